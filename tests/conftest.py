@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep the tests' downloads and digests out of the user's cache."""
+    os.environ["TAIYAKU_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+def pytest_configure():
+    # Tests change directory, and so do the workflows that they start.
+    if os.environ.get("TAIYAKU_DATA"):
+        os.environ["TAIYAKU_DATA"] = str(Path(os.environ["TAIYAKU_DATA"]).resolve())
+    # Small models gain nothing from threads, and lose much when the cores are shared.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("TAIYAKU_DATA"):
+        pytest.skip("needs TAIYAKU_DATA, a folder of the real data sets (see docs/data.md)")
+    return Path(os.environ["TAIYAKU_DATA"])

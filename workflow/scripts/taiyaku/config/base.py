@@ -1,0 +1,77 @@
+"""What all settings share: strictness, names, language codes and templates."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from taiyaku.config.errors import UserError
+
+
+class Settings(BaseModel):
+    """Immutable settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def _language(value: object) -> str:
+    if isinstance(value, bool):
+        raise ValueError(f'YAML read this language code as {value}; put it in quotes, as in "no"')
+    if not isinstance(value, str) or not re.fullmatch(r"[a-z]{2,3}(_[A-Za-z0-9]{2,8})*", value):
+        raise ValueError(f"{value!r} is not a language code; write it like en, ja or pt_BR")
+    return value
+
+
+def _name(value: object) -> str:
+    # Names become folders and wildcards, and a dot joins a format to a tuning.
+    if type(value) not in (str, int) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", str(value)):
+        raise ValueError(f"{value!r} is not a usable name; use up to 64 ASCII letters, digits, - and _")
+    return str(value)
+
+
+Language = Annotated[str, BeforeValidator(_language)]
+Name = Annotated[str, BeforeValidator(_name)]
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+def placeholders(template: str) -> list[str]:
+    """Return the names that stand in braces, in order."""
+    return _PLACEHOLDER.findall(template)
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    """Replace each {name} once. Other braces, such as JSON's, and braces inside the values stay text."""
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), template)
+
+
+def language_pair(text: str) -> tuple[str, str]:
+    """Split a direction such as en-ja."""
+    codes = text.split("-")
+    if len(codes) != 2 or codes[0] == codes[1]:
+        raise UserError(
+            f"{text!r} is not a language pair; write two different codes, as in en-ja or en-pt_BR"
+        )
+    try:
+        return _language(codes[0]), _language(codes[1])
+    except ValueError as error:
+        raise UserError(str(error)) from None
+
+
+def describe(error: ValidationError) -> str:
+    """Put the first problem on one line that starts with the full path of its key."""
+    # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+    first: Any = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+    path = path.removeprefix(".").removesuffix(".[key]")
+    if first["type"] == "extra_forbidden":
+        message = "unknown key"
+    elif first["type"] == "missing":
+        message = "this key is required"
+    elif first["type"] == "value_error":
+        message = first["msg"].removeprefix("Value error, ")
+    else:
+        message = f"{first['msg']}, not {first['input']!r:.60}"
+    others = error.error_count() - 1
+    return (f"{path}: " if path else "") + message + (f" (and {others} more)" if others else "")

@@ -1,0 +1,50 @@
+"""What a stage is given, and what it leaves behind.
+
+A stage is a module with a settings class `StageSettings` and a function `run(settings, job)`. It reads
+`job.inputs`, fills `job.out`, and returns facts about its work (counts in and out), which the runner
+records in `record.json` beside the outputs.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from taiyaku.config.errors import UserError
+
+Facts = dict[str, Any]
+
+RECORD = "record.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Job:
+    """Folders and resources. Nothing here may change a result beyond rounding."""
+
+    out: Path
+    """An empty folder to fill."""
+    work: Path
+    """A folder for checkpoints and scratch files. A stored stage finds it again after a crash."""
+    inputs: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """The paths given after each flag. Their names carry no meaning: a store key holds only their content."""
+    micro_batch: int | None = None
+    """Examples in one forward pass, or None to let the stage choose."""
+
+    def input(self, flag: str) -> Path:
+        """Return the single path given after --flag."""
+        paths = self.inputs.get(flag, [])
+        if len(paths) != 1:
+            raise UserError(f"this stage needs one path after --{flag}, and got {len(paths)}")
+        return paths[0]
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """Return what made a stage's output: `settings`, `inputs`, `code`, `versions` and the stage's `facts`."""
+    record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
+    if record["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{folder} was written by a newer Taiyaku (format {record['format_version']}); upgrade"
+        )
+    return record

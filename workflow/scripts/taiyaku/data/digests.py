@@ -1,0 +1,55 @@
+"""Digests of what files and folders hold, whatever they are called and whenever they were written."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from taiyaku.config.job import RECORD
+
+# Below this size, hashing again is as cheap as looking the digest up.
+_REMEMBER_FROM_BYTES = 8 << 20
+
+
+def cache_folder() -> Path:
+    """Return the folder for downloads and digests, which all runs share."""
+    return Path(os.environ.get("TAIYAKU_CACHE") or user_cache_path("taiyaku"))
+
+
+def digest_json(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def digest_file(path: Path) -> str:
+    """Return the file's SHA-256."""
+    status = path.stat()
+    if status.st_size < _REMEMBER_FROM_BYTES:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    # A program can set the modification time back after an edit, but not the change time.
+    identity = [status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    note = cache_folder() / "digests" / digest_json(identity)
+    if note.exists() and len(remembered := note.read_text()) == 64:
+        return remembered
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    note.parent.mkdir(parents=True, exist_ok=True)
+    note.write_text(digest)
+    return digest
+
+
+def content_files(folder: Path) -> list[Path]:
+    """List a folder's files, relative to it, without hidden ones, records and logs: those hold times."""
+    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        path
+        for path in paths
+        if path.name != RECORD and not any(part.startswith(".") or part == "logs" for part in path.parts[:1])
+    )
+
+
+def digest_path(path: Path) -> str:
+    if path.is_dir():
+        return digest_json({name.as_posix(): digest_file(path / name) for name in content_files(path)})
+    return digest_file(path)
