@@ -1,0 +1,104 @@
+"""How a config names a data set, and how much of the corpus it holds out."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from taiyaku.config.base import Settings
+
+Column = int | str
+SplitPart = Literal["finetune", "dev", "test"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+def check_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not a text encoding; try utf-8, cp932 or utf-16") from None
+    return name
+
+
+class DataSet(Settings):
+    """A catalogue name, a path, a list of two aligned paths, or a mapping with these keys."""
+
+    name: str | None = None
+    """A set in the catalogue, such as `tatoeba` or `bsd/dev`."""
+    path: str | tuple[str, str] | None = None
+    """A file of your own, or two files aligned by line, in the order of `languages`."""
+    split: SplitPart | None = None
+    """That part of the pairs held out from the corpus, in place of a `name` or `path`."""
+    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    """The text encoding of the files in `path`, such as `cp932`."""
+    columns: tuple[Column, ...] | dict[str, Column] | None = None
+    """The columns that hold the text, by name or by number from 1: a list in the order of `languages`, or a
+    mapping such as `{en: 4, ja: 5}`. Needed only when no header names the languages."""
+    urls: dict[str, str] = Field(default_factory=dict)
+    """Other addresses for the files of a catalogue set, by file name. The checksums still apply."""
+    sample: Annotated[int, Field(gt=0, strict=True)] | None = None
+    """Use a random sample of this size. A set with other pairs for each direction gives this many of each."""
+    seed: Seed = 0
+    """The seed of that sample."""
+    decontaminate: bool = True
+    """Whether training pairs that share a sentence with a dev or test set are dropped."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_forms(cls, value: object) -> object:
+        if isinstance(value, str):
+            # Catalogue names hold no dot. A name that the catalogue lacks is tried as a path later.
+            return {"path" if "." in value or value.startswith(("/", "~")) else "name": value}
+        if isinstance(value, list | tuple):
+            return {"path": value}
+        if not isinstance(value, dict | cls):
+            raise ValueError(f"{value!r} is not a catalogue name, a path, a list of two paths or a mapping")
+        return value
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _one_or_two_paths(cls, value: object) -> object:
+        if isinstance(value, list | tuple) and len(value) == 1:
+            value = value[0]
+        paths = value if isinstance(value, list | tuple) else [value]
+        if value is not None and not (len(paths) in (1, 2) and all(isinstance(p, str) and p for p in paths)):
+            raise ValueError(f"give one path, or a list of two aligned files, not {value!r:.80}")
+        return value
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _names_or_numbers(cls, value: object) -> object:
+        if value is None:
+            return None
+        if not isinstance(value, list | tuple | dict):
+            raise ValueError("give a list such as [4, 5], or a mapping such as {en: source, ja: target}")
+        if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
+            raise ValueError('each key must be text; put a language code such as "no" in quotes')
+        for column in value.values() if isinstance(value, dict) else value:
+            if not (isinstance(column, str) and column.strip()) and not (type(column) is int and column > 0):
+                raise ValueError(f"{column!r} is not a column; give a name in quotes, or a number from 1")
+        return value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(origin is not None for origin in (self.name, self.path, self.split)) != 1:
+            raise ValueError("give exactly one of `name`, `path` and `split`")
+        if self.path is None and (self.columns is not None or self.encoding != "utf-8"):
+            raise ValueError("`columns` and `encoding` describe a file of your own, so they need `path`")
+        if self.urls and self.name is None:
+            raise ValueError("`urls` replaces the addresses of a catalogue set, so it needs `name`")
+        if self.split is not None and self.sample is not None:
+            raise ValueError("`sample` does not apply to `split`; set that part's size in the split itself")
+        return self
+
+
+class Split(Settings):
+    """Pairs held out from the corpus. The parts share no sentence of either language."""
+
+    test: int = Field(default=0, ge=0)
+    """Pairs held out for testing. They are drawn first, so the other counts never change them."""
+    dev: int = Field(default=0, ge=0)
+    """Pairs held out for choosing the best checkpoint."""
+    finetune: int = Field(default=0, ge=0)
+    """Pairs held out for supervised fine-tuning."""
+    seed: Seed = 0
+    """The seed of the draw."""
