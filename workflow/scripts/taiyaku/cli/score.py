@@ -1,0 +1,97 @@
+"""The command `taiyaku score`."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+
+
+def _chosen_metrics(options: list[str] | None) -> list[Metric]:
+    known: dict[str, Metric] = {name: name for name in get_args(Metric) if name != "truncated"}
+    names = " ".join(options or ()).lower().replace(",", " ").split()
+    for name in names:
+        if name not in known:
+            raise UserError(f"--metrics: cannot score {name!r} from files; choose from {', '.join(known)}")
+    return [known[name] for name in names] or list(DEFAULT_METRICS)
+
+
+def _check_out(out: Path, inputs: list[Path]) -> None:
+    if out.is_dir():
+        raise UserError(f"--out: {out} is a folder; name a file, such as scores.tsv")
+    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
+        raise UserError(f"--out: {out} is also an input, and would be overwritten")
+
+
+def _summary(rows: list[dict[str, Any]]) -> str:
+    from taiyaku.report.markdown import escape, paragraph, table
+
+    lines = [
+        [
+            escape(row["system"]),
+            row["metric"],
+            f"{row['score']:.2f}" if "score" in row else "",
+            f"{row['ci_low']:.2f} to {row['ci_high']:.2f}" if "score" in row else "",
+            f"{row['delta']:+.2f}" if row["versus"] else "",
+            *(f"{row[column]:.4f}" if row["versus"] else "" for column in ("p_value", "p_adjusted")),
+        ]
+        for row in rows
+    ]
+    header = ["System", "Metric", "Score", "95% interval", "Delta", "p", "Holm's p"]
+    note = "Intervals and tests cover the sampling of test segments, not the luck of a training seed."
+    return f"{table(header, lines, text_columns=2)}\n\n{paragraph(note)}"
+
+
+def score_command(
+    systems: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="BASELINE [SYSTEM...]", help="Files of translations, a line for each source line."
+        ),
+    ],
+    pair: Annotated[str, typer.Option(help="Source and target language, as in en-ja.")],
+    source: Annotated[Path, typer.Option(help="The text that was translated.")],
+    reference: Annotated[Path, typer.Option(help="The reference translations.")],
+    out: Annotated[Path, typer.Option(help="The TSV file to write.")],
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(help="Separated by commas. The rates are always reported.", show_default="bleu,chrf"),
+    ] = None,
+    bleu_tokenizer: Annotated[
+        str | None, typer.Option(help="A sacreBLEU tokenizer.", show_default="by target language")
+    ] = None,
+    resamples: Annotated[int | None, typer.Option(help="Bootstrap resamples.", show_default="10000")] = None,
+    encoding: Annotated[str, typer.Option(help="The encoding of all the input files.")] = "utf-8",
+) -> None:
+    """Score files of translations, and test each against the first."""
+    from pydantic import ValidationError
+
+    from taiyaku.config.base import describe
+    from taiyaku.config.statistics import Statistics
+    from taiyaku.stats.tables import write_table
+    from taiyaku.translation.score_files import score_files
+    from taiyaku.translation.score_rows import SCORE_COLUMNS
+
+    try:
+        statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
+    except ValidationError as error:
+        raise UserError(f"--{describe(error)}") from None
+    _check_out(out, [source, reference, *map(Path, systems)])
+    rows = score_files(
+        source,
+        reference,
+        systems,
+        direction=pair,
+        metrics=_chosen_metrics(metrics),
+        bleu_tokenizer=bleu_tokenizer,
+        statistics=statistics,
+        encoding=encoding,
+    )
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        write_table(out, SCORE_COLUMNS, rows)
+    except OSError as error:
+        raise UserError(f"--out: cannot write {out}: {error.strerror}") from None
+    typer.echo(_summary(rows))

@@ -1,0 +1,41 @@
+"""Markdown that also reads well as plain text in a terminal."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+
+WIDTH = 100
+
+
+def escape(text: str) -> str:
+    """Keep a user's text from turning into markup. An underscore inside a word is none."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def paragraph(text: str) -> str:
+    return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def bullets(items: Sequence[str]) -> str:
+    return "\n".join("- " + paragraph(item).replace("\n", "\n  ") for item in items)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    """Lay out a table with aligned columns: the first `text_columns` to the left, the rest to the right."""
+    widths = [max(3, *map(_width, column)) for column in zip(header, *rows, strict=True)]
+    rule = [
+        "-" * width if index < text_columns else "-" * (width - 1) + ":" for index, width in enumerate(widths)
+    ]
+    lines = []
+    for row in (header, rule, *rows):
+        cells = []
+        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
+            padding = " " * (width - _width(cell))
+            cells.append(cell + padding if index < text_columns else padding + cell)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)

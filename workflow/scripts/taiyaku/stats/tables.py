@@ -1,0 +1,33 @@
+"""Result tables: UTF-8 TSV with a header, numbers at full precision, an empty cell for None."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+# Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def _cell(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _text(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Write the rows. A column that a row lacks stays empty, and a key that is no column is an error."""
+    # A file name given on the command line can hold bytes that are not UTF-8.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    """Return the rows of a table that `write_table` wrote, every cell as text."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return [{column: _text(cell) for column, cell in row.items()} for row in rows]

@@ -1,0 +1,39 @@
+"""Stage: turn one system's translations into per-segment statistics, so that comparing tokenises nothing."""
+
+from taiyaku.config.base import Settings, language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+from taiyaku.translation.measurement import read_json_lines, write_measurement
+from taiyaku.translation.metrics import Scorer
+
+SEGMENTS = "segments.jsonl"
+
+
+class StageSettings(Settings):
+    metrics: list[Metric] = list(DEFAULT_METRICS)
+    bleu_tokenizer: str | None = None
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    translations = job.input("translations")
+    counts, tokenizers = {}, {}
+    for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
+        name = path.parent.name
+        _, target = language_pair(name.rpartition(".")[2])
+        segments = read_json_lines(path)
+        if not segments:
+            raise UserError(f"{path} holds no segments to score")
+        sources, references, hypotheses, documents, truncated = (
+            [segment[field] for segment in segments]
+            for field in ("source", "reference", "hypothesis", "document", "truncated")
+        )
+        if "bleu" in settings.metrics:
+            tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer, target)
+        scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
+        write_measurement(scorer.measure(hypotheses, documents, truncated), job.out / name)
+        counts[name] = len(segments)
+    if not counts:
+        raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")
+    return {"segments": counts, "bleu_tokenizers": tokenizers}

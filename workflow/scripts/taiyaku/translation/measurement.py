@@ -1,0 +1,56 @@
+"""One system's per-segment statistics on one test set, as `measure` hands them to `compare`."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from taiyaku.config.errors import UserError
+
+FORMAT_VERSION = 1
+HEADER = "measurement.json"
+STATISTICS = "statistics.jsonl"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    test_digest: str
+    """Of the sources and references, so that only systems that saw the same test set are paired."""
+    documents: list[str | None]
+    signatures: dict[str, str]
+    """By metric, in table order."""
+    statistics: dict[str, list[list[float]]]
+    """By metric, a row per segment. A metric with a signature and no statistics could not be measured."""
+
+
+def read_json_lines(path: Path) -> list[dict[str, Any]]:
+    # Bytes split at \n and \r only, where text would also split at U+2028 inside a sentence.
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def write_measurement(measurement: Measurement, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    header = {
+        "format_version": FORMAT_VERSION,
+        "test_digest": measurement.test_digest,
+        "signatures": measurement.signatures,
+    }
+    (folder / HEADER).write_text(json.dumps(header, indent=2) + "\n", encoding="utf-8")
+    with (folder / STATISTICS).open("w", encoding="utf-8") as file:
+        for segment, document in enumerate(measurement.documents):
+            statistics = {metric: rows[segment] for metric, rows in measurement.statistics.items()}
+            file.write(json.dumps({"document": document, **statistics}, ensure_ascii=False) + "\n")
+
+
+def read_measurement(folder: Path) -> Measurement:
+    header = json.loads((folder / HEADER).read_bytes())
+    if header["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{folder} was written by a newer Taiyaku; upgrade")
+    segments = read_json_lines(folder / STATISTICS)
+    measured = [metric for metric in header["signatures"] if metric in segments[0]]
+    return Measurement(
+        header["test_digest"],
+        [segment["document"] for segment in segments],
+        header["signatures"],
+        {metric: [segment[metric] for segment in segments] for metric in measured},
+    )

@@ -1,0 +1,78 @@
+"""Per-segment statistics of BLEU, chrF and the rates of faulty outputs."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from taiyaku.config.scoring import Metric
+from taiyaku.data import language_id
+from taiyaku.data.corpus import sentence_key
+from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+from taiyaku.translation.measurement import Measurement
+
+
+def _rate_statistics(flags: Iterable[bool]) -> list[list[float]]:
+    return [[int(flag), 1] for flag in flags]
+
+
+class Scorer:
+    """Measures any number of systems on one test set, whose references it tokenises once."""
+
+    def __init__(
+        self,
+        sources: Sequence[str],
+        references: Sequence[str],
+        language: str,
+        metrics: Sequence[Metric],
+        bleu_tokenizer: str | None = None,
+    ) -> None:
+        if not references or len(sources) != len(references):
+            raise ValueError(f"cannot score {len(sources)} sources against {len(references)} references")
+        self._language = language
+        self._source_keys = [sentence_key(source) for source in sources]
+        self._digest = hashlib.sha256(json.dumps([list(sources), list(references)]).encode()).hexdigest()
+        self._sacrebleu: dict[str, Any] = {}
+        # sacreBLEU takes a list of reference translations, each of which is a list of all the segments.
+        for metric in dict.fromkeys(metrics):
+            if metric == "bleu":
+                tokenizer = check_bleu_tokenizer(bleu_tokenizer, language)
+                self._sacrebleu[metric] = BLEU(tokenize=tokenizer, references=[references])
+            elif metric == "chrf":
+                self._sacrebleu[metric] = CHRF(references=[references])
+
+    def measure(
+        self,
+        hypotheses: Sequence[str],
+        documents: Sequence[str | None] | None = None,
+        truncated: Sequence[bool] | None = None,
+    ) -> Measurement:
+        """Measure one system. Without its decoder's `truncated` flags, there is no such rate."""
+        # sacreBLEU would cut the longer list without a word.
+        if len(hypotheses) != len(self._source_keys):
+            raise ValueError(f"{len(hypotheses)} hypotheses for {len(self._source_keys)} references")
+        signatures, statistics = {}, {}
+        for name, metric in self._sacrebleu.items():
+            # sacreBLEU has no public way to get at a segment's statistics; its own paired tests call this.
+            statistics[name] = metric._extract_corpus_statistics(hypotheses, None)
+            signatures[name] = str(metric.get_signature())
+
+        keys = [sentence_key(hypothesis) for hypothesis in hypotheses]
+        signatures["empty"] = "output:blank"
+        statistics["empty"] = _rate_statistics(not key for key in keys)
+        signatures["copy"] = "output:source|ignore:case,width,space"
+        statistics["copy"] = _rate_statistics(
+            bool(key) and key == source for key, source in zip(keys, self._source_keys, strict=True)
+        )
+        signatures["off_target"] = f"lid:{language_id.MODEL}|lang:{self._language}"
+        if language_id.is_identifiable(self._language):
+            signatures["off_target"] += f"|confidence:{language_id.CONFIDENCE}"
+            statistics["off_target"] = _rate_statistics(language_id.off_target(hypotheses, self._language))
+        else:
+            signatures["off_target"] += "|known:no"
+        if truncated is not None:
+            signatures["truncated"] = "stop:token-limit"
+            statistics["truncated"] = _rate_statistics(truncated)
+        return Measurement(self._digest, list(documents or [None] * len(keys)), signatures, statistics)
