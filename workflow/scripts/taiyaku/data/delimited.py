@@ -1,0 +1,164 @@
+"""TSV and CSV as people save them: finds the delimiter, the header and the wanted columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.errors import UserError
+from taiyaku.data.cells import NumberedCells, has_spreadsheet_quoting, head_of, split_on_tabs, split_quoted
+from taiyaku.data.columns import (
+    COLUMNS_SETTING,
+    HEAD_ROWS,
+    Field,
+    Row,
+    Warn,
+    candidates,
+    is_header,
+    positions,
+    show,
+)
+from taiyaku.data.lines import format_suffix, read_ended_lines
+
+DELIMITERS = "\t,;|"
+_HEAD_LINES = 200
+
+
+class _Shape(NamedTuple):
+    delimiter: str
+    start: int
+    """The first line that may hold data."""
+    positions: list[int]
+    width: int | None
+    """The cells that a row may fill, or None if any number will do."""
+    quoted_header: bool = False
+    padded: bool = False
+    """Whether a space follows each delimiter."""
+
+
+def _width(cells: Sequence[str]) -> int:
+    return max((number for number, cell in enumerate(cells, start=1) if cell.strip()), default=0)
+
+
+def _head(lines: Sequence[str], delimiter: str, path: Path) -> list[NumberedCells]:
+    rows = split_on_tabs(lines) if delimiter == "\t" else split_quoted(lines, delimiter, path)
+    return head_of(rows, HEAD_ROWS)
+
+
+def _shape_under_header(
+    path: Path, lines: Sequence[str], fields: Sequence[Field], warn: Warn
+) -> _Shape | None:
+    headers = []
+    for delimiter in DELIMITERS:
+        head = _head(lines, delimiter, path)
+        if found := next((row for row in head if is_header(fields, row[1])), None):
+            headers.append((found[0], -len(found[1]), delimiter, found[1], head))
+    if not headers:
+        return None
+    number, _, delimiter, names, head = min(headers, key=lambda header: header[:2])
+    tabs_above = any("\t" in line.strip() for line in lines[: number - 1])
+    if tabs_above and delimiter != "\t":
+        return None
+    if any(_width(cells) >= max(_width(names), 2) for line, cells in head if line < number):
+        warn(f"{path}: line {number} was taken as the header, and the lines above it were skipped")
+    return _Shape(
+        delimiter,
+        number + 1,
+        positions(fields, names, f"{path}, line {number}"),
+        None if all(isinstance(field.column, int) for field in fields) else _width(names),
+        quoted_header=all(re.fullmatch(r'(".*")?', name) for name in names),
+        padded=len(names) > 1 and all(name.startswith(" ") for name in names[1:]),
+    )
+
+
+def _likeliest_delimiter(path: Path, lines: Sequence[str]) -> str:
+    # Outside a .csv file, commas without a header are far likelier to be one language's running text.
+    if format_suffix(path) != ".csv":
+        return "\t"
+    if declared := re.fullmatch(r"sep=([\t,;|])\s*", lines[0]):
+        return declared[1]
+    regular_rows = {}
+    for delimiter in DELIMITERS:
+        widths = Counter(len(cells) for _, cells in _head(lines, delimiter, path) if len(cells) > 1)
+        regular_rows[delimiter] = max(widths.values(), default=0)
+    best = [delimiter for delimiter in DELIMITERS if regular_rows[delimiter] == max(regular_rows.values())]
+    if len(best) > 1 and "\t" not in best:
+        raise UserError(
+            f"{path}, line 1: the delimiter could be {' or '.join(map(repr, best))}; add a header row"
+        )
+    return best[0] if regular_rows[best[0]] else ","
+
+
+def _shape_without_header(
+    path: Path, lines: Sequence[str], fields: Sequence[Field], by_position: bool, warn: Warn
+) -> _Shape:
+    delimiter = _likeliest_delimiter(path, lines)
+    head = _head(lines, delimiter, path)
+    needed = min(len(fields), 2)
+    first = next((row for row in head if len(row[1]) >= needed), None)
+    if first is None:
+        if delimiter != "\t":
+            list(islice(split_quoted(lines, delimiter, path), HEAD_ROWS))
+        raise UserError(
+            f"{path}, line {head[0][0] if head else 1}: found one column, and no header that names "
+            f"{' and '.join(str(field.column) for field in fields)}; separate the columns with tabs, "
+            f"name them with {COLUMNS_SETTING}, or give a file for each language"
+        )
+    number, cells = first
+    where = f"{path}, line {number}"
+    if number > head[0][0]:
+        warn(f"{path}: the lines above line {number} have one column, and were skipped as a title")
+    numbers = [field.column - 1 for field in fields if isinstance(field.column, int)]
+    if len(numbers) == len(fields):
+        positions(fields, max((cells for _, cells in head), key=len), where)
+        return _Shape(delimiter, number, numbers, None)
+    # `English<TAB>英語` is a pair, but `en<TAB>de` is a header that lacks a wanted column.
+    half_header = any(0 < len(candidates(field, cells)) < _width(cells) for field in fields) and all(
+        len(cell) <= 30 for cell in cells
+    )
+    if not by_position or _width(cells) > len(fields) or (half_header and _names_a_field(fields, cells)):
+        wanted = " and ".join(str(field.column) for field in fields)
+        raise UserError(
+            f"{where}: cannot tell which columns hold {wanted} among {show(cells)}; "
+            f"give their names or numbers with {COLUMNS_SETTING}"
+        )
+    return _Shape(delimiter, number, list(range(len(fields))), len(fields))
+
+
+def _names_a_field(fields: Sequence[Field], cells: Sequence[str]) -> bool:
+    return any(candidates(Field(field.column, field.aliases[:1]), cells) for field in fields)
+
+
+def read_delimited(
+    path: Path, fields: Sequence[Field], encoding: str, *, by_position: bool, complete: bool, warn: Warn
+) -> Iterator[Row]:
+    lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
+    if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
+        return
+    if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)) > 200:
+        raise UserError(f"{path}, line 1: this is not {encoding} text; set `encoding` (--encoding)")
+    shape = _shape_under_header(path, lines, fields, warn) or _shape_without_header(
+        path, lines, fields, by_position, warn
+    )
+    all_lines = read_ended_lines(path, encoding)
+    if shape.delimiter != "\t" or shape.quoted_header or has_spreadsheet_quoting(path, encoding):
+        rows = split_quoted(all_lines, shape.delimiter, path, padded=shape.padded)
+    else:
+        rows = split_on_tabs(all_lines)
+    needed = max(shape.positions) + 1
+    for number, cells in rows:
+        if number < shape.start:
+            continue
+        if shape.width is not None and len(cells) > shape.width and _width(cells) > shape.width:
+            raise UserError(
+                f"{path}, line {number}: {_width(cells)} columns where {shape.width} are expected; remove or "
+                f"quote the stray {shape.delimiter!r}, or pick columns by number with {COLUMNS_SETTING}"
+            )
+        if len(cells) >= needed:
+            yield Row(f"line {number}", tuple([cells[position] for position in shape.positions]))
+        elif complete:
+            raise UserError(f"{path}, line {number}: column {needed} is missing from {show(cells)}")
+        else:
+            yield Row(f"line {number}", tuple(cells[p] if p < len(cells) else None for p in shape.positions))

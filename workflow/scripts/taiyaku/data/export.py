@@ -1,0 +1,105 @@
+"""Pairs written for people and other programs: Parquet, JSON Lines or TSV."""
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from taiyaku.config.errors import UserError
+
+Record = Mapping[str, str | float]
+
+_ROWS_PER_BATCH = 20_000
+_NEEDS_QUOTES = re.compile(r'["\t\n\r]')
+_BREAKS_ROWS = re.compile(r"[\t\n\r]")
+# JSON allows these unescaped, but str.splitlines and some editors end a line at them.
+_UNICODE_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def _write_parquet(records: Iterator[Record], columns: Sequence[str], path: Path) -> int:
+    batch = list(islice(records, _ROWS_PER_BATCH))
+    numeric = {name for name in columns if batch and not isinstance(batch[0][name], str)}
+    schema = pa.schema([(name, pa.float64() if name in numeric else pa.string()) for name in columns])
+    count = 0
+    with pq.ParquetWriter(path, schema, compression="zstd") as writer:
+        while batch:
+            writer.write_table(
+                pa.table([[record[name] for record in batch] for name in columns], schema=schema)
+            )
+            count += len(batch)
+            batch = list(islice(records, _ROWS_PER_BATCH))
+    return count
+
+
+def _write_jsonl(records: Iterator[Record], columns: Sequence[str], path: Path) -> int:
+    count = 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for record in records:
+            line = json.dumps({name: record[name] for name in columns}, ensure_ascii=False)
+            file.write(line.translate(_UNICODE_LINE_ENDS) + "\n")
+            count += 1
+    return count
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _write_tsv(records: Iterator[Record], columns: Sequence[str], path: Path) -> int:
+    # Not the csv module: before Python 3.13 it leaves a lone CR unquoted when lines end in LF.
+    count, breaks_rows = 0, False
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as body:
+        for record in records:
+            cells = [str(record[name]) for name in columns]
+            breaks_rows = breaks_rows or any(map(_BREAKS_ROWS.search, cells))
+            body.write(
+                "\t".join(_quoted(cell) if _NEEDS_QUOTES.search(cell) else cell for cell in cells) + "\n"
+            )
+            count += 1
+        body.seek(0)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            # A quoted line break can look like a quotation over two pairs. A quoted header settles it.
+            file.write("\t".join(map(_quoted, columns) if breaks_rows else columns) + "\n")
+            shutil.copyfileobj(body, file)
+    return count
+
+
+_WRITERS = {".parquet": _write_parquet, ".jsonl": _write_jsonl, ".tsv": _write_tsv}
+
+
+def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a destination that cannot work, before any time is spent, and make its folder."""
+    if out.suffix.lower() not in _WRITERS:
+        raise UserError(f"--out must end in .parquet, .jsonl or .tsv, not {out}")
+    try:
+        if out.exists() and not out.is_file():
+            raise UserError(f"--out {out} is not a file")
+        if out.exists() and any(out.samefile(path) for path in inputs):
+            raise UserError(f"--out {out} is also an input; choose another name")
+        out.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror}") from None
+    if not os.access(out.parent, os.W_OK):
+        raise UserError(f"cannot write {out}: the folder is read-only")
+
+
+def export_pairs(
+    records: Iterable[Record], columns: Sequence[str], out: Path, *, inputs: Iterable[Path] = ()
+) -> int:
+    """Write the records and return their number. `out` appears whole or not at all, and is none of `inputs`."""
+    check_destination(out, inputs)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:
+            unfinished = Path(scratch) / out.name
+            count = _WRITERS[out.suffix.lower()](iter(records), columns, unfinished)
+            unfinished.replace(out)
+    except OSError as error:
+        raise UserError(f"cannot write {out}: {error.strerror or error}") from None
+    return count

@@ -1,0 +1,187 @@
+"""From a data set as the config names it to everything that decides its content."""
+
+import difflib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from taiyaku.config.base import Settings
+from taiyaku.config.datasets import Column, DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.data.catalogue import GeneratedPart, Layout, catalogue
+from taiyaku.data.digests import digest_file
+from taiyaku.data.download import RemoteFile, fetch
+from taiyaku.data.lines import format_suffix
+
+
+class LocalFile(Settings):
+    """A file of the user's own."""
+
+    path: str
+    """As the user typed it, so that moving the project changes no setting."""
+    digest: str
+    """The SHA-256 of its content, so that an edit changes the settings."""
+
+
+class Part(Settings):
+    """The files that give one run of pairs."""
+
+    layout: Layout
+    files: tuple[LocalFile | RemoteFile, ...] = ()
+    direction: str | None = None
+    generated: GeneratedPart | None = None
+
+
+class Source(Settings):
+    """A parallel set, described fully enough that equal sources give equal pairs."""
+
+    name: str | None = None
+    """The catalogue's name for it, or None for the user's own files."""
+    languages: tuple[str, str]
+    """The order of aligned files, of `columns`, and of columns without a header."""
+    parts: tuple[Part, ...]
+    encoding: str = "utf-8"
+    columns: tuple[Column, Column] | None = None
+    sample: int | None = None
+    seed: int = 0
+
+    @property
+    def local_files(self) -> list[LocalFile]:
+        return [file for part in self.parts for file in part.files if isinstance(file, LocalFile)]
+
+    @property
+    def local_paths(self) -> list[Path]:
+        return [_expand(file.path) for file in self.local_files]
+
+    @property
+    def remote_files(self) -> list[RemoteFile]:
+        return [file for part in self.parts for file in part.files if isinstance(file, RemoteFile)]
+
+    @property
+    def label(self) -> str:
+        return self.name or " + ".join(file.path for file in self.local_files)
+
+    @property
+    def synthetic(self) -> bool:
+        return any(part.layout == "synthetic" for part in self.parts)
+
+    @property
+    def licence(self) -> str | None:
+        return catalogue().sets[self.name].licence if self.name else None
+
+
+def path_of(file: LocalFile | RemoteFile) -> Path:
+    """Return where the file can be read, downloading it if need be."""
+    if isinstance(file, RemoteFile):
+        return fetch(file)
+    if local_file(file.path) != file:
+        raise UserError(f"{file.path} has changed since this run started; start the run again")
+    return _expand(file.path)
+
+
+def _expand(typed: str) -> Path:
+    # Path.expanduser raises on a name such as ~$book.csv, which this leaves alone.
+    return Path(os.path.expanduser(typed))  # noqa: PTH111
+
+
+def local_file(typed: str) -> LocalFile:
+    """Check that the user's file can be read, and record its content."""
+    path = _expand(typed)
+    try:
+        if not path.exists():
+            raise UserError(f"{typed} does not exist")
+        if path.is_dir():
+            raise UserError(f"{typed} is a folder; name a file")
+        if not path.is_file():
+            raise UserError(f"{typed} is a pipe or a device, which cannot be read twice; save it as a file")
+        return LocalFile(path=typed, digest=digest_file(path))
+    except OSError as error:
+        raise UserError(f"cannot read {typed}: {error.strerror}") from None
+
+
+def _ordered_columns(dataset: DataSet, languages: tuple[str, str]) -> tuple[Column, Column] | None:
+    columns = dataset.columns
+    if columns is None:
+        return None
+    if isinstance(columns, dict):
+        if set(columns) != set(languages):
+            raise UserError(f"`columns` needs the keys {' and '.join(languages)}, not {', '.join(columns)}")
+        columns = tuple(columns[language] for language in languages)
+    if len(columns) != 2 or columns[0] == columns[1]:
+        raise UserError(f"`columns` (--columns) needs two different columns, for {' and '.join(languages)}")
+    return columns[0], columns[1]
+
+
+def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str]) -> Source:
+    files = tuple(map(local_file, typed))
+    suffixes = [format_suffix(Path(path)) for path in typed]
+    layout: Layout = "tmx" if suffixes[0] == ".tmx" else "table"
+    if len(files) == 2:
+        layout = "aligned"
+        if dataset.columns is not None:
+            raise UserError("`columns` (--columns) does not apply to two aligned files")
+        if _expand(typed[0]).samefile(_expand(typed[1])):
+            raise UserError(f"{typed[0]} is given for both languages")
+        for path, suffix in zip(typed, suffixes, strict=True):
+            if suffix in (".tsv", ".csv", ".jsonl", ".json", ".parquet", ".tmx", ".xlsx"):
+                raise UserError(
+                    f"two paths mean plain text aligned by line, but {path} is a {suffix} file; "
+                    "give one table at a time, or rename it to .txt if it is plain text"
+                )
+        if suffixes[::-1] == [f".{language.lower()}" for language in languages]:
+            raise UserError(
+                f"{typed[0]} and {typed[1]} are the wrong way round; list them as {', '.join(languages)}"
+            )
+    return Source(
+        languages=languages,
+        parts=(Part(layout=layout, files=files),),
+        encoding=dataset.encoding,
+        columns=_ordered_columns(dataset, languages),
+        sample=dataset.sample,
+        seed=dataset.seed if dataset.sample else 0,
+    )
+
+
+def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Source:
+    entry = catalogue().sets[name]
+    if set(entry.languages) != set(languages):
+        raise UserError(
+            f"the set {name} holds {' and '.join(entry.languages)}, not {' and '.join(languages)}"
+        )
+    files = {Path(file).name: catalogue().files[file] for part in entry.parts for file in part.files}
+    for file, url in dataset.urls.items():
+        if file not in files:
+            raise UserError(f"`urls` names {file}, but the files of {name} are: {', '.join(files) or 'none'}")
+        if not url.startswith(("http://", "https://")):
+            raise UserError(f"`urls` needs an http or https address, not {url}; for a copy, use TAIYAKU_DATA")
+        files[file] = files[file].model_copy(update={"url": url})
+    parts = tuple(
+        Part(**part.model_dump(exclude={"files"}), files=tuple(files[Path(f).name] for f in part.files))
+        for part in entry.parts
+    )
+    seed = dataset.seed if dataset.sample else 0
+    return Source(name=name, languages=entry.languages, parts=parts, sample=dataset.sample, seed=seed)
+
+
+def _resolve(dataset: DataSet, languages: tuple[str, str]) -> Source:
+    if dataset.path is not None:
+        return _own_files(
+            dataset, [dataset.path] if isinstance(dataset.path, str) else dataset.path, languages
+        )
+    if dataset.name is None:
+        raise UserError("`split` names pairs held out from the corpus, and cannot be used here")
+    if dataset.name in catalogue().sets:
+        return _named_set(dataset, dataset.name, languages)
+    if os.path.lexists(dataset.name) and not dataset.urls:
+        return _own_files(dataset, [dataset.name], languages)
+    close = difflib.get_close_matches(dataset.name.lower(), catalogue().sets, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue().sets)}"
+    raise UserError(f"{dataset.name!r} is neither a set in the catalogue nor a file; {hint}")
+
+
+def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
+    """Check a data set without the network. An error starts with `key`, its place in the config."""
+    try:
+        return _resolve(dataset, languages)
+    except UserError as error:
+        raise UserError(f"{key}: {error}" if key else str(error)) from None
