@@ -31,6 +31,11 @@ class Job:
     """The paths given after each flag. Their names carry no meaning: a store key holds only their content."""
     micro_batch: int | None = None
     """Examples in one forward pass, or None to let the stage choose."""
+    logs: Path | None = None
+    """Where TensorBoard can follow a training run."""
+    checkpoint_seconds: float = 600.0
+    label: str = ""
+    """What to call the job beside its progress bar."""
 
     def input(self, flag: str) -> Path:
         """Return the single path given after --flag."""

@@ -1,0 +1,43 @@
+import sys
+
+from taiyaku.pipeline.commands import code, command, model_resources
+from taiyaku.pipeline.run import print_tables, start_run
+
+# Snakemake would merge a given config over the demo's, whose settings would then leak into a real run.
+if not workflow.overwrite_configfiles:
+
+    configfile: f"{workflow.basedir}/config.yaml"
+
+
+RUN = start_run(config)
+RESULTS = RUN.results
+PYTHON = sys.executable
+MODEL_THREADS = RUN.study.resources.threads or workflow.cores
+MODEL_RESOURCES = model_resources(RUN.study)
+
+
+rule all:
+    default_target: True
+    """Every study in the config."""
+    input:
+        RUN.tables(),
+
+
+include: "rules/fetch.smk"
+
+
+if RUN.translation:
+    TRANSLATION = RUN.translation
+
+    include: "rules/corpus.smk"
+    include: "rules/training.smk"
+    include: "rules/evaluation.smk"
+
+    rule translation:
+        """The translation study alone."""
+        input:
+            RUN.tables("translation"),
+
+
+onsuccess:
+    print_tables(RUN.tables())

@@ -1,0 +1,40 @@
+# The demo, and an example to copy. A file given with --configfile replaces this one.
+# Keys that are left out take the papers' values; docs/configuration.md lists them all.
+name: demo  # results go to results/demo/
+
+translation:
+  languages: [en, ja]
+
+  # A model of half a million parameters, trained here on the corpus's single sentences.
+  # To start from a real one, replace this with `model:` and a hub id or a folder.
+  small_model: {layers: 2, width: 128, vocabulary: 1200, block_size: 64, batch_size: 8, warmup: 0.05}
+
+  # A catalogue name, a path, or two aligned paths. This corpus is synthetic, with faults planted in it.
+  corpus: synthetic/corpus
+  filter:
+    encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+    min: 0.5  # a band belongs to its encoder
+    max: 0.999
+    shards: 2
+
+  formats: [original, monolingual, en-ja, ja-en, mix, en-ja2mix]
+  pretrain: {block_size: 64, batch_size: 8, epochs: 4, learning_rate: 2e-3, warmup: 0.05}
+
+  finetune:
+    train: [synthetic/finetune]
+    dev: synthetic/dev
+    epochs: 4
+    batch_size: 16
+    warmup: 0.1
+    evaluations: 4
+    tunings:  # `[full, lora]` takes the paper's rates; a tuning can override any key of `finetune`
+      - {name: full, learning_rate: 1e-3}
+      - {name: lora, learning_rate: 1e-2}
+
+  decode: {max_new_tokens: 32}
+  test_sets:
+    synthetic: synthetic/test
+  metrics: [bleu, chrf]
+
+resources:
+  threads: 1  # models this small run faster side by side

@@ -1,0 +1,91 @@
+# From tuned models to the table.
+
+
+rule translate:
+    """Translate every test set with one system. The store keeps each set and direction apart."""
+    input:
+        model=TRANSLATION.folder + "/models/{format}.{tuning}",
+        base=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
+        sets=lambda wildcards: TRANSLATION.test_sets(wildcards.tuning),
+    output:
+        directory(TRANSLATION.folder + "/outputs/{format}.{tuning}"),
+    log:
+        RESULTS + "/logs/translate/{format}.{tuning}.log",
+    benchmark:
+        RESULTS + "/benchmarks/translate/{format}.{tuning}.tsv"
+    threads: MODEL_THREADS
+    resources:
+        **MODEL_RESOURCES,
+        mem_mb=8000,
+    params:
+        settings=lambda wildcards: TRANSLATION.translate(wildcards.tuning),
+        code=code("translate"),
+    shell:
+        command("translate", "--model {input.model:q} --each-set {input.sets:q}")
+
+
+rule measure:
+    """Reduce each of a system's segments to the statistics that its scores are made of."""
+    input:
+        TRANSLATION.folder + "/outputs/{system}",
+    output:
+        directory(TRANSLATION.folder + "/measured/{system,[^/]+}"),
+    log:
+        RESULTS + "/logs/measure/{system}.log",
+    benchmark:
+        RESULTS + "/benchmarks/measure/{system}.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.measure(),
+        code=code("measure"),
+    shell:
+        command("measure", "--translations {input:q}")
+
+
+rule compare:
+    """Score all systems, and test their differences."""
+    input:
+        expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.systems),
+    output:
+        directory(TRANSLATION.folder + "/compared"),
+        tables=[TRANSLATION.folder + "/scores.tsv", TRANSLATION.folder + "/comparisons.tsv"],
+    log:
+        RESULTS + "/logs/compare.log",
+    benchmark:
+        RESULTS + "/benchmarks/compare.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.compare(),
+        code=code("compare"),
+    shell:
+        command("compare", "--measured {input:q} --publish {output.tables:q}")
+
+
+rule translation_table:
+    """Write the paper's table, with what the filter dropped."""
+    input:
+        scores=TRANSLATION.folder + "/scores.tsv",
+        corpus=TRANSLATION.folder + "/filtered",
+        pretrained=[TRANSLATION.pretrained(name) for name in TRANSLATION.formats],
+    output:
+        directory(TRANSLATION.folder + "/tabulated"),
+        table=TRANSLATION.folder + "/table.md",
+    log:
+        RESULTS + "/logs/translation_table.log",
+    benchmark:
+        RESULTS + "/benchmarks/translation_table.tsv"
+    threads: 1
+    resources:
+        mem_mb=500,
+    params:
+        settings=lambda _: TRANSLATION.table(),
+        code=code("translation_table"),
+    shell:
+        command(
+            "translation_table",
+            "--scores {input.scores:q} --corpus {input.corpus:q} --pretrained {input.pretrained:q} --publish {output.table:q}",
+        )

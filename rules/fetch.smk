@@ -1,0 +1,39 @@
+# The only rules that use the network.
+
+
+rule fetch_model:
+    """Take a model from the hub, or from the user's folder."""
+    output:
+        directory(RESULTS + "/models/{model,[^/]+}"),
+    log:
+        RESULTS + "/logs/fetch_model/{model}.log",
+    benchmark:
+        RESULTS + "/benchmarks/fetch_model/{model}.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda wildcards: RUN.fetches.models[wildcards.model],
+        code=code("fetch_model"),
+    shell:
+        command("fetch_model")
+
+
+rule download:
+    """Find a published file in TAIYAKU_DATA or the cache, or else download it, and check it."""
+    output:
+        directory(RESULTS + "/downloads/{file,[^/]+}"),
+    log:
+        RESULTS + "/logs/download/{file}.log",
+    benchmark:
+        RESULTS + "/benchmarks/download/{file}.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=500,
+    params:
+        settings=lambda wildcards: RUN.fetches.downloads[wildcards.file],
+        code=code("download"),
+    shell:
+        command("download")

@@ -1,0 +1,3 @@
+from taiyaku.cli.main import main
+
+main()

@@ -1,0 +1,42 @@
+"""The `taiyaku` command."""
+
+import sys
+
+from taiyaku.config.errors import UserError
+
+
+def _run_user_command() -> None:
+    import typer
+
+    from taiyaku.cli.filter_pairs import filter_command
+    from taiyaku.cli.import_pairs import import_command
+    from taiyaku.cli.score import score_command
+    from taiyaku.cli.translate import translate_command
+
+    app = typer.Typer(
+        help="Study how multilingual language models learn to translate. Whole studies run with snakemake.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.command("import")(import_command)
+    app.command("filter")(filter_command)
+    app.command("translate")(translate_command)
+    app.command("score")(score_command)
+    app(prog_name="taiyaku")
+
+
+def main() -> None:
+    try:
+        # Most jobs are short, so they skip the start-up of the other commands.
+        if sys.argv[1:2] == ["stage"]:
+            from taiyaku.cli.stage import stage_command
+
+            stage_command(sys.argv[2:])
+        else:
+            _run_user_command()
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        sys.exit(f"Error: {error}")

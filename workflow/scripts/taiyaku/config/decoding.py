@@ -1,0 +1,22 @@
+"""Settings of the decoder."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from taiyaku.config.base import Settings
+
+
+class Decode(Settings):
+    max_new_tokens: int = Field(512, ge=1)
+    """An output that reaches this length is cut off, and counted as `truncated`."""
+    temperature: float = Field(0.0, ge=0)
+    """0 decodes greedily. Above 0 it samples, seeded for each input."""
+    top_p: float = Field(1.0, gt=0, le=1)
+    """Sample from the likeliest tokens that together hold this much probability."""
+    top_k: int | None = Field(None, ge=1)
+    """Sample from this many of the likeliest tokens."""
+    seed: int = Field(0, ge=0)
+    """Seed of the sampling."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere."""

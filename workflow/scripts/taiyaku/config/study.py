@@ -1,0 +1,46 @@
+"""A whole config. Stages never import this: each has settings of its own."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from taiyaku.config.base import Name, Settings, describe
+from taiyaku.config.errors import UserError
+from taiyaku.config.statistics import Statistics
+from taiyaku.config.translation import Translation
+
+
+class Resources(Settings):
+    threads: int | None = Field(None, ge=1)
+    """Cores for each job that runs a model. By default all; tiny models run faster side by side, on 1 each."""
+    micro_batch: int | None = Field(None, ge=1)
+    """Examples in one forward pass. Lower it if memory runs out. By default it follows their length."""
+    checkpoint_minutes: float = Field(10, ge=0)
+    """The time between two checkpoints of a training run."""
+
+
+class Study(Settings):
+    name: Name
+    """The results go to `results/<name>/`."""
+    translation: Translation | None = None
+    """Which way of pre-training on parallel text makes the best translator?"""
+    statistics: Statistics = Statistics()
+    """The paired bootstrap."""
+    resources: Resources = Resources()
+    """How the work fits the machine. Changing these reruns nothing."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if not self.translation:
+            raise ValueError("there is nothing to run; add a `translation` section")
+        return self
+
+
+def parse_study(config: Mapping[str, Any]) -> Study:
+    try:
+        return Study.model_validate(config)
+    except ValidationError as error:
+        # A section's own checks start with a key inside it, which continues the section's path.
+        raise UserError(re.sub(r"^([\w.]+): ([\w.\[\]-]+: )", r"\1.\2", describe(error))) from None

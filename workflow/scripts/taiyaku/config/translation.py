@@ -1,0 +1,147 @@
+"""The `translation` section of a config."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from taiyaku.config.base import Language, Name, Settings, placeholders
+from taiyaku.config.datasets import DataSet, Seed, Split
+from taiyaku.config.decoding import Decode
+from taiyaku.config.filtering import Filter
+from taiyaku.config.formats import Format, built_in_formats
+from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.config.training import SmallModel, Training
+from taiyaku.config.tunings import Finetune
+
+
+class Pretrain(Training):
+    block_size: int = Field(2048, ge=2)
+    """Tokens in one example. The documents in a block see those before them."""
+    dev: DataSet | None = None
+    """A data set whose loss is logged, written in each format's own way."""
+
+
+def _require_distinct(names: Iterable[str], key: str) -> None:
+    # Names become folders, and some file systems ignore case.
+    for name, count in Counter(name.lower() for name in names).items():
+        if count > 1:
+            raise ValueError(f"{key}: {name} is listed twice")
+
+
+class Translation(Settings):
+    languages: tuple[Language, Language]
+    """The two language codes, without hyphens (`pt_BR`)."""
+    model: str = Field("rinna/bilingual-gpt-neox-4b", min_length=1)
+    """The causal language model to start from, as a hub id or a folder."""
+    small_model: SmallModel | None = None
+    """In place of `model`: train a small one, and its tokenizer, on the corpus's single sentences."""
+    corpus: DataSet
+    """The parallel text for continued pre-training."""
+    split: Split = Split()
+    """Pairs held out from the corpus. A data set written as `{split: test}` is that part of them."""
+    filter: Filter = Filter()
+    """Which pairs of the corpus are kept."""
+    formats: list[Format] | None = Field(None, min_length=1)
+    """The formats to compare. By default, `original` and the paper's five."""
+    pretrain: Pretrain = Pretrain()
+    """Continued pre-training."""
+    finetune: Finetune
+    """Supervised fine-tuning."""
+    prompts: dict[str, str] = Field({})
+    """Templates by direction, with `{source}` and a final `{target}`. By default, the paper's."""
+    decode: Decode = Decode()
+    """Decoding of the test sets."""
+    test_sets: dict[Name, DataSet] = Field(min_length=1)
+    """The test sets, by name."""
+    metrics: list[Metric] = Field(list(DEFAULT_METRICS), min_length=1)
+    """The scores to report. The four rates of faulty outputs are always reported."""
+    bleu_tokenizer: str | None = None
+    """One of sacreBLEU's tokenizers. By default it follows the target language."""
+    seed: Seed = 0
+    """The seed of shuffling, new weights and dropout."""
+
+    @property
+    def directions(self) -> list[str]:
+        return ["-".join(self.languages), "-".join(reversed(self.languages))]
+
+    @property
+    def compared_formats(self) -> list[str]:
+        return [entry.name for entry in self.formats or list(built_in_formats(self.languages).values())[:6]]
+
+    @property
+    def known_formats(self) -> dict[str, Format]:
+        """All that have a definition. A parent is trained even if it is not compared."""
+        return built_in_formats(self.languages) | {
+            entry.name: entry for entry in self.formats or [] if entry.documents
+        }
+
+    def data_sets(self) -> Iterator[tuple[str, DataSet]]:
+        """Yield every data set with its key."""
+        yield "corpus", self.corpus
+        if self.pretrain.dev:
+            yield "pretrain.dev", self.pretrain.dev
+        tunings = {f"finetune.tunings[{number}]": each for number, each in enumerate(self.finetune.tunings)}
+        for key, holder in ({"finetune": self.finetune} | tunings).items():
+            yield from ((f"{key}.train[{number}]", each) for number, each in enumerate(holder.train or []))
+            if holder.dev:
+                yield f"{key}.dev", holder.dev
+        yield from ((f"test_sets.{name}", each) for name, each in self.test_sets.items())
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.languages[0] == self.languages[1]:
+            raise ValueError("languages: give two different codes")
+        if self.small_model and "model" in self.model_fields_set:
+            raise ValueError("model: give either this or small_model")
+        if self.small_model and self.small_model.keep == "best":
+            raise ValueError("small_model.keep: this model has no dev data, so the last one is kept")
+        if self.pretrain.keep == "best" and not self.pretrain.dev:
+            raise ValueError("pretrain.keep: `best` needs pretrain.dev")
+        _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
+        _require_distinct(self.test_sets, "test_sets")
+        self._check_formats()
+        self._check_directions()
+        for key, data in self.data_sets():
+            if data.split and key == "corpus":
+                raise ValueError("corpus: a split is taken from the corpus, so the corpus cannot be one")
+            if data.split and not getattr(self.split, data.split):
+                raise ValueError(f"{key}: say how many pairs to hold out, in split.{data.split}")
+        return self
+
+    def _check_formats(self) -> None:
+        _require_distinct(self.compared_formats, "formats")
+        built_in, known = built_in_formats(self.languages), self.known_formats
+        for number, entry in enumerate(self.formats or []):
+            key = f"formats[{number}]"
+            if entry.name in built_in and (entry.documents or entry.parent):
+                raise ValueError(f"{key}: {entry.name} is built in; give your format another name")
+            if entry.name not in known:
+                raise ValueError(
+                    f"{key}: {entry.name} needs `documents`, as it is none of {', '.join(built_in)}"
+                )
+            for template in (template for share in entry.documents for template in share.templates):
+                if not placeholders(template) or set(placeholders(template)) - set(self.languages):
+                    sides = " or ".join(f"{{{code}}}" for code in self.languages)
+                    raise ValueError(
+                        f"{key}.documents: {template!r} must hold {sides}, and no other name in braces"
+                    )
+            line = [entry.name]
+            while parent := known[line[-1]].parent:
+                if parent not in known or parent in line:
+                    problem = "would continue from itself" if parent in line else "is not a format"
+                    raise ValueError(f"{key}.parent: {parent} {problem}")
+                line.append(parent)
+
+    def _check_directions(self) -> None:
+        listed = {"prompts": list(self.prompts), "finetune.directions": self.finetune.directions}
+        for number, tuning in enumerate(self.finetune.tunings):
+            listed[f"finetune.tunings[{number}].directions"] = tuning.directions
+        for key, directions in listed.items():
+            for direction in directions or []:
+                if direction not in self.directions:
+                    raise ValueError(f"{key}: {direction} is neither {' nor '.join(self.directions)}")
+        for direction, template in self.prompts.items():
+            if placeholders(template) != ["source", "target"] or not template.endswith("{target}"):
+                raise ValueError(f"prompts.{direction}: write {{source}} once, and end with {{target}}")

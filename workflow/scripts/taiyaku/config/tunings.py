@@ -1,0 +1,78 @@
+"""Settings of supervised fine-tuning (SFT), and the tunings that vary them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, create_model
+
+from taiyaku.config.base import Name, Settings
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.training import Beta, Lora, Training
+
+Method = Literal["full", "lora"]
+PAPER_RATES: dict[Method, float] = {"full": 3e-5, "lora": 2e-4}
+
+
+class Sft(Training):
+    train: list[DataSet] = Field(min_length=1)
+    """The data sets to train on. Two aligned files are one data set, so they nest: `[[a.en, a.ja]]`."""
+    dev: DataSet
+    """The data set whose loss chooses the model."""
+    directions: list[str] | None = Field(None, min_length=1)
+    """The directions that one model learns, and is tested in. By default, both."""
+    decontaminate: bool = True
+    """Drop training pairs that share a side with a dev or test set. They are counted either way."""
+    max_length: int = Field(2048, ge=2)
+    """Examples with more tokens than this, or than the model's context, are dropped and counted."""
+    lora: Lora = Lora()
+    """The adapter, in tunings whose method is `lora`."""
+    epochs: int = Field(5, ge=1)
+    """Passes over the training data."""
+    batch_size: int = Field(64, ge=1)
+    """Examples in one optimiser step, however they are split to fit the memory."""
+    learning_rate: float | None = Field(None, gt=0)  # type: ignore[assignment]
+    """The peak rate of AdamW. By default 3e-5 for `full` and 2e-4 for `lora`."""
+    schedule: Literal["cosine", "inverse_sqrt"] = "inverse_sqrt"
+    """How the rate falls after the warm-up."""
+    betas: tuple[Beta, Beta] = (0.9, 0.999)
+    """AdamW's decay rates."""
+    keep: Literal["last", "best"] = "best"
+    """Which model is kept: the last, or the one with the lowest dev loss."""
+
+
+class NamedTuning(Settings):
+    name: Name
+    """The tuning's name. Any key of `finetune` may stand beside it, and then holds for this tuning alone."""
+    method: Method
+    """Train all weights, or an adapter. The names `full` and `lora` imply it."""
+
+
+def _expand(value: Any) -> Any:
+    value = {"name": value} if isinstance(value, str) else value
+    if isinstance(value, dict) and value.get("name") in ("full", "lora"):
+        if value.get("method", value["name"]) != value["name"]:
+            raise ValueError(f"the tuning called {value['name']} cannot have another method; rename it")
+        return value | {"method": value["name"]}
+    return value
+
+
+# Every key of Sft, checked in the same way, but optional.
+_overrides: dict[str, Any] = {
+    name: (Annotated[field.annotation, *field.metadata, Field()], None)
+    for name, field in Sft.model_fields.items()
+}
+Tuning = create_model("Tuning", __base__=NamedTuning, **_overrides)
+
+
+class Finetune(Sft):
+    tunings: list[Annotated[Tuning, BeforeValidator(_expand)]] = Field(  # type: ignore[valid-type]
+        ["full", "lora"], min_length=1, validate_default=True
+    )
+    """The ways of tuning that every format gets."""
+
+    def for_tuning(self, tuning: NamedTuning) -> Sft:
+        """Return the settings with one tuning's overrides applied."""
+        values = {name: getattr(self, name) for name in Sft.model_fields}
+        values |= {name: getattr(tuning, name) for name in tuning.model_fields_set & Sft.model_fields.keys()}
+        values["lora"] = self.lora.model_dump() | values["lora"].model_dump(exclude_unset=True)
+        values["learning_rate"] = values["learning_rate"] or PAPER_RATES[tuning.method]
+        return Sft(**values)

@@ -1,0 +1,65 @@
+"""Stage: put a model from the hub, or from the user's folder, among the results.
+
+Later stages then know every model as a folder with a content digest, and need no network.
+"""
+
+from pathlib import Path
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.data.digests import content_files, digest_path
+from taiyaku.data.links import link_files
+
+# Copies of the weights for other runtimes, and the states of training runs.
+_UNUSED = ["*.h5", "*.msgpack", "*.ot", "*.gguf", "*.tflite", "*.pt", "*.pth", "consolidated*", "*onnx*"]
+_UNUSED += ["openvino/*", "coreml/*", "original/*", "runs/*", "checkpoint-*/*", "training_args.bin"]
+
+
+class StageSettings(Settings):
+    model: str
+    digest: str | None = None
+    """The content of the user's folder, or None for a hub id."""
+
+
+def model_source(model: str, key: str) -> StageSettings:
+    """Tell a folder from a hub id before any job starts, without a network."""
+    from huggingface_hub.errors import HFValidationError
+    from huggingface_hub.utils import validate_repo_id
+
+    path = Path(model).expanduser()
+    if path.is_dir():
+        if not any((path / name).exists() for name in ("config.json", "modules.json")):
+            raise UserError(f"{key}: the folder {model} holds no whole Hugging Face model (no config.json)")
+        return StageSettings(model=model, digest=digest_path(path))
+    try:
+        validate_repo_id(model)
+    except HFValidationError:
+        raise UserError(f"{key}: {model} is neither a folder nor a hub id") from None
+    if path.exists() or (len(path.parts) > 1 and path.parent.is_dir()):
+        raise UserError(f"{key}: there is no model folder {model}")
+    return StageSettings(model=model)
+
+
+def locate_model(model: str) -> tuple[Path, str | None]:
+    """Return the model's folder, downloaded if need be, and its revision on the hub."""
+    if Path(model).expanduser().is_dir():
+        return Path(model).expanduser(), None
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(snapshot_download(model, ignore_patterns=[*_UNUSED, "*.bin"]))
+        configs = [folder / "config.json", *folder.glob("*_Dense/config.json")]
+        if not all(any(config.parent.glob("*.safetensors")) for config in configs):
+            folder = Path(snapshot_download(model, ignore_patterns=_UNUSED))
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().splitlines()[0]
+        raise UserError(f"{model} is not a folder, and the hub did not give it: {reason}") from error
+    return folder, folder.name
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    folder, revision = locate_model(settings.model)
+    names = [name for name in content_files(folder) if not name.parts[0].startswith("checkpoint-")]
+    link_files(folder, names, job.out)
+    return {"model": settings.model, "revision": revision}

@@ -1,0 +1,71 @@
+"""What Taiyaku notes in a model's folder, beside the ordinary Hugging Face files."""
+
+import json
+from pathlib import Path
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import FORMAT_VERSION
+from taiyaku.data.digests import digest_path
+
+NOTES = "taiyaku.json"
+
+
+class Base(Settings):
+    path: str
+    """Relative to the adapter's folder, so that the results can move."""
+    digest: str
+
+
+class ModelNotes(Settings):
+    format_version: int = FORMAT_VERSION
+    prompts: dict[str, str]
+    """The template that each direction was tuned on."""
+    base: Base | None = None
+    """For an adapter, the model that it was trained on."""
+
+
+def write_notes(folder: Path, notes: ModelNotes) -> None:
+    (folder / NOTES).write_text(notes.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_notes(folder: Path) -> ModelNotes | None:
+    """Return the notes, or None for a model that Taiyaku did not tune."""
+    if not (folder / NOTES).exists():
+        return None
+    stored = json.loads((folder / NOTES).read_bytes())
+    if stored["format_version"] > FORMAT_VERSION:
+        raise UserError(f"{folder} was written by a newer Taiyaku; upgrade")
+    return ModelNotes.model_validate(stored)
+
+
+def tuned_prompt(model: Path, direction: str) -> str:
+    if not model.is_dir():
+        raise UserError(f"there is no model folder {model}")
+    notes = read_notes(model)
+    if notes is None:
+        raise UserError(
+            f"{model} is not a model that Taiyaku tuned (it has no {NOTES}), so its prompt is unknown"
+        )
+    if direction not in notes.prompts:
+        raise UserError(f"{model} was tuned for {' and '.join(notes.prompts)}, not for {direction}")
+    return notes.prompts[direction]
+
+
+def base_of(folder: Path) -> Path | None:
+    """Return the folder of an adapter's base, checked by content, or None for a whole model."""
+    notes = read_notes(folder)
+    if notes is None or notes.base is None:
+        if (folder / "adapter_config.json").exists():
+            raise UserError(
+                f"{folder} is an adapter that records no base; merge it into its base model first"
+            )
+        return None
+    base = (folder / notes.base.path).resolve()
+    if not base.is_dir():
+        raise UserError(f"the adapter {folder} needs its base model at {base}, which is missing")
+    if digest_path(base) != notes.base.digest:
+        raise UserError(
+            f"{base} is not the model that the adapter {folder} was trained on: its content differs"
+        )
+    return base

@@ -1,0 +1,184 @@
+"""The training loop, for pre-training and for SFT, of whole models and of adapters.
+
+A step's examples, dropout masks and learning rate depend only on the seed and the step's number, so a run
+resumes exactly. Its gradient is a sum over examples with one divisor for the whole step, so the examples can
+be split in any way over forward passes or processes.
+"""
+
+import json
+import math
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.config.training import Training
+from taiyaku.models.batching import length_batches
+from taiyaku.models.checkpoints import Checkpoints, Progress
+from taiyaku.models.examples import Examples
+from taiyaku.models.loading import compute_dtype
+from taiyaku.models.loss import token_losses
+from taiyaku.models.progress import progress_bar
+
+# A GPU needs large batches to be busy. On a CPU small ones waste less on padding, and stay in its cache.
+_TOKENS_PER_PASS = {"cuda": 4096, "cpu": 1024}
+
+
+def learning_rate(settings: Training, step: int, steps: int) -> float:
+    """Return the rate of a step, counted from 0."""
+    warmup = max(1, math.ceil(settings.warmup * steps))
+    if step < warmup:
+        factor = (step + 1) / warmup
+    elif settings.schedule == "cosine":
+        factor = (1 + math.cos(math.pi * (step - warmup) / (steps - warmup))) / 2
+    else:
+        factor = math.sqrt(warmup / step)
+    return settings.learning_rate * factor
+
+
+def step_batches(examples: int, settings: Training, seed: int, first_step: int) -> Iterator[np.ndarray]:
+    """Yield the indices of each step's examples. Every epoch has its own order, and uses each example once."""
+    per_epoch = math.ceil(examples / settings.batch_size)
+    for epoch in range(first_step // per_epoch, settings.epochs):
+        order = np.random.default_rng([seed, epoch]).permutation(examples)
+        for batch in range(max(0, first_step - epoch * per_epoch), per_epoch):
+            yield order[batch * settings.batch_size : (batch + 1) * settings.batch_size]
+
+
+def mean_loss(
+    model: Any, examples: Examples, indices: np.ndarray, precision: str, micro_batch: int | None
+) -> float:
+    """Return the loss per labelled token and, where gradients are on, add its gradient to the model's."""
+    labelled = examples.labelled(indices)
+    device, dtype = model.device.type, compute_dtype(precision)
+    total = torch.zeros((), device=model.device)
+    for rows in length_batches(examples.lengths(indices).tolist(), micro_batch, _TOKENS_PER_PASS[device]):
+        with torch.autocast(device, dtype=dtype, enabled=dtype != torch.float32):
+            loss = token_losses(model, examples, indices[rows].tolist()).sum() / labelled
+        if loss.requires_grad:
+            loss.backward()
+        total += loss.detach()
+    return total.item()
+
+
+def _optimiser(parameters: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
+    groups = [
+        {"params": [each for each in parameters if each.ndim > 1], "weight_decay": settings.weight_decay},
+        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, betas=settings.betas, eps=settings.epsilon, fused=True)
+
+
+def _require_finite(value: float, what: str, step: int) -> float:
+    if not math.isfinite(value):
+        raise UserError(
+            f"the {what} is {value} at step {step}; lower learning_rate, or set precision: float32"
+        )
+    return value
+
+
+class _Run:
+    """One model in training."""
+
+    def __init__(self, model: Any, settings: Training, seed: int, job: Job) -> None:
+        self.model, self.settings, self.seed, self.micro_batch = model, settings, seed, job.micro_batch
+        trainable = {name: each for name, each in model.named_parameters() if each.requires_grad}
+        self.parameters = list(trainable.values())
+        self.optimiser = _optimiser(self.parameters, settings)
+        self.checkpoints = Checkpoints(job.work, trainable, self.optimiser)
+        self.progress: Progress = self.checkpoints.resume()
+
+    def step(self, examples: Examples, indices: np.ndarray, steps: int) -> dict[str, float]:
+        number = self.progress.step + 1
+        # torch.manual_seed would queue work for every absent kind of device at every step.
+        dropout_seed = int(np.random.SeedSequence([self.seed, number]).generate_state(1)[0])
+        torch.default_generator.manual_seed(dropout_seed)
+        if self.model.device.type == "cuda":
+            torch.cuda.manual_seed(dropout_seed)
+        rate = learning_rate(self.settings, self.progress.step, steps)
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        loss = mean_loss(self.model, examples, indices, self.settings.precision, self.micro_batch)
+        _require_finite(loss, "loss", number)
+        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip, foreach=True).item()
+        _require_finite(norm, "gradient norm", number)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self.progress.step = number
+        self.progress.tokens_seen += int(examples.lengths(indices).sum())
+        return {"loss": loss, "learning_rate": rate, "gradient_norm": norm}
+
+    def evaluate(self, dev: Examples) -> float:
+        """Measure the dev loss. A new best is saved at once, so that "best" always names weights on disk."""
+        self.model.eval()
+        with torch.no_grad():
+            loss = mean_loss(self.model, dev, np.arange(len(dev)), self.settings.precision, self.micro_batch)
+        self.model.train()
+        progress = self.progress
+        _require_finite(loss, "dev loss", progress.step)
+        if self.settings.keep == "best" and (progress.best_dev_loss is None or loss < progress.best_dev_loss):
+            self.checkpoints.save_best(progress.step)
+            progress.best_step, progress.best_dev_loss = progress.step, loss
+        return loss
+
+
+def train(
+    model: Any, examples: Examples, dev: Examples | None, settings: Training, seed: int, job: Job
+) -> Facts:
+    """Train the model in place, from the checkpoint in `job.work` if there is one, and leave it as kept."""
+    if settings.keep == "best" and dev is None:
+        raise UserError("keep: best needs dev data")
+    steps = math.ceil(len(examples) / settings.batch_size) * settings.epochs
+    evaluations = {
+        math.ceil(steps * (turn + 1) / settings.evaluations) for turn in range(settings.evaluations)
+    }
+    run = _Run(model.train(), settings, seed, job)
+    progress, resumed_from = run.progress, run.progress.step
+    trainable = sum(parameter.numel() for parameter in run.parameters)
+    print(f"{trainable:,} trainable parameters on {model.device}; starting at step {resumed_from} of {steps}")
+
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress_bar(job.label, steps, "step", resumed_from))
+        board = (
+            stack.enter_context(SummaryWriter(job.logs, purge_step=resumed_from + 1)) if job.logs else None
+        )
+        saved_at = time.monotonic()
+        for indices in step_batches(len(examples), settings, seed, resumed_from):
+            figures = run.step(examples, indices, steps)
+            if dev is not None and progress.step in evaluations:
+                figures["dev_loss"] = run.evaluate(dev)
+            progress.history.append({"step": progress.step, **figures})
+            if board:
+                for name, value in figures.items():
+                    board.add_scalar(name, value, progress.step)
+            bar.set_postfix_str(f"loss {figures['loss']:.3f}", refresh=False)
+            bar.update()
+            if time.monotonic() - saved_at >= job.checkpoint_seconds:
+                run.checkpoints.save(progress)
+                saved_at = time.monotonic()
+
+    kept_step = progress.best_step or steps
+    if kept_step != steps:
+        run.checkpoints.load_best(kept_step)
+    model.eval()
+    (job.out / "logs").mkdir(exist_ok=True)
+    (job.out / "logs" / "history.jsonl").write_text(
+        "".join(json.dumps(row) + "\n" for row in progress.history)
+    )
+    return {
+        "examples": len(examples),
+        "steps": steps,
+        "resumed_from": resumed_from,
+        "kept_step": kept_step,
+        "dev_loss": progress.history[kept_step - 1].get("dev_loss"),
+        "tokens_seen": progress.tokens_seen,
+        "trainable_parameters": trainable,
+        "device": model.device.type,
+        "precision": str(compute_dtype(settings.precision)).removeprefix("torch."),
+    }

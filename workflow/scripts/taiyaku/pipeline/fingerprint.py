@@ -1,0 +1,50 @@
+"""A hash of the code that a stage runs, which comments, docstrings and layout do not change."""
+
+import ast
+from functools import cache
+from pathlib import Path
+
+from taiyaku.data.digests import digest_json
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+
+
+def _path(module: str, root: Path) -> Path:
+    return root.joinpath(*module.split(".")).with_suffix(".py")
+
+
+def _is_docstring(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+@cache
+def _read(module: str, root: Path) -> tuple[str, frozenset[str]]:
+    """Return a module's code in a normal form, and the package's modules that it imports anywhere."""
+    tree = ast.parse(_path(module, root).read_bytes())
+    imported: set[str] = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            if node.level:
+                raise ValueError(f"{module} has a relative import, which fingerprints do not follow")
+            imported |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)] or [ast.Pass()]
+    own = (name for name in imported if name.startswith("taiyaku.") and _path(name, root).exists())
+    # ast.dump would change with the version of Python.
+    return ast.unparse(tree), frozenset(own)
+
+
+def closure(module: str, root: Path = _SOURCE_ROOT) -> set[str]:
+    """Return the module, and all of the package's modules that it can reach by imports."""
+    found, waiting = set(), {module}
+    while waiting:
+        found.add(name := waiting.pop())
+        waiting |= _read(name, root)[1] - found
+    return found
+
+
+@cache
+def fingerprint(module: str, root: Path = _SOURCE_ROOT) -> str:
+    return digest_json({name: _read(name, root)[0] for name in closure(module, root)})[:16]

@@ -1,0 +1,42 @@
+"""One run of the workflow: its checked config, and the jobs of each study."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.study import parse_study
+from taiyaku.pipeline.fetches import Fetches
+from taiyaku.pipeline.translation_jobs import TranslationJobs
+
+
+class Run:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.study = study = parse_study(config)
+        self.results = f"results/{study.name}"
+        self.fetches = Fetches(self.results)
+        self.translation = (
+            TranslationJobs(study.translation, study.statistics, self.results, self.fetches)
+            if study.translation
+            else None
+        )
+
+    def tables(self, section: str | None = None) -> list[str]:
+        """Return the Markdown tables that end each study, or one study."""
+        present = [name for name in ("translation",) if getattr(self, name)]
+        return [f"{self.results}/{name}/table.md" for name in present if section in (None, name)]
+
+
+def start_run(config: Mapping[str, Any]) -> Run:
+    """Check the config and its files, or end the program with a line that says what is wrong."""
+    try:
+        return Run(config)
+    except UserError as error:
+        sys.exit(f"Error in the config: {error}")
+
+
+def print_tables(tables: Iterable[str]) -> None:
+    for table in map(Path, tables):
+        if table.exists():
+            print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")

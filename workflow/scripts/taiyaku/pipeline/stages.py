@@ -1,0 +1,40 @@
+"""Every stage by name. Naming a stage imports nothing."""
+
+from typing import NamedTuple
+
+
+class Stage(NamedTuple):
+    module: str
+    stored: bool = False
+    """Its work is dear, so it is kept in the store."""
+
+
+STAGES = {
+    "fetch_model": Stage("taiyaku.models.fetch"),
+    "download": Stage("taiyaku.translation.download"),
+    "import_pairs": Stage("taiyaku.translation.import_pairs"),
+    "split": Stage("taiyaku.translation.split"),
+    "embed": Stage("taiyaku.translation.embed", stored=True),
+    "select_pairs": Stage("taiyaku.translation.select_pairs"),
+    "small_model": Stage("taiyaku.translation.small_model", stored=True),
+    "pack": Stage("taiyaku.translation.pack"),
+    "pretrain": Stage("taiyaku.translation.pretrain", stored=True),
+    "sft_pairs": Stage("taiyaku.translation.sft_pairs"),
+    "finetune": Stage("taiyaku.translation.finetune", stored=True),
+    "translate": Stage("taiyaku.translation.translate", stored=True),
+    "measure": Stage("taiyaku.translation.measure"),
+    "compare": Stage("taiyaku.translation.compare"),
+    "translation_table": Stage("taiyaku.report.translation_table"),
+    "instances": Stage("taiyaku.instructions.instances"),
+    "translate_instructions": Stage("taiyaku.instructions.translate_texts", stored=True),
+    "prompts": Stage("taiyaku.instructions.prompts"),
+    "answer": Stage("taiyaku.instructions.answer", stored=True),
+    "compare_instructions": Stage("taiyaku.instructions.compare"),
+    "instruction_tables": Stage("taiyaku.report.instruction_tables"),
+    "language_text": Stage("taiyaku.neurons.language_text"),
+    "count_neurons": Stage("taiyaku.neurons.count", stored=True),
+    "identify_neurons": Stage("taiyaku.neurons.identify"),
+    "dump_neurons": Stage("taiyaku.neurons.dump", stored=True),
+    "analyse_neurons": Stage("taiyaku.neurons.analyse"),
+    "neuron_figures": Stage("taiyaku.report.neuron_figures"),
+}

@@ -1,0 +1,198 @@
+"""From the `translation` section to the inputs and settings of each job. Rules only wire these together."""
+
+import posixpath
+
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Band
+from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.statistics import Statistics
+from taiyaku.config.training import Training
+from taiyaku.config.translation import Translation
+from taiyaku.data.sources import Source, resolve
+from taiyaku.pipeline.commands import as_json, folder_name
+from taiyaku.pipeline.fetches import Fetches
+from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+from taiyaku.translation.default_prompts import prompt_template
+
+
+def _loop_settings(settings: Training) -> dict[str, object]:
+    return settings.model_dump(include=set(Training.model_fields))
+
+
+class TranslationJobs:
+    """Making one checks all that can be checked before a job starts."""
+
+    def __init__(self, config: Translation, statistics: Statistics, results: str, fetches: Fetches) -> None:
+        self._config, self._statistics, self._fetches = config, statistics, fetches
+        self.folder = f"{results}/translation"
+        self._sources: dict[str, Source] = {
+            data.model_dump_json(): resolve(data, config.languages, f"translation.{key}")
+            for key, data in config.data_sets()
+            if not data.split
+        }
+        self._imports: dict[str, tuple[Source, str]] = {}
+
+        self.formats = config.compared_formats
+        self._methods = {tuning.name: tuning.method for tuning in config.finetune.tunings}
+        self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
+        self.systems = [f"{name}.{tuning}" for tuning in self.tunings for name in self.formats]
+        self._prompts = {
+            direction: prompt_template(direction.split("-")[0], direction.split("-")[1], config.prompts)
+            for direction in config.directions
+        }
+        for language in config.languages if "bleu" in config.metrics else []:
+            try:
+                check_bleu_tokenizer(config.bleu_tokenizer, language)
+            except UserError as error:
+                raise UserError(f"translation.bleu_tokenizer: {error}") from None
+
+        encoder = config.filter.encoder
+        self.encoder = [fetches.model(encoder, "translation.filter.encoder")] if encoder else []
+        self.shards = range(config.filter.shards if encoder else 0)
+        self.base = (
+            f"{self.folder}/small_model"
+            if config.small_model
+            else fetches.model(config.model, "translation.model")
+        )
+        self.corpus = self._data(config.corpus, "corpus")
+        self.pretrain_dev = [self._data(config.pretrain.dev, "train")] if config.pretrain.dev else []
+        self._tests = {name: self._data(data, "test") for name, data in config.test_sets.items()}
+        self._sft_train = {
+            name: [self._data(each, "train") for each in sft.train] for name, sft in self.tunings.items()
+        }
+        self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
+
+    def _data(self, data: DataSet, role: str) -> str:
+        """Return the folder that will hold a data set's pairs."""
+        if data.split:
+            return f"{self.folder}/split/{data.split}"
+        source = self._sources[data.model_dump_json()]
+        name = (
+            "corpus"
+            if role == "corpus"
+            else folder_name(source.label, [data.model_dump(exclude={"decontaminate"}), role])
+        )
+        self._imports[name] = source, role
+        self._fetches.files(source.remote_files)
+        return f"{self.folder}/data/{name}"
+
+    def downloads(self, data: str) -> list[str]:
+        return self._fetches.files(self._imports[data][0].remote_files)
+
+    def import_pairs(self, data: str) -> str:
+        source, role = self._imports[data]
+        deduplicate = role == "corpus" and self._config.filter.deduplicate
+        return as_json(source=source, languages=self._config.languages, role=role, deduplicate=deduplicate)
+
+    def split(self, part: str) -> str:
+        return as_json(languages=self._config.languages, split=self._config.split, part=part)
+
+    def embed(self, shard: str) -> str:
+        chosen = self._config.filter
+        return as_json(
+            languages=self._config.languages,
+            pooling=chosen.encoder_pooling(),
+            shard=int(shard),
+            shards=chosen.shards,
+        )
+
+    def _guarded_tests(self) -> list[str]:
+        return [
+            self._tests[name] for name, data in sorted(self._config.test_sets.items()) if data.decontaminate
+        ]
+
+    def held_out(self) -> list[str]:
+        """Return the sets that the corpus must share no sentence with."""
+        config = self._config
+        # Pairs that were split off leave the corpus whatever else is set.
+        folders = {
+            f"{self.folder}/split/{part}"
+            for part in ("test", "dev", "finetune")
+            if getattr(config.split, part)
+        }
+        if config.filter.decontaminate:
+            folders |= set(self._guarded_tests())
+            folders |= {self._sft_dev[name] for name, sft in self.tunings.items() if sft.dev.decontaminate}
+            if config.pretrain.dev and config.pretrain.dev.decontaminate:
+                folders |= set(self.pretrain_dev)
+        return sorted(folders)
+
+    def select_pairs(self) -> str:
+        chosen = self._config.filter
+        band = Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
+        return as_json(languages=self._config.languages, band=band)
+
+    def small_model(self) -> str:
+        return as_json(
+            languages=self._config.languages, model=self._config.small_model, seed=self._config.seed
+        )
+
+    def pack(self, name: str) -> str:
+        config = self._config
+        documents = config.known_formats[name].documents
+        return as_json(
+            languages=config.languages,
+            documents=documents,
+            block_size=config.pretrain.block_size,
+            seed=config.seed,
+        )
+
+    def pretrained(self, name: str) -> str:
+        return self.base if name == ORIGINAL else f"{self.folder}/pretrained/{name}"
+
+    def parent(self, name: str) -> str:
+        return self.pretrained(self._config.known_formats[name].parent or ORIGINAL)
+
+    def pretrain(self, name: str) -> str:
+        training = _loop_settings(self._config.pretrain)
+        return as_json(training=training, seed=self._config.seed, continues=self.parent(name) != self.base)
+
+    def sft_sets(self, tuning: str) -> dict[str, list[str]]:
+        dev = [self._sft_dev[tuning]]
+        guarded_dev = dev if self.tunings[tuning].dev.decontaminate else []
+        return {
+            "train": self._sft_train[tuning],
+            "dev": dev,
+            "guarded_dev": guarded_dev,
+            "tests": self._guarded_tests(),
+        }
+
+    def sft_pairs(self, tuning: str) -> str:
+        return as_json(languages=self._config.languages, decontaminate=self.tunings[tuning].decontaminate)
+
+    def _directions(self, tuning: str) -> list[str]:
+        return self.tunings[tuning].directions or self._config.directions
+
+    def finetune(self, name: str, tuning: str) -> str:
+        sft = self.tunings[tuning]
+        base = posixpath.relpath(self.pretrained(name), f"{self.folder}/models/{name}.{tuning}")
+        return as_json(
+            training=_loop_settings(sft),
+            prompts={direction: self._prompts[direction] for direction in self._directions(tuning)},
+            max_length=sft.max_length,
+            seed=self._config.seed,
+            adapter={"lora": sft.lora, "base": base} if self._methods[tuning] == "lora" else None,
+        )
+
+    def _decodings(self, tuning: str) -> list[tuple[str, str, str]]:
+        """Return the part, test set and direction of each piece of a system's decoding, in the runner's order."""
+        return sorted(
+            (f"{name}.{way}", name, way) for name in self._tests for way in self._directions(tuning)
+        )
+
+    def test_sets(self, tuning: str) -> list[str]:
+        return [self._tests[name] for _, name, _ in self._decodings(tuning)]
+
+    def translate(self, tuning: str) -> str:
+        parts = {part: {"direction": direction} for part, _, direction in self._decodings(tuning)}
+        return as_json(decode=self._config.decode, parts=parts)
+
+    def measure(self) -> str:
+        return as_json(metrics=self._config.metrics, bleu_tokenizer=self._config.bleu_tokenizer)
+
+    def compare(self) -> str:
+        return as_json(systems=self.systems, statistics=self._statistics)
+
+    def table(self) -> str:
+        return as_json(formats=self.formats)

@@ -1,0 +1,56 @@
+"""Stage: keep the pairs inside the similarity band that give no held-out sentence away."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Band
+from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.data.corpus import Pair, count_pairs, read_pairs, write_pairs
+from taiyaku.translation.overlap import HeldOut
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    band: Band | None
+
+
+def select_band(scores: np.ndarray, band: Band) -> tuple[np.ndarray, dict[str, int]]:
+    """Return which pairs have min <= similarity < max, and how many fall on either side."""
+    # NaN fails every comparison, so a broken encoder would look like a strict filter.
+    broken = np.flatnonzero(~np.isfinite(scores))
+    if broken.size:
+        raise UserError(f"pair {broken[0] + 1} has similarity {scores[broken[0]]}; check the encoder")
+    below, above = scores < band.min, scores >= band.max
+    return ~(below | above), {"below_band": int(below.sum()), "above_band": int(above.sum())}
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    corpus = job.input("corpus")
+    imported = read_record(corpus)["facts"]
+    dropped = Counter(imported["dropped"])
+    inside = np.ones(count_pairs(corpus), dtype=bool)
+    if settings.band:
+        scores = np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
+        inside, outside = select_band(scores, settings.band)
+        dropped.update(outside)
+    held_out = HeldOut(job.inputs.get("held-out", []), settings.languages)
+    dropped["held_out"] = 0
+    planted_kept = Counter(dict.fromkeys(imported["planted"], 0))
+
+    def kept_pairs() -> Iterator[Pair]:
+        for pair, in_band in zip(read_pairs(corpus, settings.languages), inside, strict=True):
+            if in_band and held_out.shares_a_side(pair):
+                dropped["held_out"] += 1
+            elif in_band:
+                planted_kept.update([pair.planted] if pair.planted else [])
+                yield pair
+
+    kept = write_pairs(kept_pairs(), job.out, settings.languages)
+    if not kept:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
+        raise UserError(f"translation.filter: no pair is left (dropped: {reasons})")
+    return imported | {"kept": kept, "dropped": dict(dropped), "planted_kept": dict(planted_kept)}

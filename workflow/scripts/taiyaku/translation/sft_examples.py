@@ -1,0 +1,53 @@
+"""Turn sentence pairs into examples whose loss falls on the translation alone."""
+
+from array import array
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from taiyaku.config.base import language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.data.corpus import read_pairs
+from taiyaku.models.examples import Examples
+from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.translation.prompts import one_line, render_prompt, split_template
+
+_PAIRS_AT_ONCE = 10_000
+
+
+def build_examples(
+    folder: Path, prompts: Mapping[str, str], tokenizer: Tokenizer, max_length: int
+) -> tuple[Examples, int]:
+    """Return an example for each pair and direction, and the number that were too long.
+
+    A long example is dropped, not cut: half a translation would teach the model to stop early, or never.
+    """
+    tokens, offsets, unlabelled = array("I"), array("q", [0]), array("q")
+    too_long = 0
+    for direction in sorted(prompts):
+        template = tokenizer.without_bos(prompts[direction])
+        gap = split_template(template)[1]
+        pairs = (
+            pair
+            for pair in read_pairs(folder, language_pair(direction))
+            if pair.direction in (None, direction)
+        )
+        while batch := list(islice(pairs, _PAIRS_AT_ONCE)):
+            heads = [render_prompt(template, one_line(pair.first)) for pair in batch]
+            for prompt, answer in tokenizer.encode_answers(
+                heads, [gap + one_line(pair.second) for pair in batch]
+            ):
+                if len(prompt) + len(answer) + 1 > max_length:
+                    too_long += 1
+                    continue
+                tokens.extend([*prompt, *answer, tokenizer.eos])
+                offsets.append(len(tokens))
+                unlabelled.append(max(1, len(prompt)))
+    if not unlabelled:
+        raise UserError(
+            f"translation.finetune.max_length: no {folder.name} example is left; "
+            f"{too_long} are longer than {max_length} tokens"
+        )
+    return Examples(np.asarray(tokens), np.asarray(offsets), np.asarray(unlabelled)), too_long

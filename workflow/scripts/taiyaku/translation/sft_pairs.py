@@ -1,0 +1,53 @@
+"""Stage: gather a tuning's training pairs, without those that give a dev or test sentence away."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.translation.overlap import HeldOut
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    decontaminate: bool
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    languages = settings.languages
+    tests = HeldOut(job.inputs.get("tests", []), languages)
+    held_out = {"test": tests, "dev": HeldOut(job.inputs.get("guarded-dev", []), languages)}
+    overlaps = Counter(dict.fromkeys(held_out, 0))
+
+    def kept_pairs() -> Iterator[Pair]:
+        for folder in job.inputs["train"]:
+            for pair in read_pairs(folder, languages):
+                overlap = next((kind for kind, sets in held_out.items() if sets.shares_a_side(pair)), None)
+                overlaps.update([overlap] if overlap else [])
+                if not (overlap and settings.decontaminate):
+                    yield pair
+
+    for part in ("train", "dev"):
+        (job.out / part).mkdir()
+    kept = write_pairs(kept_pairs(), job.out / "train", languages)
+    if not kept:
+        raise UserError(
+            f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or the "
+            f"dev set ({overlaps['dev']}); give other data, or set finetune.decontaminate: false"
+        )
+    dev = list(read_pairs(job.input("dev"), languages))
+    write_pairs(dev, job.out / "dev", languages)
+
+    fate = "dropped" if settings.decontaminate else "kept, as finetune.decontaminate is false"
+    warnings = [
+        f"{count} SFT pairs share a side with a {kind} set, and were {fate}"
+        for kind, count in overlaps.items()
+        if count
+    ]
+    if tested := sum(map(tests.shares_a_side, dev)):
+        warnings.append(
+            f"{tested} dev pairs share a side with a test set, which so helps to choose the model"
+        )
+    return {"kept": kept, "overlaps": dict(overlaps), "dev": len(dev), "warnings": warnings}

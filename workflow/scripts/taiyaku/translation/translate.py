@@ -1,0 +1,63 @@
+"""Stage: translate one test set, in one direction, with a tuned model."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.base import Settings, language_pair
+from taiyaku.config.decoding import Decode
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.data.corpus import read_direction
+from taiyaku.models.decoder import decode
+from taiyaku.models.folder import tuned_prompt
+from taiyaku.models.loading import load_for_inference
+from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.translation.prompts import extract_answer, one_line, render_prompt
+
+
+class StageSettings(Settings):
+    direction: str
+    decode: Decode
+
+
+class Translation(NamedTuple):
+    raw: str
+    hypothesis: str
+    truncated: bool
+
+
+def translate(
+    model: Path, direction: str, sources: Sequence[str], settings: Decode, batch_size: int | None, label: str
+) -> list[Translation]:
+    """Return one translation for each source, in order. That of an empty source is empty."""
+    tokenizer = Tokenizer(model)
+    template = tokenizer.without_bos(tuned_prompt(model, direction))
+    filled = [index for index, source in enumerate(sources) if source.strip()]
+    prompts = tokenizer.encode([render_prompt(template, one_line(sources[index])) for index in filled])
+    network = load_for_inference(model, settings.precision)
+    outputs = decode(network, prompts, tokenizer.stops, settings, batch_size, label=label)
+    translations = [Translation("", "", False)] * len(sources)
+    for index, output in zip(filled, outputs, strict=True):
+        raw = tokenizer.decode(output.tokens)
+        translations[index] = Translation(raw, extract_answer(raw), output.truncated)
+    return translations
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    model = job.input("model")
+    pairs = read_direction(job.input("set"), *language_pair(settings.direction))
+    if not pairs:
+        raise UserError(f"{job.input('set')} has no segment for {settings.direction}")
+    sources = [pair.first for pair in pairs]
+    translations = translate(model, settings.direction, sources, settings.decode, job.micro_batch, job.label)
+    with (job.out / "segments.jsonl").open("w", encoding="utf-8") as file:
+        for pair, translation in zip(pairs, translations, strict=True):
+            segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
+            file.write(json.dumps(segment | translation._asdict(), ensure_ascii=False) + "\n")
+    return {
+        "segments": len(pairs),
+        "truncated": sum(translation.truncated for translation in translations),
+        "precision": str(load_for_inference(model, settings.decode.precision).dtype).removeprefix("torch."),
+    }
