@@ -145,7 +145,7 @@ def test_every_pair_is_tested_once_and_corrected_within_its_family(measured, com
 
 def test_resamples_rise_until_a_large_family_can_be_significant(measured, compared):
     weak, strong = measured({"news.ja-en": segments(0)}), measured({"news.ja-en": segments(60)})
-    scores, _ = compared({"baseline": weak, **{f"mix.t{n}": strong for n in range(8)}}, resamples=100)
+    scores, _ = compared({"baseline": weak, **{f"f{n}.t{n}": strong for n in range(8)}}, resamples=100)
     rows = where(scores, metric="bleu", versus="baseline")
     assert all(float(row["p_adjusted"]) < 0.05 and "|bs:160|" in row["signature"] for row in rows)
 

@@ -16,7 +16,7 @@ _PREFIX = "__label__"
 _WIKIPEDIA_CODES = {"nb": "no", "fil": "tl", "gsw": "als", "bho": "bh"}
 # Labels that the model gives to ordinary text in the language, beside the language's own.
 _ALSO_ACCEPTED = {
-    "no": {"nn"},
+    "no": {"nn", "da"},
     "zh": {"wuu", "yue"},
     "yue": {"zh"},
     **{code: {"bs", "hr", "sh", "sr"} for code in ("bs", "hr", "sh", "sr")},
@@ -37,6 +37,12 @@ def _labels() -> frozenset[str]:
     return frozenset(label.removeprefix(_PREFIX) for label in labels)
 
 
+def _is_romanised(language: str, label: str) -> bool:
+    """The model learnt each language in its Wikipedia's script, so it cannot recognise hi_Latn as Hindi."""
+    usual_script = langcodes.Language.get(label).maximize().script
+    return "Latn" in language.split("_") and usual_script != "Latn" and label != "sr"
+
+
 def _accepted_labels(language: str) -> set[str]:
     code = language.split("_")[0]
     if code == "als":  # Tosk Albanian in the standard, but Alemannic among the labels
@@ -46,7 +52,9 @@ def _accepted_labels(language: str) -> set[str]:
         broader = standard.prefer_macrolanguage()
         candidates = [_WIKIPEDIA_CODES.get(str(tag.language), tag.language) for tag in (standard, broader)]
         code = next((candidate for candidate in candidates if candidate in _labels()), "")
-    return {code, *_ALSO_ACCEPTED.get(code, ())} if code else set()
+    if not code or _is_romanised(language, code):
+        return set()
+    return {code, *_ALSO_ACCEPTED.get(code, ())}
 
 
 def is_identifiable(language: str) -> bool:

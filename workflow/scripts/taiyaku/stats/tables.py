@@ -21,9 +21,15 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     """Write the rows. A column that a row lacks stays empty, and a key that is no column is an error."""
     # A file name given on the command line can hold bytes that are not UTF-8.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+        plain, quoted = (
+            csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n", quoting=quoting)
+            for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+        )
+        plain.writeheader()
+        for row in rows:
+            # Python 3.11 leaves a lone CR unquoted, and readers take it for the end of the row.
+            writer = quoted if any("\r" in str(value) for value in row.values()) else plain
+            writer.writerow({column: _cell(value) for column, value in row.items()})
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

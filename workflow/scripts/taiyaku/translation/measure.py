@@ -1,5 +1,7 @@
 """Stage: turn one system's translations into per-segment statistics, so that comparing tokenises nothing."""
 
+from pydantic import Field
+
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
@@ -12,7 +14,7 @@ SEGMENTS = "segments.jsonl"
 
 
 class StageSettings(Settings):
-    metrics: list[Metric] = list(DEFAULT_METRICS)
+    metrics: list[Metric] = Field(list(DEFAULT_METRICS))
     bleu_tokenizer: str | None = None
 
 

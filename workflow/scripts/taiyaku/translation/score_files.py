@@ -12,13 +12,16 @@ from taiyaku.translation.metrics import Scorer
 from taiyaku.translation.score_rows import Contest, Row, score_rows
 
 
-def _read_aligned(path: Path, encoding: str, reference: Path, expected: int) -> list[str]:
+def _read_aligned(path: Path, encoding: str, reference: Path, references: Sequence[str]) -> list[str]:
     lines = list(read_lines(path, encoding))
-    if len(lines) != expected:
-        raise UserError(
-            f"{path} has {len(lines)} lines, but {reference} has {expected}; each file needs one per segment"
-        )
-    return lines
+    if len(lines) == len(references):
+        return lines
+    # Blank lines are not dropped: one can be an empty translation, with a surplus line further up.
+    longer, last = (path, lines[-1]) if len(lines) > len(references) else (reference, references[-1])
+    raise UserError(
+        f"{path} has {len(lines)} lines, but {reference} has {len(references)}; each needs one per segment"
+        + ("" if last.strip() else f", and the blank lines at the end of {longer} count")
+    )
 
 
 def score_files(
@@ -38,7 +41,7 @@ def score_files(
     if not any(line.strip() for line in references):
         raise UserError(f"{reference} holds no text to score against")
     sources, *outputs = (
-        _read_aligned(Path(path), encoding, reference, len(references)) for path in (source, *systems)
+        _read_aligned(path, encoding, reference, references) for path in (source, *map(Path, systems))
     )
     scorer = Scorer(sources, references, target, metrics, bleu_tokenizer)
     # Systems go by position until the end, because one file may be given twice.
