@@ -21,7 +21,7 @@ File = Annotated[
     ),
 ]
 SecondFile = Annotated[
-    Path | None, typer.Argument(metavar="[FILE2]", help="The second language's lines, aligned with FILE.")
+    Path | None, typer.Argument(metavar="FILE2", help="The second language's lines, aligned with FILE.")
 ]
 LanguagePair = Annotated[str, typer.Option(help="The two languages, in the order of the files: en-ja.")]
 Out = Annotated[Path, typer.Option(help="Where to write the pairs: a .parquet, .jsonl or .tsv file.")]

@@ -40,7 +40,7 @@ class DataSet(Settings):
     seed: Seed = 0
     """The seed of that sample."""
     decontaminate: bool = True
-    """Whether training pairs that share a sentence with a dev or test set are dropped."""
+    """For a dev or test set: whether training pairs that share a sentence with it are dropped."""
 
     @model_validator(mode="before")
     @classmethod

@@ -7,36 +7,34 @@ from itertools import islice
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.lines import MAX_LINE_CHARACTERS, read_ended_lines, without_end
+from taiyaku.data.lines import MAX_LINE_CHARACTERS, without_end
 
 NumberedCells = tuple[int, list[str]]
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _SPREADSHEET_ROW = re.compile(rf'(?:{_QUOTED}|[^"\t]*+)(?:\t(?:{_QUOTED}|[^"\t]*+))*+')
-_ALL_QUOTED_ROW = re.compile(rf"{_QUOTED}(?:\t(?:{_QUOTED}|[0-9.]*+))++")
+_ROWS_THAT_MAKE_A_HABIT = 3
 
 
-def _filled(rows: Iterable[NumberedCells]) -> Iterator[NumberedCells]:
-    return (row for row in rows if any(map(str.strip, row[1])))
-
-
-def split_on_tabs(lines: Iterable[str]) -> Iterator[NumberedCells]:
-    """Yield the rows that hold anything. Every character but the tab is text."""
-    return _filled((number, without_end(line).split("\t")) for number, line in enumerate(lines, start=1))
+def split_on_tabs(lines: Iterable[str], start: int = 1) -> Iterator[NumberedCells]:
+    """Yield the rows that hold anything, numbered from `start`. Every character but the tab is text."""
+    for number, line in enumerate(lines, start):
+        if line.strip():
+            yield number, without_end(line).split("\t")
 
 
 def split_quoted(
-    lines: Iterable[str], delimiter: str, path: Path, *, padded: bool = False
+    lines: Iterable[str], delimiter: str, path: Path, start: int = 1, *, padded: bool = False
 ) -> Iterator[NumberedCells]:
     """Yield the rows that hold anything, each with the line that it starts on."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     reader = csv.reader(_with_own_line_ends(lines), delimiter=delimiter, strict=True, skipinitialspace=padded)
-    start = 1
+    first_line = start
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield start, cells
-            start = reader.line_num + 1
+            start = first_line + reader.line_num
     except csv.Error as error:
         cause = str(error).split(" - ")[0]
         raise UserError(
@@ -64,35 +62,37 @@ def _balanced_rows(lines: Iterator[str]) -> Iterator[str]:
         yield without_end("".join(pieces))
 
 
-def has_spreadsheet_quoting(path: Path, encoding: str) -> bool:
-    """Say whether every quote in a tab-separated file fits quoting, and some could hardly be text.
+def has_spreadsheet_quoting(lines: Iterator[str]) -> bool:
+    """Say whether every quote in tab-separated lines fits quoting, and some could hardly be text.
 
     The whole file decides, so that one sentence is never read in two ways. Raw text usually shows itself
     at its first quote.
     """
-    clear, all_quoted, rows = False, True, 0
-    for row in _balanced_rows(read_ended_lines(path, encoding)):
+    needed, all_quoted, commas_quoted, quoted_rows = False, True, True, 0
+    for row in _balanced_rows(lines):
         if '"' not in row:
-            # A header is often left bare above quoted rows.
-            all_quoted = all_quoted and (rows == 0 or not row.strip())
-        elif not _SPREADSHEET_ROW.fullmatch(row):
+            all_quoted = all_quoted and not row.strip()
+            commas_quoted = commas_quoted and "," not in row
+            continue
+        if not _SPREADSHEET_ROW.fullmatch(row):
             return False
-        else:
-            all_quoted = all_quoted and _ALL_QUOTED_ROW.fullmatch(row.lstrip("0123456789\t")) is not None
-            clear = clear or _needs_its_quotes(row)
-        rows += "\t" in row
-    return clear or (all_quoted and rows > 2)
+        quoted_rows += 1
+        cells, outside = re.findall(_QUOTED, row), re.sub(_QUOTED, "", row)
+        needed = needed or _needs_its_quotes(row, cells, outside)
+        all_quoted = all_quoted and len(cells) > 1 and not outside.strip("0123456789.-\t")
+        # Excel quotes each cell that holds a comma, even between tabs.
+        commas_quoted = commas_quoted and "," not in outside and all("," in cell for cell in cells)
+    return needed or ((all_quoted or commas_quoted) and quoted_rows >= _ROWS_THAT_MAKE_A_HABIT)
 
 
-def _needs_its_quotes(row: str) -> bool:
-    cells = [cell[1:-1] for cell in re.findall(_QUOTED, row)]
-    if any('""' in cell for cell in cells):
+def _needs_its_quotes(row: str, quoted_cells: list[str], outside: str) -> bool:
+    if any('""' in cell[1:-1] for cell in quoted_cells):
         return True
     if "\n" not in row:
-        return any("\t" in cell for cell in cells) and "\t" in re.sub(_QUOTED, "", row)
-    # A quotation that opens in one pair and closes in a later one leaves each line a whole pair.
+        return "\t" in outside and any("\t" in cell for cell in quoted_cells)
+    # A quotation that opens in one pair and closes in a later one leaves each line a whole row.
     widths = {line.count("\t") for line in row.split("\n") if line.strip()}
-    return widths != {re.sub(_QUOTED, "", row).count("\t")}
+    return len(widths) > 1 or outside.count("\t") > max(widths)
 
 
 def head_of(rows: Iterator[NumberedCells], count: int) -> list[NumberedCells]:

@@ -21,15 +21,15 @@ class Field(NamedTuple):
     column: Column
     """A column's name, or its number from 1."""
     aliases: tuple[str, ...] = ()
-    """Patterns for other names, best first, to match against `plain_name`. With a number, they serve only to
-    tell a header from data."""
+    """Patterns for other names, best first, to match against `plain_name`. With a number, they serve only
+    to tell a header from data."""
 
 
 class Row(NamedTuple):
     place: str
     """For messages: `line 7`, or `row 7` where a format has no lines."""
     values: tuple[Any, ...]
-    """One for each field: text, None where the row has nothing, or a JSON or Parquet value of another type."""
+    """One for each field: text, None where the row has none, or another JSON or Parquet value."""
 
 
 def plain_name(name: str) -> str:

@@ -24,6 +24,8 @@ from taiyaku.data.lines import format_suffix, read_ended_lines
 
 DELIMITERS = "\t,;|"
 _HEAD_LINES = 200
+# The first line by which a CSV file tells Excel its delimiter.
+_DECLARATION = re.compile(r"sep=([\t,;|])\s*$")
 
 
 class _Shape(NamedTuple):
@@ -58,18 +60,19 @@ def _shape_under_header(
     if not headers:
         return None
     number, _, delimiter, names, head = min(headers, key=lambda header: header[:2])
-    tabs_above = any("\t" in line.strip() for line in lines[: number - 1])
+    # One sentence of a tab-separated file may well read `English, Japanese`.
+    tabs_above = any("\t" in line.strip() for line in lines[:number])
     if tabs_above and delimiter != "\t":
         return None
     if any(_width(cells) >= max(_width(names), 2) for line, cells in head if line < number):
         warn(f"{path}: line {number} was taken as the header, and the lines above it were skipped")
     return _Shape(
         delimiter,
-        number + 1,
+        number + 1 + "".join(names).count("\n"),
         positions(fields, names, f"{path}, line {number}"),
         None if all(isinstance(field.column, int) for field in fields) else _width(names),
         quoted_header=all(re.fullmatch(r'(".*")?', name) for name in names),
-        padded=len(names) > 1 and all(name.startswith(" ") for name in names[1:]),
+        padded=delimiter != "\t" and len(names) > 1 and all(name.startswith(" ") for name in names[1:]),
     )
 
 
@@ -77,7 +80,7 @@ def _likeliest_delimiter(path: Path, lines: Sequence[str]) -> str:
     # Outside a .csv file, commas without a header are far likelier to be one language's running text.
     if format_suffix(path) != ".csv":
         return "\t"
-    if declared := re.fullmatch(r"sep=([\t,;|])\s*", lines[0]):
+    if declared := _DECLARATION.match(lines[0]):
         return declared[1]
     regular_rows = {}
     for delimiter in DELIMITERS:
@@ -91,44 +94,57 @@ def _likeliest_delimiter(path: Path, lines: Sequence[str]) -> str:
     return best[0] if regular_rows[best[0]] else ","
 
 
+def _first_data_row(head: Sequence[NumberedCells], lines: Sequence[str], fields: int) -> NumberedCells | None:
+    rows = [
+        row for row in head if len(row[1]) >= min(fields, 2) and not _DECLARATION.match(lines[row[0] - 1])
+    ]
+    if len(rows) > 1 and fields > 1:
+        # Spreadsheets pad a title to the table's width, so only the gap below tells it from a half-empty row.
+        (number, cells), (following, _) = rows[:2]
+        if _width(cells) == 1 and following > number + 1 + cells[0].count("\n"):
+            return rows[1]
+    return rows[0] if rows else None
+
+
+def _is_partial_header(fields: Sequence[Field], cells: Sequence[str]) -> bool:
+    """`en, de` is a header that lacks a wanted column, but `English, 英語` and `Hi., नमस्ते` are pairs."""
+    names = [cell for cell in cells if not cell.rstrip().endswith((".", "!", "?", "。"))]
+    return any(
+        0 < len(candidates(Field(field.column, field.aliases[:1]), names)) < _width(cells) for field in fields
+    )
+
+
 def _shape_without_header(
     path: Path, lines: Sequence[str], fields: Sequence[Field], by_position: bool, warn: Warn
 ) -> _Shape:
     delimiter = _likeliest_delimiter(path, lines)
     head = _head(lines, delimiter, path)
-    needed = min(len(fields), 2)
-    first = next((row for row in head if len(row[1]) >= needed), None)
+    if delimiter == "\t" and has_spreadsheet_quoting(iter(lines)):
+        head = head_of(split_quoted(lines, delimiter, path), HEAD_ROWS)
+    wanted = " and ".join(str(field.column) for field in fields)
+    first = _first_data_row(head, lines, len(fields))
     if first is None:
         if delimiter != "\t":
+            # If broken quoting cut the head short, that is the error to show.
             list(islice(split_quoted(lines, delimiter, path), HEAD_ROWS))
         raise UserError(
-            f"{path}, line {head[0][0] if head else 1}: found one column, and no header that names "
-            f"{' and '.join(str(field.column) for field in fields)}; separate the columns with tabs, "
-            f"name them with {COLUMNS_SETTING}, or give a file for each language"
+            f"{path}, line {head[0][0] if head else 1}: found one column, and no header that names {wanted}; "
+            f"separate the columns with tabs, name them with {COLUMNS_SETTING}, or give two aligned files"
         )
     number, cells = first
     where = f"{path}, line {number}"
-    if number > head[0][0]:
+    if number > head[0][0] and not _DECLARATION.match(lines[0]):
         warn(f"{path}: the lines above line {number} have one column, and were skipped as a title")
-    numbers = [field.column - 1 for field in fields if isinstance(field.column, int)]
-    if len(numbers) == len(fields):
-        positions(fields, max((cells for _, cells in head), key=len), where)
-        return _Shape(delimiter, number, numbers, None)
-    # `English<TAB>英語` is a pair, but `en<TAB>de` is a header that lacks a wanted column.
-    half_header = any(0 < len(candidates(field, cells)) < _width(cells) for field in fields) and all(
-        len(cell) <= 30 for cell in cells
-    )
-    if not by_position or _width(cells) > len(fields) or (half_header and _names_a_field(fields, cells)):
-        wanted = " and ".join(str(field.column) for field in fields)
+    rows = [cells for line, cells in head if line >= number]
+    padded = delimiter != "\t" and all(cell.startswith(" ") for cells in rows for cell in cells[1:])
+    if all(isinstance(field.column, int) for field in fields):
+        return _Shape(delimiter, number, positions(fields, max(rows, key=len), where), None, padded=padded)
+    if not by_position or _width(cells) > len(fields) or _is_partial_header(fields, cells):
         raise UserError(
             f"{where}: cannot tell which columns hold {wanted} among {show(cells)}; "
             f"give their names or numbers with {COLUMNS_SETTING}"
         )
-    return _Shape(delimiter, number, list(range(len(fields))), len(fields))
-
-
-def _names_a_field(fields: Sequence[Field], cells: Sequence[str]) -> bool:
-    return any(candidates(Field(field.column, field.aliases[:1]), cells) for field in fields)
+    return _Shape(delimiter, number, list(range(len(fields))), len(fields), padded=padded)
 
 
 def read_delimited(
@@ -137,20 +153,23 @@ def read_delimited(
     lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
     if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
         return
+    # UTF-16 without a byte-order mark can pass for UTF-8 in which every other character is NUL.
     if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)) > 200:
         raise UserError(f"{path}, line 1: this is not {encoding} text; set `encoding` (--encoding)")
     shape = _shape_under_header(path, lines, fields, warn) or _shape_without_header(
         path, lines, fields, by_position, warn
     )
-    all_lines = read_ended_lines(path, encoding)
-    if shape.delimiter != "\t" or shape.quoted_header or has_spreadsheet_quoting(path, encoding):
-        rows = split_quoted(all_lines, shape.delimiter, path, padded=shape.padded)
+    body = islice(read_ended_lines(path, encoding), shape.start - 1, None)
+    if (
+        shape.delimiter != "\t"
+        or shape.quoted_header
+        or has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
+    ):
+        rows = split_quoted(body, shape.delimiter, path, shape.start, padded=shape.padded)
     else:
-        rows = split_on_tabs(all_lines)
+        rows = split_on_tabs(body, shape.start)
     needed = max(shape.positions) + 1
     for number, cells in rows:
-        if number < shape.start:
-            continue
         if shape.width is not None and len(cells) > shape.width and _width(cells) > shape.width:
             raise UserError(
                 f"{path}, line {number}: {_width(cells)} columns where {shape.width} are expected; remove or "

@@ -1,5 +1,7 @@
 """Pairs written for people and other programs: Parquet, JSON Lines or TSV."""
 
+import csv
+import io
 import json
 import os
 import re
@@ -8,6 +10,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +20,6 @@ from taiyaku.config.errors import UserError
 Record = Mapping[str, str | float]
 
 _ROWS_PER_BATCH = 20_000
-_NEEDS_QUOTES = re.compile(r'["\t\n\r]')
 _BREAKS_ROWS = re.compile(r"[\t\n\r]")
 # JSON allows these unescaped, but str.splitlines and some editors end a line at them.
 _UNICODE_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -48,25 +50,25 @@ def _write_jsonl(records: Iterator[Record], columns: Sequence[str], path: Path) 
     return count
 
 
-def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
+def _tsv_line(cells: Iterable[str], quoting: Literal[0, 1] = csv.QUOTE_MINIMAL) -> str:
+    # The writer quotes a CR only if its own line end holds one, so that end is swapped afterwards.
+    line = io.StringIO()
+    csv.writer(line, csv.excel_tab, quoting=quoting).writerow(cells)
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def _write_tsv(records: Iterator[Record], columns: Sequence[str], path: Path) -> int:
-    # Not the csv module: before Python 3.13 it leaves a lone CR unquoted when lines end in LF.
     count, breaks_rows = 0, False
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as body:
         for record in records:
             cells = [str(record[name]) for name in columns]
             breaks_rows = breaks_rows or any(map(_BREAKS_ROWS.search, cells))
-            body.write(
-                "\t".join(_quoted(cell) if _NEEDS_QUOTES.search(cell) else cell for cell in cells) + "\n"
-            )
+            body.write(_tsv_line(cells))
             count += 1
         body.seek(0)
         with path.open("w", encoding="utf-8", newline="") as file:
             # A quoted line break can look like a quotation over two pairs. A quoted header settles it.
-            file.write("\t".join(map(_quoted, columns) if breaks_rows else columns) + "\n")
+            file.write(_tsv_line(columns, csv.QUOTE_ALL if breaks_rows else csv.QUOTE_MINIMAL))
             shutil.copyfileobj(body, file)
     return count
 
@@ -93,7 +95,7 @@ def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
 def export_pairs(
     records: Iterable[Record], columns: Sequence[str], out: Path, *, inputs: Iterable[Path] = ()
 ) -> int:
-    """Write the records and return their number. `out` appears whole or not at all, and is none of `inputs`."""
+    """Write the records and count them. `out` appears whole or not at all, and replaces no input."""
     check_destination(out, inputs)
     try:
         with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:

@@ -20,8 +20,8 @@ from taiyaku.data.tmx import read_tmx
 
 _TEXT_WORDS = "text|sentences?|sent|segment|seg|translation|source|src|target|tgt|original|reference|ref"
 _ROLE_NAMES = (
-    "(source|src|original)(_(text|sentence|segment))?|原文",
-    "(target|tgt|trg|translation|translated|reference|ref)(_(text|sentence|segment))?|訳文",
+    "(source|src|original)(_(text|sentence|segment))?|input|text|sentence(_?1)?|原文",
+    "(target|tgt|trg|translat(ion|ed)|reference)(_(text|sentence|segment))?|output|sentence_?2|訳文",
 )
 # Country codes and short forms that people write for a language.
 _INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.columns import HEAD_ROWS, Field, Row, plain_name, positions
-from taiyaku.data.lines import open_bytes, read_lines, read_start
+from taiyaku.data.lines import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO, open_bytes, read_lines, read_start
 
 MAX_JSON_CHARACTERS = 200_000_000
 _PARQUET_BATCH_ROWS = 512
@@ -37,7 +37,7 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
 
 
 def json_records(path: Path, encoding: str) -> Iterator[PlacedRecord]:
-    """Yield the items of a JSON list, or the value on each line. Numbers come as the text that spells them."""
+    """Yield the items of a JSON list, or the value on each line. Numbers come as text."""
     if re.match(r"\s*\[\s*[{\]]", read_start(path, 4096, encoding)):
         text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
         if len(text) > MAX_JSON_CHARACTERS:
@@ -107,6 +107,11 @@ def read_parquet(path: Path, fields: Sequence[Field]) -> Iterator[Row]:
 
 
 def _parquet_rows(path: Path, table: pq.ParquetFile, fields: Sequence[Field]) -> Iterator[Row]:
+    size = sum(table.metadata.row_group(group).total_byte_size for group in range(table.num_row_groups))
+    if size > max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO * path.stat().st_size):
+        raise UserError(
+            f"{path} unpacks to over {MAX_UNPACKING_RATIO} times its size, which real text does not"
+        )
     columns = _flat_columns(table.schema_arrow)
     names = [outer if inner is None else f"{outer}.{inner}" for outer, inner in columns]
     wanted = [columns[position] for position in positions(fields, names, str(path))]

@@ -1,0 +1,164 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from taiyaku.cli.import_pairs import import_command
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Job
+from taiyaku.data.corpus import read_direction, read_pairs
+from taiyaku.data.sources import resolve
+from taiyaku.data.synthetic import synthetic_pairs
+from taiyaku.translation import import_pairs
+
+EN_JA = ("en", "ja")
+MORNING = ("Good morning to all of you.", "皆さん、おはようございます。")
+RAIN = ("It has been raining since yesterday.", "昨日から雨が降っています。")
+LONG = ("word " * 2001, "とても長い文です。")
+UNTIDY = [MORNING, ("No translation.", "\u3000"), RAIN, MORNING, LONG, (MORNING[0], "おはよう。")]
+
+
+@pytest.fixture
+def imported(tmp_path_factory):
+    """Run the stage on pairs or on a catalogue set, and return its facts and its folder."""
+
+    def run(data, role="corpus", deduplicate=True, languages=EN_JA, **keys):
+        folder = tmp_path_factory.mktemp("import")
+        if isinstance(data, str):
+            dataset = DataSet(name=data, **keys)
+        else:
+            (folder / "in.tsv").write_text("".join(f"{first}\t{second}\n" for first, second in data))
+            dataset = DataSet(path=str(folder / "in.tsv"), **keys)
+        source = resolve(dataset, languages, "corpus")
+        settings = import_pairs.StageSettings(
+            source=source, languages=languages, role=role, deduplicate=deduplicate
+        )
+        return import_pairs.run(settings, Job(out=folder, work=folder)), folder
+
+    return run
+
+
+def sides(folder):
+    return [pair[:2] for pair in read_pairs(folder, EN_JA)]
+
+
+@pytest.mark.parametrize(
+    ("role", "deduplicate", "kept", "dropped"),
+    [
+        ("corpus", True, [0, 2, 5], {"duplicate": 1, "empty": 1, "too_long": 1}),
+        ("corpus", False, [0, 2, 3, 5], {"empty": 1, "too_long": 1}),
+        ("train", True, [0, 2, 3, 5], {"empty": 1, "too_long": 1}),
+        ("test", True, [0, 1, 2, 3, 4, 5], {}),
+    ],
+)
+def test_each_role_drops_its_own_and_counts_it(imported, role, deduplicate, kept, dropped):
+    facts, folder = imported(UNTIDY, role, deduplicate)
+    assert sides(folder) == [UNTIDY[index] for index in kept]
+    assert (facts["read"], facts["kept"], facts["dropped"]) == (6, len(kept), dropped)
+    assert ["1 of 6 segments have an empty side" in text for text in facts["warnings"]] == [True] * (
+        role == "test"
+    )
+
+
+def test_duplicates_are_found_across_batches(imported, monkeypatch):
+    monkeypatch.setattr(import_pairs, "_PAIRS_PER_LOOKUP", 3)
+    assert sides(imported([MORNING, RAIN] * 5)[1]) == [MORNING, RAIN]
+
+
+@pytest.mark.parametrize("role", ["corpus", "test"])
+@pytest.mark.parametrize("pairs", [[], [("en", "ja")], [("Hello.", "")]])
+def test_nothing_left_is_an_error(imported, pairs, role):
+    with pytest.raises(UserError, match=r"in\.tsv has no usable pair of en and ja"):
+        imported(pairs, role)
+
+
+def test_a_sample_is_seeded_exact_and_spread_over_the_clean_pairs(imported):
+    pairs = [(f"This is sentence {number:03}.", f"これは{number}番目の文です。") for number in range(400)]
+    facts, folder = imported(pairs * 2, sample=100, seed=1)
+    sample = sides(folder)
+    assert facts["dropped"] == {"duplicate": 400, "not_sampled": 300}
+    assert sample == sorted(set(sample) & set(pairs))
+    assert 35 <= len(set(sample) & set(pairs[:200])) <= 65
+    assert sides(imported(pairs, sample=100, seed=1)[1]) == sample
+    assert sides(imported(pairs, sample=100, seed=2)[1]) != sample
+
+
+def test_a_sample_larger_than_the_set_keeps_all_and_says_so(imported):
+    facts, folder = imported([MORNING, RAIN], sample=10)
+    assert sides(folder) == [MORNING, RAIN]
+    assert "`sample` is 10, but there are 2" in facts["warnings"][0]
+
+
+def test_a_set_with_two_directions_is_sampled_in_each(imported, real_data):
+    _, folder = imported("wmt22", "test", sample=40)
+    assert [len(read_direction(folder, *way)) for way in (EN_JA, EN_JA[::-1])] == [40, 40]
+
+
+def test_planted_faults_are_counted_before_and_after(imported):
+    facts, folder = imported("synthetic/corpus", languages=("ja", "en"))
+    planted = [pair.planted for pair in synthetic_pairs("corpus") if pair.planted]
+    assert facts["planted"] == {kind: planted.count(kind) for kind in set(planted)}
+    assert facts["planted_kept"] == {**facts["planted"], "duplicate": 0}
+    assert (facts["synthetic"], facts["warnings"]) == (True, [])
+    assert sides(folder)[0] == synthetic_pairs("corpus")[0][:2]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "languages", "warning"),
+    [
+        ([MORNING[::-1], RAIN[::-1]], EN_JA, "the sides look swapped"),
+        ([MORNING, RAIN], ("en", "de"), "the de side looks like another language (ja)"),
+        ([(MORNING[0], RAIN[0])], EN_JA, "the ja side looks like another language (en)"),
+        ([MORNING] * 600 + [RAIN[::-1]] * 3000, EN_JA, "the sides look swapped"),
+        ([MORNING, RAIN], ("en_GB", "ain"), None),
+    ],
+)
+def test_sides_in_the_wrong_language_get_a_warning(imported, pairs, languages, warning):
+    facts, _ = imported(pairs, "train", languages=languages)
+    assert [warning in text for text in facts["warnings"]] == [True] * bool(warning)
+
+
+def command(*arguments):
+    app = typer.Typer()
+    app.command()(import_command)
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_the_command_writes_pairs_and_prints_counts(tmp_path):
+    source, out = tmp_path / "it's {a} $b.csv", tmp_path / "new folder/out.jsonl"
+    source.write_text("".join(f"7;{ja};{en}\n" for en, ja in [MORNING, RAIN, MORNING]), encoding="cp932")
+    result = command(source, "--pair", "en-ja", "--out", out, "--encoding", "cp932", "--columns", "3, 2")
+    assert result.output == "read 3\ndropped 1 duplicate\nkept 2\n"
+    assert list(map(json.loads, out.read_text().splitlines())) == [
+        {"en": en, "ja": ja} for en, ja in (MORNING, RAIN)
+    ]
+    assert list(out.parent.iterdir()) == [out]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--out", "in.tsv"], "--out in.tsv is also an input"),
+        (["--out", "out.tsv", "--encoding", "klingon"], "--encoding: 'klingon' is not"),
+        (["--out", "out.tsv", "--columns", "0,1"], "--columns: 0 is not a column"),
+        (["--out", "out.tsv", "--columns", "1,3"], "no column 3"),
+    ],
+)
+def test_the_command_refuses_without_writing(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.tsv").write_text("a\tあ\n")
+    with pytest.raises(UserError, match=message):
+        command("in.tsv", "--pair", "en-ja", *arguments)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"in.tsv": "a\tあ\n"}
+
+
+def test_help_and_planning_import_nothing_heavy():
+    script = (
+        "import sys, taiyaku.cli.import_pairs, taiyaku.data.sources;"
+        "print(sorted({'torch', 'pyarrow', 'numpy', 'pooch'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -1,0 +1,74 @@
+import random
+
+import pytest
+
+from taiyaku.config.datasets import Split
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Job
+from taiyaku.data.corpus import Pair, read_pairs, sentence_key, write_pairs
+from taiyaku.translation import split
+
+EN_JA = ("en", "ja")
+SIZES = {"test": 30, "dev": 20, "finetune": 60}
+
+
+def tangled_pairs():
+    """Each sentence has several translations, and comes in two spellings."""
+    draw = random.Random(0)
+    return [
+        Pair(
+            draw.choice(["Sentence {}", "SENTENCE  {}"]).format(draw.randrange(200)),
+            draw.choice(["文A{}", "文Ａ{}"]).format(draw.randrange(200)),
+            planted="misaligned" if number % 3 == 0 else None,
+        )
+        for number in range(1500)
+    ]
+
+
+@pytest.fixture
+def held_out(tmp_path_factory):
+    def draw(part, pairs=None, languages=EN_JA, **changes):
+        corpus, out = tmp_path_factory.mktemp("corpus"), tmp_path_factory.mktemp("part")
+        write_pairs(pairs or tangled_pairs(), corpus, EN_JA)
+        settings = split.StageSettings(languages=languages, split=Split(**SIZES | changes), part=part)
+        split.run(settings, Job(out=out, work=out, inputs={"corpus": [corpus]}))
+        return list(read_pairs(out, EN_JA))
+
+    return draw
+
+
+def sentences(pairs):
+    return [sentence_key(side) for pair in pairs for side in pair[:2]]
+
+
+def test_parts_have_their_sizes_and_share_no_sentence(held_out):
+    parts = {part: held_out(part) for part in SIZES}
+    assert {part: len(pairs) for part, pairs in parts.items()} == SIZES
+    evaluated = sentences(parts["test"] + parts["dev"])
+    assert len(set(evaluated)) == len(evaluated)
+    assert set(evaluated).isdisjoint(sentences(parts["finetune"]))
+    sound = {pair for pair in tangled_pairs() if not pair.planted}
+    assert all(set(pairs) <= sound for pairs in parts.values())
+
+
+def test_a_part_depends_on_the_seed_and_on_no_later_size(held_out):
+    assert held_out("test") == held_out("test", dev=0, finetune=500) != held_out("test", seed=1)
+    assert held_out("dev") == held_out("dev", finetune=1)
+
+
+def test_the_order_of_the_corpus_or_the_languages_changes_nothing(held_out):
+    assert held_out("dev") == held_out("dev", pairs=tangled_pairs()[::-1], languages=("ja", "en"))
+
+
+def test_rare_sentences_are_found_among_many_repeats(held_out):
+    pairs = [Pair("Yes.", f"はい{n}") for n in range(2000)] + [
+        Pair(f"No {n}", f"いいえ{n}") for n in range(9)
+    ]
+    assert len(set(sentences(held_out("test", pairs, test=10)))) == 20
+    with pytest.raises(UserError, match=r"split\.test asks for 11 pairs, but the corpus of 2009 has only 10"):
+        held_out("dev", pairs, test=11)
+
+
+def test_a_part_of_no_size_is_an_error(held_out):
+    with pytest.raises(UserError, match=r"split\.dev is 0"):
+        held_out("dev", dev=0)
