@@ -17,7 +17,6 @@ MODEL_RESOURCES = model_resources(RUN.study)
 
 
 rule all:
-    default_target: True
     """Every study in the config."""
     input:
         RUN.tables(),

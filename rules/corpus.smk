@@ -107,5 +107,6 @@ rule sft_pairs:
     shell:
         command(
             "sft_pairs",
-            "--train {input.train:q} --dev {input.dev:q} --guarded-dev {input.guarded_dev:q} --tests {input.tests:q}",
+            "--train {input.train:q} --dev {input.dev:q}"
+            " --guarded-dev {input.guarded_dev:q} --tests {input.tests:q}",
         )

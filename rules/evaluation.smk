@@ -71,6 +71,7 @@ rule translation_table:
         scores=TRANSLATION.folder + "/scores.tsv",
         corpus=TRANSLATION.folder + "/filtered",
         pretrained=[TRANSLATION.pretrained(name) for name in TRANSLATION.formats],
+        warnings=TRANSLATION.warning_folders(),
     output:
         directory(TRANSLATION.folder + "/tabulated"),
         table=TRANSLATION.folder + "/table.md",
@@ -87,5 +88,6 @@ rule translation_table:
     shell:
         command(
             "translation_table",
-            "--scores {input.scores:q} --corpus {input.corpus:q} --pretrained {input.pretrained:q} --publish {output.table:q}",
+            "--scores {input.scores:q} --corpus {input.corpus:q} --pretrained {input.pretrained:q}"
+            " --warnings {input.warnings:q} --publish {output.table:q}",
         )

@@ -14,7 +14,7 @@ from taiyaku.config.translation import Translation
 
 class Resources(Settings):
     threads: int | None = Field(None, ge=1)
-    """Cores for each job that runs a model. By default all; tiny models run faster side by side, on 1 each."""
+    """Cores for each job that runs a model. By default all; tiny models run best side by side, on 1 each."""
     micro_batch: int | None = Field(None, ge=1)
     """Examples in one forward pass. Lower it if memory runs out. By default it follows their length."""
     checkpoint_minutes: float = Field(10, ge=0)

@@ -58,8 +58,8 @@ def _decode_batch(
         np.random.default_rng([settings.seed, seed, *row]) for seed, row in zip(seeds, prompts, strict=True)
     ]
     accepted = inspect.signature(getattr(model, "get_base_model", lambda: model)().forward).parameters
-    if "past_key_values" not in accepted:
-        raise UserError(f"{type(model).__name__} has no key-value cache, which the decoder needs")
+    if "cache" not in accepted:
+        raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which the decoder needs")
 
     written: list[list[int]] = [[] for _ in prompts]
     rows = list(range(len(prompts)))
@@ -69,11 +69,11 @@ def _decode_batch(
         result = model(
             input_ids=tokens,
             attention_mask=mask,
-            past_key_values=cache,
+            cache=cache,
             use_cache=True,
             **{name: value for name, value in optional.items() if name in accepted},
         )
-        cache = result.past_key_values
+        cache = result.cache
         chosen = _choose(result.logits[:, -1], settings, [draws[row] for row in rows])
         going = []
         for place, (row, token) in enumerate(zip(rows, chosen, strict=True)):

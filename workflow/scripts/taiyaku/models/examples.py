@@ -18,7 +18,7 @@ class Examples:
     offsets: np.ndarray
     """Example i is tokens[offsets[i] : offsets[i + 1]]."""
     unlabelled: np.ndarray
-    """How many tokens at the start of each example carry no loss: at least the first, which nothing predicts."""
+    """How many of each example's first tokens carry no loss: at least one, which nothing predicts."""
 
     def __len__(self) -> int:
         return len(self.unlabelled)

@@ -43,7 +43,7 @@ def learning_rate(settings: Training, step: int, steps: int) -> float:
 
 
 def step_batches(examples: int, settings: Training, seed: int, first_step: int) -> Iterator[np.ndarray]:
-    """Yield the indices of each step's examples. Every epoch has its own order, and uses each example once."""
+    """Yield the indices of each step's examples. Each epoch uses every example once, in a new order."""
     per_epoch = math.ceil(examples / settings.batch_size)
     for epoch in range(first_step // per_epoch, settings.epochs):
         order = np.random.default_rng([seed, epoch]).permutation(examples)

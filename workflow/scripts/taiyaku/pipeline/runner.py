@@ -41,7 +41,7 @@ class Request:
     """The stage's settings. A key `parts` maps subfolders of `out` to the further settings of each."""
     out: Path
     inputs: Mapping[str, Sequence[Path]] = field(default_factory=dict)
-    """Paths by flag. A flag `each-x` has a path for each part, in order of name, which that part gets as `x`."""
+    """Paths by flag. A flag `each-x` gives each part, in order of name, one path as `x`."""
     store: Path | None = None
     logs: Path | None = None
     micro_batch: int | None = None

@@ -176,7 +176,7 @@ class TranslationJobs:
         )
 
     def _decodings(self, tuning: str) -> list[tuple[str, str, str]]:
-        """Return the part, test set and direction of each piece of a system's decoding, in the runner's order."""
+        """Return the name, test set and direction of each part of a decoding job, in the runner's order."""
         return sorted(
             (f"{name}.{way}", name, way) for name in self._tests for way in self._directions(tuning)
         )
@@ -193,6 +193,14 @@ class TranslationJobs:
 
     def compare(self) -> str:
         return as_json(systems=self.systems, statistics=self._statistics)
+
+    def warning_folders(self) -> list[str]:
+        """Return the outputs, beside the corpus, whose records may say that data was dropped or looks wrong."""
+        return [
+            *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
+            *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
+            *(f"{self.folder}/models/{system}" for system in self.systems),
+        ]
 
     def table(self) -> str:
         return as_json(formats=self.formats)

@@ -102,10 +102,14 @@ def _fault_notes(rows: Sequence[Row]) -> list[str]:
     return ["## Faulty outputs", *blocks] if blocks else []
 
 
-def render(rows: Sequence[Row], corpus: Facts, tokens_seen: Mapping[str, int]) -> str:
+def render(
+    rows: Sequence[Row], corpus: Facts, tokens_seen: Mapping[str, int], warnings: Sequence[str] = ()
+) -> str:
     """Return the page. `tokens_seen` has an entry for each format, in column order."""
     formats = list(tokens_seen)
     blocks = ["# Translation study", "## Corpus", *filter_summary(corpus)]
+    if warnings:
+        blocks += ["## SFT, dev and test data", bullets([escape(warning) for warning in warnings])]
     blocks += [
         "## Continued pre-training",
         table(["", *map(escape, formats)], [["Tokens seen", *(f"{n:,}" for n in tokens_seen.values())]], 1),
@@ -131,6 +135,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for name, folder in zip(settings.formats, folders, strict=True)
     }
     rows = read_table(job.input("scores"))
-    page = render(rows, read_record(job.input("corpus"))["facts"], tokens_seen)
+    records = (read_record(folder) for folder in job.inputs.get("warnings", []))
+    warnings = _distinct(warning for record in records for warning in record["facts"].get("warnings", []))
+    page = render(rows, read_record(job.input("corpus"))["facts"], tokens_seen, warnings)
     (job.out / "table.md").write_text(page, encoding="utf-8")
     return {"scores": len(rows)}

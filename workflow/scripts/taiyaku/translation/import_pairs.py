@@ -122,6 +122,9 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
         raise UserError(f"{source.label} has no usable pair of {' and '.join(settings.languages)} ({detail})")
     if tally.empty_kept:
         tally.warnings.append(f"{source.label}: {tally.empty_kept} of {kept} segments have an empty side")
+    unusable = ", ".join(f"{tally.dropped[why]} {why}" for why in ("empty", "too_long") if tally.dropped[why])
+    if unusable and settings.role == "train":
+        tally.warnings.append(f"{source.label}: dropped {unusable}")
     return {
         "read": tally.read,
         "kept": kept,

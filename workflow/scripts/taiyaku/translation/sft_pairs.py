@@ -34,8 +34,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
     kept = write_pairs(kept_pairs(), job.out / "train", languages)
     if not kept:
         raise UserError(
-            f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or the "
-            f"dev set ({overlaps['dev']}); give other data, or set finetune.decontaminate: false"
+            f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or "
+            f"the dev set ({overlaps['dev']}); give other data, or set finetune.decontaminate: false"
         )
     dev = list(read_pairs(job.input("dev"), languages))
     write_pairs(dev, job.out / "dev", languages)

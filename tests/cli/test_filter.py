@@ -1,0 +1,48 @@
+import json
+
+import pytest
+from sentence_transformers import SentenceTransformer
+
+from taiyaku.models.fetch import locate_model
+from workflows import taiyaku
+
+ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GOOD = [
+    ("The train to the airport leaves at nine tomorrow.", "空港行きの電車は明日九時に出ます。"),
+    ("I like cats.", "猫派です。"),
+]
+BAD = [
+    ("The stock market fell.", "私の犬は庭で遊んでいる。"),
+    ("Same text", "Same text"),
+    GOOD[0],
+    ("Alone", ""),
+]
+
+
+def test_filter_keeps_the_band_with_the_encoders_own_similarities(tmp_path):
+    (tmp_path / "in.tsv").write_text("".join(f"{one}\t{other}\n" for one, other in [GOOD[0], *BAD, GOOD[1]]))
+    out = tmp_path / "out.jsonl"
+    result = taiyaku(
+        "filter", tmp_path / "in.tsv", "--pair", "en-ja", "--encoder", ENCODER, "--max", 0.999, "--out", out
+    )
+    assert result.stdout.splitlines() == [
+        "read 6",
+        *(f"dropped 1 {reason}" for reason in ("duplicate", "empty", "below_band", "above_band")),
+        "kept 2",
+    ]
+    model = SentenceTransformer(str(locate_model(ENCODER)[0]))
+    assert [json.loads(line) for line in out.read_text().splitlines()] == [
+        {
+            "en": one,
+            "ja": other,
+            "similarity": pytest.approx(model.similarity(*model.encode([one, other])).item(), abs=1e-5),
+        }
+        for one, other in GOOD
+    ]
+
+
+def test_an_empty_band_is_refused_before_any_work(tmp_path):
+    result = taiyaku(
+        "filter", "in.tsv", "--pair", "en-ja", "--encoder", "x", "--min", 0.99, "--out", tmp_path / "o.tsv"
+    )
+    assert (result.returncode, result.stderr) == (1, "Error: --min (0.99) must be below max (0.95)\n")

@@ -1,0 +1,138 @@
+import json
+import re
+
+import pytest
+import yaml
+
+from taiyaku.config.errors import UserError
+from taiyaku.pipeline.run import Run
+
+SHORTEST = """
+languages: [en, ja]
+corpus: tatoeba
+finetune: {train: [bsd/dev], dev: synthetic/dev}
+test_sets: {bsd: bsd}
+"""
+SFT = "finetune: {train: [bsd/dev], dev: synthetic/dev, %s}"
+
+
+def jobs(changes="{}"):
+    return Run(
+        {"name": "test", "translation": yaml.safe_load(SHORTEST) | yaml.safe_load(changes)}
+    ).translation
+
+
+def test_the_defaults_are_the_papers():
+    study = jobs()
+    assert study.formats == ["original", "monolingual", "en-ja", "ja-en", "mix", "en-ja2mix"]
+    assert json.loads(study.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
+    assert json.loads(study.pack("mix"))["block_size"] == 2048
+    keys = [
+        "epochs",
+        "batch_size",
+        "learning_rate",
+        "schedule",
+        "betas",
+        "keep",
+        "warmup",
+        "weight_decay",
+        "clip",
+    ]
+    expected = {
+        study.pretrain("mix"): [1, 256, 1.5e-4, "cosine", [0.9, 0.95], "last"],
+        study.finetune("mix", "full"): [5, 64, 3e-5, "inverse_sqrt", [0.9, 0.999], "best"],
+        study.finetune("mix", "lora"): [5, 64, 2e-4, "inverse_sqrt", [0.9, 0.999], "best"],
+    }
+    for settings, values in expected.items():
+        assert [json.loads(settings)["training"][key] for key in keys] == [*values, 0.01, 0.1, 1.0]
+    assert json.loads(study.finetune("mix", "lora"))["adapter"] == {
+        "lora": {"rank": 16, "alpha": 32, "dropout": 0.05, "targets": None},
+        "base": "../../pretrained/mix",
+    }
+
+
+def test_a_rate_that_yaml_reads_as_text_reaches_the_stage_as_a_number():
+    assert yaml.safe_load("1e-5") == "1e-5"
+    study = jobs("pretrain: {learning_rate: 1e-5}\n" + SFT % "tunings: [{name: lora, learning_rate: 1e-5}]")
+    for settings in (study.pretrain("mix"), study.finetune("mix", "lora")):
+        assert json.loads(settings)["training"]["learning_rate"] == 1e-5
+
+
+def test_a_tuning_overrides_only_what_it_names_and_only_for_itself():
+    own = "{name: big, method: lora, lora: {rank: 64}, directions: [ja-en], train: [tatoeba]}"
+    study = jobs(SFT % f"epochs: 2, lora: {{alpha: 8}}, tunings: [full, {own}]")
+    big = json.loads(study.finetune("mix", "big"))
+    assert (big["training"]["epochs"], big["adapter"]["lora"]["rank"], big["adapter"]["lora"]["alpha"]) == (
+        2,
+        64,
+        8,
+    )
+    assert list(big["prompts"]) == ["ja-en"]
+    assert list(json.loads(study.translate("big"))["parts"]) == ["bsd.ja-en"]
+    assert study.sft_sets("big")["train"] != study.sft_sets("full")["train"]
+    assert study.finetune("mix", "full") == jobs(SFT % "epochs: 2").finetune("mix", "full")
+
+
+def test_a_format_continues_from_its_parent_even_if_that_is_not_compared():
+    study = jobs(
+        "formats: [en-ja2mix, {name: tagged, parent: mix, documents: [{templates: '<2ja> {en} {ja}'}]}]"
+    )
+    assert study.parent("en-ja2mix") == study.pretrained("en-ja")
+    assert study.parent("tagged") == study.pretrained("mix")
+    assert study.parent("mix") == study.base
+
+
+def test_a_set_marked_decontaminate_false_never_changes_the_training_data():
+    plain, more = jobs(), jobs("test_sets: {bsd: bsd, extra: {name: wmt22, decontaminate: false}}")
+    assert (more.held_out(), more.sft_sets("full")) == (plain.held_out(), plain.sft_sets("full"))
+    assert len(jobs("test_sets: {bsd: bsd, extra: wmt22}").held_out()) == len(plain.held_out()) + 1
+
+
+def test_pairs_that_were_split_off_always_leave_the_corpus():
+    study = jobs("split: {test: 5, finetune: 5}\nfilter: {decontaminate: false}")
+    assert [folder.rpartition("translation/")[2] for folder in study.held_out()] == [
+        "split/finetune",
+        "split/test",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (
+            "languages: [en, no]",
+            'languages[1]: YAML read this language code as False; put it in quotes, as in "no"',
+        ),
+        ("languages: [en, pt-BR]", "languages[1]: 'pt-BR' is not a language code"),
+        ("languages: [en, en]", "languages: give two different codes"),
+        ("pretrain: {learning_rat: 1}", "pretrain.learning_rat: unknown key"),
+        ("epochs: 3", "epochs: unknown key"),
+        ("pretrain: {epochs: 0}", "pretrain.epochs: Input should be greater than or equal to 1"),
+        ("pretrain: {epochs: yes}", "pretrain.epochs: YAML read this as True"),
+        ("pretrain: {learning_rate: .nan}", "pretrain.learning_rate: Input should be a finite number"),
+        ("pretrain: {keep: best}", "pretrain.keep: `best` needs pretrain.dev"),
+        ("filter: {min: 0.9, max: 0.5}", "filter: min (0.9) must be below max (0.5)"),
+        ("corpus: data/gone.tsv", "corpus: data/gone.tsv does not exist"),
+        ("test_sets: {a: {split: test}}", "test_sets.a: say how many pairs to hold out, in split.test"),
+        ("test_sets: {a.b: bsd}", "test_sets.a.b: 'a.b' is not a usable name"),
+        ("model: ./gone", "model: ./gone is neither a folder nor a hub id"),
+        ("{model: gpt2, small_model: {}}", "model: give either this or small_model"),
+        ("formats: [mix, mix]", "formats: mix is listed twice"),
+        ("formats: [en-de]", "formats[0]: en-de needs `documents`"),
+        (
+            "formats: [{name: x, documents: [{templates: '{en} {de}'}]}]",
+            "formats[0].documents: '{en} {de}' must",
+        ),
+        ("formats: [{name: x, documents: [{templates: '{en}', share: 0.5}]}]", "formats[0]: the shares"),
+        ("formats: [{name: x, parent: x, documents: [{templates: '{en}'}]}]", "formats[0].parent: x would"),
+        ("prompts: {en-ja: '{target} {source}'}", "prompts.en-ja: write {source} once"),
+        ("bleu_tokenizer: mecab", "bleu_tokenizer: 'mecab' is not a BLEU tokenizer"),
+        (SFT % "tunings: [qlora]", "finetune.tunings[0].method: this key is required"),
+        (SFT % "tunings: [{name: lora, rank: 4}]", "finetune.tunings[0].rank: unknown key"),
+        (SFT % "tunings: [{name: lora, epochs: 0}]", "finetune.tunings[0].epochs: Input should be greater"),
+        (SFT % "directions: [en-de]", "finetune.directions: en-de is neither en-ja nor ja-en"),
+    ],
+)
+def test_a_mistake_is_one_line_that_starts_with_its_key(changes, message):
+    with pytest.raises(UserError, match="^" + re.escape(f"translation.{message}") + r"[^\n]*$"):
+        jobs(changes)

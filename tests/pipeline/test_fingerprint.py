@@ -1,0 +1,56 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import taiyaku
+from taiyaku.pipeline.fingerprint import closure, fingerprint
+from taiyaku.pipeline.stages import STAGES
+
+LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
+models.examples models.folder models.loading models.lora models.loss models.progress models.tokenizer
+models.training"""
+
+
+@pytest.mark.parametrize(
+    ("stage", "own"),
+    [
+        ("pretrain", "translation.pretrain"),
+        ("finetune", "translation.finetune translation.sft_examples translation.prompts data.corpus"),
+        ("small_model", "translation.small_model translation.packing config.formats data.corpus"),
+    ],
+)
+def test_only_these_modules_can_cause_training_again(stage, own):
+    assert closure(STAGES[stage].module) == {f"taiyaku.{name}" for name in f"{LOOP} {own}".split()}
+
+
+def test_package_files_are_empty_since_fingerprints_pass_over_them():
+    assert {path.read_text() for path in Path(taiyaku.__file__).parent.rglob("__init__.py")} == {""}
+
+
+def test_a_real_edit_changes_the_fingerprint_and_a_comment_does_not(tmp_path_factory):
+    def of(helper, other="y = 1"):
+        root = tmp_path_factory.mktemp("source")
+        (root / "taiyaku").mkdir()
+        for name, text in {
+            "stage": "def run():\n from taiyaku import helper",
+            "helper": helper,
+            "other": other,
+        }.items():
+            (root / "taiyaku" / f"{name}.py").write_text(text)
+        return fingerprint("taiyaku.stage", root)
+
+    plain = of("class A:\n x = 1")
+    assert of('"""Module."""\nclass A:\n    """Class."""\n    x = (1)  # why\n    """Field."""') == plain
+    assert of("class A:\n x = 1", other="y = 2") == plain
+    assert of("class A:\n x = 2") != plain
+
+
+def test_planning_and_stages_without_a_model_do_not_import_torch():
+    modules = ["taiyaku.pipeline.run", "taiyaku.pipeline.runner"]
+    modules += [stage.module for stage in STAGES.values() if not stage.stored]
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, {', '.join(modules)}; sys.exit('torch' in sys.modules)"],
+        check=True,
+    )

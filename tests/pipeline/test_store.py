@@ -1,0 +1,55 @@
+import os
+import threading
+
+import pytest
+
+from taiyaku.data.digests import digest_path
+from taiyaku.pipeline.store import obtain
+
+
+def test_failed_work_is_not_finished_but_keeps_its_checkpoints(tmp_path):
+    def fail(out, work):
+        (out / "half").touch()
+        (work / "checkpoint").write_text("step 5")
+        raise OSError
+
+    with pytest.raises(OSError):
+        obtain(tmp_path / "store", "key", fail, tmp_path / "first")
+    assert not (tmp_path / "first").exists()
+
+    def finish(out, work):
+        (out / "model").write_text((work / "checkpoint").read_text())
+
+    assert not obtain(tmp_path / "store", "key", finish, tmp_path / "second")
+    assert obtain(tmp_path / "store", "key", fail, tmp_path / "third")
+    assert [(path.name, path.read_text()) for path in (tmp_path / "third").iterdir()] == [("model", "step 5")]
+    assert (tmp_path / "third/model").samefile(tmp_path / "second/model")
+    assert not (tmp_path / "store/key/work").exists()
+
+
+def test_a_second_request_waits_for_the_first(tmp_path):
+    found = []
+    second = threading.Thread(target=lambda: found.append(obtain(tmp_path, "key", None, tmp_path / "second")))
+
+    def make(out, work):
+        second.start()
+        second.join(0.3)
+        (out / "model").touch()
+
+    obtain(tmp_path, "key", make, tmp_path / "first")
+    second.join()
+    assert found == [True]
+
+
+@pytest.mark.parametrize("size", [10, 9 << 20])
+def test_a_digest_follows_content_and_not_times_or_places(tmp_path, size):
+    (tmp_path / "a").mkdir()
+    file = tmp_path / "a/weights"
+    file.write_bytes(b"x" * size)
+    before = digest_path(tmp_path / "a")
+    os.utime(file, (5, 5))
+    (tmp_path / "a/.snakemake_timestamp").touch()
+    assert digest_path((tmp_path / "a").rename(tmp_path / "b")) == before
+    (tmp_path / "b/weights").write_bytes(b"y" * size)
+    os.utime(tmp_path / "b/weights", (5, 5))
+    assert digest_path(tmp_path / "b") != before

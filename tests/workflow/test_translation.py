@@ -1,0 +1,197 @@
+"""The translation study through Snakemake. All but the slow tests share one finished run."""
+
+import copy
+import json
+import shutil
+
+import pytest
+import yaml
+
+from taiyaku.config.job import read_record
+from taiyaku.stats.tables import read_table
+from workflows import ROOT, planned, snakemake, taiyaku
+
+DEMO = yaml.safe_load((ROOT / "config.yaml").read_bytes())
+TINY = {"name": "tiny", "resources": DEMO["resources"], "translation": copy.deepcopy(DEMO["translation"])}
+TINY["translation"]["formats"] = ["original", "en-ja", "ja-en"]
+OPPOSITE = {"en-ja": "ja-en", "ja-en": "en-ja"}
+
+
+def changed(**sections):
+    config = copy.deepcopy(TINY)
+    for name, value in sections.items():
+        old = config["translation"].get(name)
+        config["translation"][name] = old | value if isinstance(old, dict) else value
+    return config
+
+
+def bleu_rows(results, test_set):
+    rows = read_table(results / "translation/scores.tsv")
+    return {
+        (row["system"], row["direction"]): row
+        for row in rows
+        if (row["metric"], row["test_set"]) == ("bleu", test_set)
+    }
+
+
+def assert_direction_effect(rows, others):
+    for direction, opposite in OPPOSITE.items():
+        own = rows[f"{direction}.full", direction]
+        assert float(own["score"]) > 30
+        assert float(own["p_adjusted"]) < 0.05
+        for other in (*others, opposite):
+            assert float(own["score"]) > 2 * float(rows[f"{other}.full", direction]["score"])
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a run's $folder")
+    return folder, snakemake(folder, TINY)
+
+
+@pytest.fixture
+def results(finished):
+    return finished[0] / "results/tiny"
+
+
+@pytest.fixture
+def moved(finished, tmp_path):
+    return shutil.copytree(finished[0], tmp_path / "moved")
+
+
+def test_a_format_teaches_the_direction_that_it_was_concatenated_in(results):
+    assert_direction_effect(bleu_rows(results, "synthetic"), ["original"])
+
+
+def test_scores_have_the_promised_columns_and_a_row_for_everything(results):
+    rows = read_table(results / "translation/scores.tsv")
+    assert " ".join(rows[0]) == (
+        "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high p_value "
+        "p_adjusted signature"
+    )
+    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 6 * 2 * 6
+    assert bleu_rows(results, "synthetic")["en-ja.lora", "en-ja"]["versus"] == "original.lora"
+
+
+def test_the_run_ends_with_the_table_and_what_the_filter_caught(finished, results):
+    table = (results / "translation/table.md").read_text()
+    assert table in finished[1]
+    assert "synthetic" in table
+    facts = read_record(results / "translation/filtered")["facts"]
+    assert facts["read"] == facts["kept"] + sum(facts["dropped"].values())
+    assert facts["planted_kept"]["duplicate"] == facts["planted_kept"]["copied"] == 0
+    assert facts["planted_kept"]["misaligned"] < facts["planted"]["misaligned"] / 4
+
+
+def test_records_hold_the_effective_settings_and_the_models_revision(results):
+    record = read_record(results / "translation/outputs/en-ja.full/synthetic.en-ja")
+    assert record["settings"]["decode"]["temperature"] == 0
+    assert "torch" in record["versions"]
+    [encoder] = (results / "models").iterdir()
+    assert len(read_record(encoder)["facts"]["revision"]) == 40
+    assert list(results.glob("logs/pretrain/en-ja/*/events.out.tfevents.*"))
+
+
+@pytest.mark.parametrize("system", ["en-ja.full", "en-ja.lora", "original.lora"])
+def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(results, system):
+    lines = (
+        (results / f"translation/outputs/{system}/synthetic.en-ja/segments.jsonl").read_text().splitlines()
+    )
+    one, other = map(json.loads, lines[:2])
+    model = results / "translation/models" / system
+    text = f"\ufeff{one['source']}\r\n\n{other['source']}"
+    result = taiyaku("translate", model, "--pair", "en-ja", "--max-new-tokens", 32, stdin=text)
+    assert result.stdout == f"{one['hypothesis']}\n\n{other['hypothesis']}\n"
+
+
+def test_the_translate_command_refuses_a_direction_that_was_not_tuned(results):
+    result = taiyaku("translate", results / "translation/models/en-ja.full", "--pair", "en-de")
+    assert result.returncode == 1
+    assert result.stderr.endswith("was tuned for en-ja and ja-en, not for en-de\n")
+
+
+SCORING = {"compare": 1, "translation_table": 1}
+DECODING = SCORING | {"translate": 6, "measure": 6}
+TUNING = DECODING | {"finetune": 6}
+FULL = TINY["translation"]["finetune"]["tunings"][0]
+
+
+@pytest.mark.parametrize(
+    ("config", "jobs"),
+    [
+        (TINY | {"resources": {"threads": 2, "micro_batch": 1, "checkpoint_minutes": 1}}, {}),
+        (TINY | {"statistics": {"resamples": 500}}, SCORING),
+        (changed(decode={"max_new_tokens": 20}), DECODING),
+        (changed(finetune={"epochs": 1}), TUNING),
+        (changed(finetune={"lora": {"rank": 2}}), SCORING | {"finetune": 3, "translate": 3, "measure": 3}),
+        (
+            changed(filter={"min": 0.1}),
+            TUNING | {"select_pairs": 1, "small_model": 1, "pack": 2, "pretrain": 2},
+        ),
+        (
+            changed(formats=["original", "en-ja", "ja-en", "en-ja2mix"]),
+            SCORING | {"pack": 1, "pretrain": 1, "finetune": 2, "translate": 2, "measure": 2},
+        ),
+    ],
+)
+def test_a_setting_reruns_its_stage_and_what_follows(moved, config, jobs):
+    assert planned(moved, config) == jobs
+
+
+def test_the_store_answers_for_all_that_a_new_test_set_leaves_unchanged(moved):
+    (moved / "new.tsv").write_text("Nobody knows the answer.\t誰も答えを知らない。\n")
+    store = moved / "results/tiny/store"
+    before = set(store.iterdir())
+    snakemake(moved, changed(formats=["en-ja"], finetune={"tunings": [FULL]}, test_sets={"new": "new.tsv"}))
+    added = [read_record(entry / "done") for entry in set(store.iterdir()) - before]
+    assert [(record["stage"], record["facts"]["segments"]) for record in added] == [("translate", 1)] * 2
+    assert "taken from the store" in (moved / "results/tiny/logs/pretrain/en-ja.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (changed(pretrain={"epoch": 2}), "translation.pretrain.epoch: unknown key"),
+        (changed(test_sets={"news": "news.tsv"}), "translation.test_sets.news: news.tsv does not exist"),
+        ({"name": "empty"}, "there is nothing to run"),  # so the demo's sections did not leak in
+    ],
+)
+def test_a_bad_config_stops_the_run_before_any_job(tmp_path, config, message):
+    lines = [line for line in snakemake(tmp_path, config, check=False).splitlines() if "profile" not in line]
+    assert len(lines) == 1
+    assert message in lines[0]
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.slow
+def test_the_demo_shows_the_direction_effect(tmp_path):
+    snakemake(tmp_path, None)
+    rows = bleu_rows(tmp_path / "results/demo", "synthetic")
+    assert len(rows) == 6 * 2 * 2
+    assert_direction_effect(rows, ["original", "monolingual"])
+    seen = {
+        name: read_record(tmp_path / "results/demo/translation/pretrained" / name)["facts"]["tokens_seen"]
+        for name in ("en-ja", "en-ja2mix")
+    }
+    assert seen["en-ja2mix"] == pytest.approx(2 * seen["en-ja"], rel=0.01)
+
+
+@pytest.mark.slow
+def test_the_readmes_short_config_runs_on_a_real_model_and_another_pair(tmp_path, real_data):
+    config = yaml.safe_load((ROOT / "README.md").read_text().split("```yaml")[1].split("```")[0])
+    sides = [
+        (real_data / f"language-samples/{code}.devtest").read_text().split("\n") for code in ("eng", "deu")
+    ]
+    pairs = sorted(zip(*sides, strict=True), key=lambda pair: len(pair[0]))[1:]
+    (tmp_path / "data").mkdir()
+    for name, rows in {"crawl": pairs[28:128], "clean": pairs[11:28], "dev": pairs[8:11]}.items():
+        (tmp_path / f"data/{name}.tsv").write_text("".join(f"{one}\t{other}\n" for one, other in rows))
+    for side, code in enumerate(("en", "de")):
+        (tmp_path / f"data/news.{code}").write_text("".join(f"{pair[side]}\n" for pair in pairs[:8]))
+    snakemake(tmp_path, config)
+    assert set(bleu_rows(tmp_path / "results/mine", "news")) == {
+        (f"{name}.{tuning}", direction)
+        for name in ("original", "en-de", "mix")
+        for tuning in ("full", "lora")
+        for direction in ("en-de", "de-en")
+    }
