@@ -1,0 +1,112 @@
+"""The `instructions` section of a config."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from taiyaku.config.base import Language, Name, Settings
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.decoding import Decode
+from taiyaku.config.instruction_texts import ENGLISH, Text, TextKey
+
+Kind = Literal["generate", "classify"]
+
+
+def _label(value: object) -> str:
+    if isinstance(value, bool):
+        raise ValueError(f'YAML read this label as {value}; put it in quotes, as in "yes"')
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise ValueError(f"{value!r} is not a label; write a word or a whole number")
+    return str(value).strip()
+
+
+def _pattern(value: str) -> str:
+    try:
+        matches_anything = re.search(value, "")
+    except re.error as error:
+        raise ValueError(f"{value!r} is not a regular expression ({error})") from None
+    if matches_anything:
+        raise ValueError(f"{value!r} would match every answer")
+    return value
+
+
+def _one_table(data: DataSet) -> DataSet:
+    if data.split or isinstance(data.path, tuple):
+        raise ValueError("give a catalogue name or one file; splits and aligned files are for parallel text")
+    if isinstance(data.columns, tuple):
+        raise ValueError("give `columns` as a mapping, such as {text: review, label: 3}")
+    if not data.decontaminate:
+        raise ValueError("`decontaminate` applies to parallel text only")
+    return data
+
+
+Label = Annotated[str, BeforeValidator(_label)]
+
+
+class Task(Settings):
+    """A task. `ls`, `mrc` and `rc` are built in, and need only the keys that are to differ."""
+
+    kind: Kind | None = None
+    """`generate` matches the model's answer with the column `answer`; `classify` picks the likeliest label,
+    and matches it with the column `label`."""
+    data: dict[Language, Annotated[DataSet, AfterValidator(_one_table)]] = Field({}, min_length=1)
+    """The instances, by their language. It replaces all the data of a built-in task."""
+    labels: dict[Label, dict[Language, Label]] = Field({}, min_length=2)
+    """The values of the label column, each with its word per language. A tie goes to the first."""
+    prompts: dict[TextKey, Text] = Field({})
+    """Templates by language code, with `de-mt` for a machine translation into `de`. A name in braces is a
+    column of the data, or one of `{language}`, `{labels}` and `{label_<value>}`."""
+    prompt_file: str | None = None
+    """A YAML file with the key `prompts`. Language by language, `prompts` wins over it, and it wins over the
+    built-in texts."""
+    not_found: dict[Language, list[Annotated[str, AfterValidator(_pattern)]]] = Field({})
+    """Regular expressions, by language, for answers which say that the passage holds no answer."""
+
+
+class AnswerDecode(Decode):
+    max_new_tokens: int = Field(30, ge=1)
+    """An answer that reaches this length is cut off. A prompt must leave the model this much room."""
+
+
+class Instructions(Settings):
+    models: list[Annotated[str, Field(min_length=1)]] = Field(
+        [
+            "lightblue/suzume-llama-3-8B-multilingual",
+            "Qwen/Qwen2-7B-Instruct",
+            "mistralai/Mistral-Nemo-Instruct-2407",
+        ],
+        min_length=1,
+    )
+    """Causal language models, as hub ids or folders."""
+    tasks: dict[Name, Task] = Field({"ls": Task(), "mrc": Task(), "rc": Task()}, min_length=1)
+    """The tasks by name, or a list of the built-in ones."""
+    translators: dict[Language, Annotated[str, Field(min_length=1)]] = Field({})
+    """By language, an encoder-decoder that translates the English texts into it, for `tgt-mt`."""
+    chat_template: bool = True
+    """Whether a model that has a chat template gets each prompt as a user's message."""
+    decode: AnswerDecode = AnswerDecode()
+    """Decoding in `generate` tasks. Its `precision` also applies to the scoring of labels."""
+    label_scoring: Literal["whole", "first_token"] = "whole"
+    """`whole` sums the log-probabilities of a label's tokens. `first_token` is the authors' way."""
+    clean_gold: bool = True
+    """Whether gold answers lose outer white space and a final full stop, as the model's answers do."""
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _expand_short_forms(cls, value: object) -> object:
+        if isinstance(value, list) and all(isinstance(name, str) for name in value):
+            value = dict.fromkeys(value)
+        if isinstance(value, dict):
+            return {name: {} if task is None else task for name, task in value.items()}
+        return value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        # Task names become folders, and some file systems ignore case.
+        for key, names in ("models", self.models), ("tasks", [name.lower() for name in self.tasks]):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"{key}: {twice[0]} is listed twice")
+        if ENGLISH in self.translators:
+            raise ValueError("translators.en: the texts are translated from English, not into it")
+        return self

@@ -1,0 +1,140 @@
+"""Stage: read one task's instances in one language, counting every row that is left out."""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.data.table import as_text
+from taiyaku.instructions.catalogue import Subset
+from taiyaku.instructions.readers import read_rows
+from taiyaku.instructions.records import INSTANCES, write_records
+from taiyaku.instructions.sources import Source
+
+Instance = dict[str, Any]
+Item = TypeVar("Item")
+
+_AUTHORS_SEED = 42
+
+
+class StageSettings(Settings):
+    source: Source
+    fields: list[str]
+    """The columns that the prompts show."""
+    labels: list[str]
+    """The task's labels, or none if its answers are generated."""
+
+
+def _answers(value: object, path: Path, place: str) -> list[str]:
+    """Take the accepted answers from a list, from SQuAD's objects, or from a cell that parts them with |."""
+    if isinstance(value, list):
+        answers = [
+            as_text(item.get("text") if isinstance(item, dict) else item, path, place) for item in value
+        ]
+    else:
+        cell = as_text(value, path, place).strip()
+        # The whole cell counts too, since the bar may be part of the one answer.
+        answers = [cell, *(part.strip() for part in cell.split("|"))]
+    return [answer for answer in dict.fromkeys(answers) if answer.strip()]
+
+
+def _loose(label: str) -> str:
+    """Undo what spreadsheets and data frames do to a label: its case, its width, and 1.0 for 1."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", label).casefold())
+
+
+def _file_label(cell: str, known: Sequence[str], where: str) -> str:
+    fitting = [cell] if cell in known else [label for label in known if _loose(label) == _loose(cell)]
+    if len(fitting) != 1:
+        raise UserError(f"{where}: the label {cell!r:.60} is none of {', '.join(known)}")
+    return fitting[0]
+
+
+def _read(settings: StageSettings, warnings: list[str]) -> list[Instance]:
+    source, path = settings.source, Path(settings.source.name)
+    meanings = source.labels or {label: label for label in settings.labels}
+    columns = [*settings.fields, "label" if settings.labels else "answer"]
+    instances = []
+    for number, (place, values) in enumerate(read_rows(source, columns, warnings.append), start=1):
+        fields = {name: as_text(values[name], path, place).strip() for name in settings.fields}
+        instance: Instance = {"id": number, "fields": fields}
+        if settings.labels:
+            cell = as_text(values["label"], path, place).strip()
+            label = _file_label(cell, list(meanings), f"{path}, {place}")
+            instance |= {"gold": [meanings[label]] if meanings[label] else [], "file_label": label}
+        else:
+            instance["gold"] = _answers(values["answer"], path, place)
+        instances.append(instance)
+    return instances
+
+
+def _draw(items: Sequence[Item], count: int, seed: int) -> list[Item]:
+    """Draw as pandas' `sample` does, and as scikit-learn's `train_test_split` does for its test part."""
+    # RandomState, unlike Generator, promises the same numbers in every NumPy release.
+    return [items[index] for index in np.random.RandomState(seed).permutation(len(items))[:count]]
+
+
+def _authors_subset(instances: Sequence[Instance], subset: Subset) -> set[int]:
+    groups = defaultdict(list)
+    for instance in instances:
+        groups[instance.get("file_label")].append(instance["id"])
+    chosen: set[int] = set()
+    for label, ids in groups.items():
+        if label in subset.counts:
+            ids = _draw(ids, subset.counts[label], _AUTHORS_SEED)
+        if subset.test_share:
+            ids = _draw(ids, math.ceil(subset.test_share * len(ids)), _AUTHORS_SEED)
+        chosen.update(ids)
+    return chosen
+
+
+def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
+    """Return the instances in the file's order, with the counts and warnings."""
+    source = settings.source
+    warnings: list[str] = []
+    instances = _read(settings, warnings)
+    read = len(instances)
+    dropped: Counter[str] = Counter()
+
+    def keep(flags: Sequence[bool], reason: str) -> list[Instance]:
+        dropped[reason] += flags.count(False)
+        return [instance for instance, flag in zip(instances, flags, strict=True) if flag]
+
+    instances = keep([bool(each["gold"]) for each in instances], "neutral" if source.labels else "no_answer")
+    if source.subset:
+        chosen = _authors_subset(instances, source.subset)
+        instances = keep([each["id"] in chosen for each in instances], "not_in_subset")
+    if source.size not in (None, len(instances)):
+        warnings.append(f"it gives {len(instances):,} instances where {source.size:,} are expected")
+    instances = keep([all(each["fields"].values()) for each in instances], "empty_field")
+    if not instances:
+        reasons = "".join(f", {count} {reason}" for reason, count in (+dropped).items())
+        raise UserError(f"{source.name} has no usable instance ({read} read{reasons})")
+    if source.sample:
+        if source.sample > len(instances):
+            warnings.append(f"`sample` is {source.sample}, but there are {len(instances)} instances")
+        chosen = set(_draw([each["id"] for each in instances], source.sample, source.seed))
+        instances = keep([each["id"] in chosen for each in instances], "not_sampled")
+    return instances, {
+        "name": source.name,
+        "note": source.note,
+        "licence": source.licence,
+        "read": read,
+        "kept": len(instances),
+        "dropped": dict(+dropped),
+        "warnings": warnings,
+    }
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    instances, facts = read_instances(settings)
+    write_records(job.out / INSTANCES, instances)
+    return facts

@@ -1,0 +1,25 @@
+"""The JSON Lines files that this study's stages hand to each other."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+INSTANCES = "instances.jsonl"
+"""`id`, `fields`, `gold` (a list), and for classification `file_label`, the label as the file spells it."""
+PROMPTS = "prompts.jsonl"
+"""`wording` (from 1), `id` and `prompt`: every instance under the first wording, then under the next."""
+ANSWERS = "answers.jsonl"
+"""`wording`, `id` and `too_long`; unless too long, also `raw` and `truncated`, or `scores` by label."""
+WORDINGS = "wordings.jsonl"
+"""`english`, its machine translation `wording`, and `in_pieces`."""
+
+
+def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def read_records(path: Path) -> list[dict[str, Any]]:
+    with path.open("rb") as file:
+        return [json.loads(line) for line in file]

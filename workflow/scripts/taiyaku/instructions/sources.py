@@ -1,0 +1,109 @@
+"""From a set of instances as the config names it to everything that decides its content."""
+
+import difflib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from taiyaku.config.base import Settings
+from taiyaku.config.datasets import Column, DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.data.digests import digest_file
+from taiyaku.data.download import RemoteFile, locate
+from taiyaku.data.sources import LocalFile, local_file, path_of
+from taiyaku.instructions.catalogue import Entry, Layout, Subset, catalogue
+
+_PACKAGE = Path(__file__).parent
+
+
+class ShippedFile(Settings):
+    shipped: str
+    digest: str
+
+
+class Source(Settings):
+    """A set of instances, described fully enough that equal sources give equal instances."""
+
+    name: str
+    """The catalogue's name, or the path as the user typed it."""
+    file: LocalFile | RemoteFile | ShippedFile
+    layout: Layout | None = None
+    """None for a file of the user's, whose content shows its layout."""
+    encoding: str = "utf-8"
+    columns: dict[str, Column] = Field({})
+    labels: dict[str, str | None] = Field({})
+    subset: Subset | None = None
+    size: int | None = None
+    note: str | None = None
+    licence: str | None = None
+    sample: int | None = None
+    seed: int = 0
+
+    def path(self) -> Path:
+        return _PACKAGE / self.file.shipped if isinstance(self.file, ShippedFile) else path_of(self.file)
+
+
+def _supplied_digest(name: str) -> str | None:
+    folder = os.environ.get("TAIYAKU_DATA")
+    path = Path(folder).expanduser() / name if folder else None
+    return digest_file(path) if path and path.is_file() else None
+
+
+def _published(entry: Entry, file: RemoteFile, urls: dict[str, str]) -> dict[str, object]:
+    """Return the keys of a source that depend on which copy of the file this machine has."""
+    for name, url in urls.items():
+        if name != Path(file.name).name:
+            raise UserError(f"`urls` names {name}, but this set's file is {Path(file.name).name}")
+        if not url.startswith(("http://", "https://")):
+            raise UserError(f"`urls` needs an http or https address, not {url}; for a copy, use TAIYAKU_DATA")
+        file = file.model_copy(update={"url": url, "manual": None})
+    supplied = _supplied_digest(file.name)
+    for copy in entry.copies:
+        if (supplied is None or copy.name == file.name) and _supplied_digest(copy.name) == copy.sha256:
+            stand_in = RemoteFile(name=copy.name, sha256=copy.sha256, manual=f"this is {copy.note}")
+            return {"file": stand_in, "layout": copy.layout, "note": copy.note}
+    locate(file)  # which refuses a supplied file that has the wrong checksum
+    # Without a published checksum, the supplied file's own makes a replacement rerun what depends on it.
+    return {"file": file.model_copy(update={"sha256": file.sha256 or supplied})}
+
+
+def _named_set(
+    data: DataSet, name: str, language: str, fields: Sequence[str], labels: Sequence[str]
+) -> dict[str, object]:
+    entry = catalogue()[name]
+    if entry.language != language.split("_")[0]:
+        raise UserError(f"the set {name} is in {entry.language}, not in {language}")
+    if set(fields) - set(entry.fields):
+        raise UserError(f"the set {name} has {', '.join(entry.fields)}; this task needs {', '.join(fields)}")
+    if missing := sorted(set(filter(None, entry.labels.values())) - set(labels)):
+        raise UserError(f"the set {name} has the label {missing[0]}, which the task's `labels` lack")
+    keys = entry.model_dump(include={"layout", "columns", "labels", "subset", "size", "note", "licence"})
+    if entry.file:
+        return keys | {"name": name} | _published(entry, entry.file, data.urls)
+    if data.urls:
+        raise UserError(f"`urls` does not apply to {name}, which ships with Taiyaku")
+    shipped = ShippedFile(shipped=str(entry.shipped), digest=digest_file(_PACKAGE / str(entry.shipped)))
+    return keys | {"name": name, "file": shipped}
+
+
+def _own_file(data: DataSet, typed: str, fields: Sequence[str]) -> dict[str, object]:
+    columns = data.columns if isinstance(data.columns, dict) else {}
+    if unknown := [name for name in columns if name not in fields]:
+        raise UserError(f"`columns` names {unknown[0]}, but this task's fields are {', '.join(fields)}")
+    return {"name": typed, "file": local_file(typed), "encoding": data.encoding, "columns": columns}
+
+
+def resolve(data: DataSet, language: str, fields: Sequence[str], labels: Sequence[str]) -> Source:
+    """Check, without the network, that a set can give a task its fields, the gold one included."""
+    name = str(data.name or data.path)
+    if data.name in catalogue():
+        keys = _named_set(data, name, language, fields, labels)
+    elif data.path or (os.path.lexists(name) and not data.urls):
+        keys = _own_file(data, name, fields)
+    else:
+        close = difflib.get_close_matches(name.lower(), catalogue(), n=1)
+        hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue())}"
+        raise UserError(f"{name!r} is neither a set in the catalogue nor a file; {hint}")
+    return Source.model_validate(keys | {"sample": data.sample, "seed": data.seed if data.sample else 0})

@@ -1,0 +1,169 @@
+"""From a task as the config writes it to a whole one: built-in keys and text files merged in, and checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import langcodes
+import yaml
+from pydantic import ValidationError
+
+from taiyaku.config.base import describe, placeholders
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.config.instruction_texts import ENGLISH, TRANSLATED, Text, TextFile
+from taiyaku.config.instructions import Kind, Task
+
+_PACKAGE = Path(__file__).parent
+_LABEL = "label_"
+
+
+@dataclass(frozen=True)
+class WholeTask:
+    kind: Kind
+    data: Mapping[str, DataSet]
+    labels: Mapping[str, Mapping[str, str]]
+    prompts: Mapping[str, Text]
+    not_found: Mapping[str, list[str]]
+    content: str | None
+    """What the instruction must say, where a text file states it."""
+
+    @property
+    def gold_column(self) -> str:
+        return "label" if self.kind == "classify" else "answer"
+
+    @property
+    def fields(self) -> list[str]:
+        """The columns that the prompts show, in the order of the first English wording."""
+        return fields_of(self.prompts[ENGLISH].wordings[0])
+
+    def label_words(self, language: str) -> dict[str, str]:
+        """Return each label's word, or nothing if the labels have none in that language."""
+        return {label: words[language] for label, words in self.labels.items() if language in words}
+
+
+def _names_labels(name: str) -> bool:
+    return name == "labels" or name.startswith(_LABEL)
+
+
+def fields_of(wording: str) -> list[str]:
+    names = dict.fromkeys(placeholders(wording))
+    return [name for name in names if name != "language" and not _names_labels(name)]
+
+
+def label_values(words: Mapping[str, str]) -> dict[str, str]:
+    """Return what {labels} and each {label_<value>} stand for."""
+    values = {f"{_LABEL}{label}": word for label, word in words.items()}
+    return values | {"labels": ", ".join(words.values())} if words else {}
+
+
+def language_name(language: str, spoken: str) -> str:
+    """Return what {language} stands for in a text that is written in `spoken`."""
+    for code in (language, spoken):
+        if not langcodes.tag_is_valid(code):
+            raise UserError(f"{code} has no known name, so write the name in place of {{language}}")
+    return langcodes.get(language).display_name(spoken)
+
+
+def read_text_file(path: Path) -> TextFile:
+    try:
+        return TextFile.model_validate(yaml.safe_load(path.read_bytes()) or {})
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        raise UserError(f"{path}: {describe(error)}") from None
+
+
+@cache
+def built_in_tasks() -> dict[str, Task]:
+    listed = yaml.safe_load((_PACKAGE / "tasks.yaml").read_bytes())
+    return {name: Task.model_validate(task) for name, task in listed.items()}
+
+
+def check_wording(wording: str, task: WholeTask) -> None:
+    """Refuse a template that would not show the model what the first English one does."""
+    unknown = set(filter(_names_labels, placeholders(wording))) - set(label_values(task.label_words(ENGLISH)))
+    if unknown:
+        raise UserError(f"{{{min(unknown)}}} names no label of this task")
+    fields = fields_of(wording)
+    if task.gold_column in fields:
+        hint = "; for the list of labels, write {labels}" if task.labels else ""
+        raise UserError(f"{{{task.gold_column}}} would show the model the right answer{hint}")
+    if not fields:
+        raise UserError("it shows no column of the data; name one in braces, as in {text}")
+    if set(fields) != set(task.fields):
+        raise UserError(
+            f"it shows {', '.join(fields)}, but the first English wording shows {', '.join(task.fields)}"
+        )
+
+
+def _check_labels(task: WholeTask) -> None:
+    if task.kind == "generate":
+        if task.labels:
+            raise UserError("labels: only a task of the kind `classify` has labels")
+        return
+    if not task.labels:
+        raise UserError("labels: a task of the kind `classify` needs them")
+    if task.not_found:
+        raise UserError("not_found: only a task of the kind `generate` has answers to search")
+    for language in dict.fromkeys([ENGLISH, *(code for words in task.labels.values() for code in words)]):
+        words = task.label_words(language)
+        if lacking := [label for label in task.labels if label not in words]:
+            raise UserError(f"labels.{lacking[0]}: it has no word in {language}")
+        if len(set(words.values())) < len(words):
+            raise UserError(f"labels: two of them have the same word in {language}")
+
+
+def _merged(name: str, given: Task) -> WholeTask:
+    base = built_in_tasks().get(name, Task())
+    kind = given.kind or base.kind
+    if kind is None:
+        raise UserError(f"kind: this key is required, since only {', '.join(built_in_tasks())} are built in")
+    if base.kind not in (None, kind):
+        raise UserError(
+            f"kind: the built-in {name} is of the kind `{base.kind}`; give your task another name"
+        )
+    built_in = read_text_file(_PACKAGE / base.prompt_file) if base.prompt_file else TextFile()
+    try:
+        own = read_text_file(Path(given.prompt_file).expanduser()) if given.prompt_file else TextFile()
+    except UserError as error:
+        raise UserError(f"prompt_file: {error}") from None
+    return WholeTask(
+        kind=kind,
+        data=given.data or base.data,
+        labels=given.labels or base.labels,
+        prompts=built_in.prompts | own.prompts | given.prompts,
+        not_found=base.not_found | given.not_found,
+        content=own.content or built_in.content,
+    )
+
+
+def _check(task: WholeTask) -> None:
+    if not task.data:
+        raise UserError("data: this key is required")
+    if ENGLISH not in task.prompts:
+        raise UserError("prompts.en: this key is required, since every instruction is compared with it")
+    if ENGLISH + TRANSLATED in task.prompts:
+        raise UserError("prompts.en-mt: the texts are translated from English, not into it")
+    _check_labels(task)
+    for key in dict.fromkeys([ENGLISH, *task.prompts]):
+        wordings = task.prompts[key].wordings
+        for number, wording in enumerate(wordings):
+            try:
+                check_wording(wording, task)
+            except UserError as error:
+                raise UserError(f"prompts.{key}[{number}]: {error}") from None
+            if wording in wordings[:number]:
+                raise UserError(f"prompts.{key}[{number}]: this wording is listed twice")
+
+
+def whole_task(name: str, given: Task) -> WholeTask:
+    try:
+        task = _merged(name, given)
+        _check(task)
+    except UserError as error:
+        raise UserError(f"instructions.tasks.{name}.{error}") from None
+    return task
