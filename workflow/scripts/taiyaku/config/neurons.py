@@ -1,0 +1,78 @@
+"""The `neurons` section of a config."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, field_validator, model_validator
+
+from taiyaku.config.base import Language, Name, Settings, describe
+from taiyaku.config.datasets import DataSet
+
+
+class Lape(Settings):
+    """Both quantiles are taken over the activation probabilities of all neurons in all languages."""
+
+    share: float = Field(0.01, gt=0, le=1)
+    """The share of all neurons that is selected, for all languages together, by lowest entropy."""
+    activity_quantile: float = Field(0.95, ge=0, lt=1)
+    """A neuron can be selected only if it is above this quantile in at least one language."""
+    language_quantile: float = Field(0.95, ge=0, lt=1)
+    """A selected neuron belongs to every language in which it is above this quantile."""
+
+
+def _plain_text(data: DataSet) -> DataSet:
+    if isinstance(data.path, tuple):
+        raise ValueError("name each file's language, as in {en: data/en.txt, de: data/de.txt}")
+    if data.split or data.columns or not data.decontaminate:
+        raise ValueError("`split`, `columns` and `decontaminate` do not apply to plain text")
+    return data
+
+
+PlainText = Annotated[DataSet, AfterValidator(_plain_text)]
+
+
+class Neurons(Settings):
+    models: list[Annotated[str, Field(min_length=1)]] = Field(["Qwen/Qwen2-7B-Instruct"], min_length=1)
+    """Hub ids or folders of Llama, Qwen2, Qwen3, Mistral, Gemma, GPT-NeoX or GPT-2 models."""
+    languages: list[Language] = Field(["en", "de", "es", "fr", "zh", "ja"], min_length=2)
+    """The languages that LAPE tells apart. Each one's neurons depend on which others are listed."""
+    text: DataSet | dict[Language, DataSet] = DataSet(name="lang-neuron")
+    """Text in those languages: `lang-neuron`, `language-samples` or `demo`, or by language one of these or a
+    file with a sentence on each line. Its `sample` is the number of sentences that identify the neurons."""
+    held_out: int = Field(0, ge=0)
+    """Sentences per language that are set aside, to check that its neurons also fire on other text."""
+    lape: Lape = Lape()
+    """How language-specific neurons are selected."""
+    task: Name | None = "rc"
+    """The task of the `instructions` section at whose last prompt token the neurons are read, or null."""
+    instances: int = Field(100, ge=1)
+    """At most this many of that task's instances per language, drawn evenly from their labels."""
+    chat_template: bool = False
+    """Whether a model that has a chat template gets each of those prompts as a user's message."""
+    precision: Literal["auto", "float32", "bfloat16"] = "float32"
+    """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere."""
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _one_set_or_one_per_language(cls, value: object) -> object:
+        # Left to choose, pydantic would report the faults of both forms, under the names of their types.
+        by_language = isinstance(value, dict) and value.keys().isdisjoint(DataSet.model_fields)
+        try:
+            return TypeAdapter(dict[Language, PlainText] if by_language else PlainText).validate_python(value)
+        except ValidationError as error:
+            raise ValueError(describe(error)) from None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        # Languages become folders, and some file systems ignore case.
+        for key, names in ("models", self.models), ("languages", [code.lower() for code in self.languages]):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"{key}: {twice[0]} is listed twice")
+        if isinstance(self.text, DataSet):
+            if self.text.path:
+                raise ValueError("text: name each file's language, as in {en: data/en.txt, de: data/de.txt}")
+        elif set(self.text) != set(self.languages):
+            raise ValueError(
+                f"text: it is given for {', '.join(self.text) or 'no language'}, "
+                f"but `languages` lists {', '.join(self.languages)}"
+            )
+        return self

@@ -1,0 +1,78 @@
+"""Which neurons are active, that is above 0: summed over all tokens, or at the last token alone."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+
+from taiyaku.config.errors import UserError
+from taiyaku.models.batching import length_batches
+from taiyaku.models.loading import Model
+from taiyaku.neurons.hooks import backbone, hooked
+from taiyaku.stats.bootstrap import Array
+
+Sequences = Sequence[Sequence[int]]
+Reduction = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+"""From a layer's active neurons [rows, tokens, width] and the real tokens [rows, tokens] to what is kept."""
+
+_TOKENS_PER_BATCH = 8192
+# A CPU is no faster on more, and fewer rows hold less padding.
+_TOKENS_PER_CPU_BATCH = 512
+
+
+@torch.inference_mode()
+def _read_batch(model: Model, rows: Sequences, reduce: Reduction) -> Array:
+    """Return what `reduce` keeps of each layer, stacked. Only one layer's activations are held at a time."""
+    width = max(map(len, rows))
+    # Padding on the right leaves every real token its position. It is told by position, never by its id.
+    tokens = torch.tensor([list(row) + [0] * (width - len(row)) for row in rows], device=model.device)
+    real = torch.tensor(
+        [[True] * len(row) + [False] * (width - len(row)) for row in rows], device=model.device
+    )
+    kept: list[torch.Tensor] = []
+    with hooked(model, lambda _, neurons: kept.append(reduce(neurons > 0, real))):
+        output = backbone(model)(input_ids=tokens, attention_mask=real.long(), use_cache=False)
+    # NaN is not above 0, so a broken model would look like a quiet one.
+    if not output.last_hidden_state[real].isfinite().all():
+        raise UserError("the model's output is not a number; check its weights, or set precision: float32")
+    return torch.stack(kept).cpu().numpy()
+
+
+def _read(
+    model: Model, sequences: Sequences, batch_size: int | None, reduce: Reduction
+) -> Iterator[tuple[list[int], Array]]:
+    if not sequences or not all(sequences):
+        raise ValueError("activations need at least one sequence, and a token in each")
+    budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
+    for batch in length_batches([len(row) for row in sequences], batch_size, budget):
+        yield batch, _read_batch(model, [sequences[index] for index in batch], reduce)
+
+
+def _sum_real(active: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+    return active[real].sum(dim=0, dtype=torch.int32)
+
+
+def _take_last(active: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+    return active[torch.arange(len(real), device=real.device), real.sum(dim=1) - 1]
+
+
+def count_active(
+    model: Model, sequences: Sequences, batch_size: int | None, advance: Callable[[int], object] = int
+) -> Array:
+    """Return on how many tokens each neuron is active, as [layers, width]. `advance` hears of each batch."""
+    total: Array = 0
+    for batch, counts in _read(model, sequences, batch_size, _sum_real):
+        total = total + counts.astype(np.int64)
+        advance(len(batch))
+    return total
+
+
+def last_token_bits(
+    model: Model, prompts: Sequences, batch_size: int | None, advance: Callable[[int], object] = int
+) -> tuple[Array, int]:
+    """Return each prompt's active neurons as packed bits [prompts, layers, bytes], and a layer's width."""
+    packed: dict[int, Array] = {}
+    for batch, active in _read(model, prompts, batch_size, _take_last):
+        packed |= zip(batch, np.packbits(active, axis=-1).swapaxes(0, 1), strict=True)
+        advance(len(batch))
+    return np.stack([packed[index] for index in range(len(prompts))]), active.shape[-1]

@@ -1,0 +1,96 @@
+"""Stage: turn counts, each language's neurons and the last-token dumps into tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from taiyaku.config.base import Settings
+from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.neurons.files import HELD_OUT, INSTRUCTIONS, has_counts, read_counts, read_dump, read_neurons
+from taiyaku.neurons.patterns import PATTERNS, active_rates, language_shares, patterns_per_layer
+from taiyaku.stats.bootstrap import Array
+from taiyaku.stats.tables import write_table
+
+Row = dict[str, object]
+
+COLUMNS = {
+    "language_neurons.tsv": ("model", "neuron_language", "layer", "neurons"),
+    "held_out.tsv": ("model", "language", "neuron_language", "share"),
+    "patterns.tsv": ("model", "language", "layer", "pattern", "neurons"),
+    "language_activation.tsv": ("model", "instruction", "language", "neuron_language", "share"),
+}
+
+
+class StageSettings(Settings):
+    models: list[str]
+    """In the order of the paths after each flag."""
+    prompt_languages: list[str]
+    """The languages of the instances whose prompts were dumped."""
+
+
+def _neurons_per_layer(neurons: Mapping[str, Array]) -> Iterator[Row]:
+    for language, mask in neurons.items():
+        for layer, count in enumerate(mask.sum(axis=1).tolist()):
+            yield {"neuron_language": language, "layer": layer, "neurons": count}
+
+
+def _held_out(counts: Path, neurons: Mapping[str, Array]) -> Iterator[Row]:
+    for language in neurons:
+        if has_counts(counts / language, HELD_OUT):
+            rates = read_counts(counts / language, HELD_OUT).probabilities
+            for owner, share in language_shares(rates, neurons).items():
+                yield {"language": language, "neuron_language": owner, "share": share}
+
+
+def _patterns(dumps: Mapping[str, Path]) -> Iterator[Row]:
+    for language, folder in dumps.items():
+        means = patterns_per_layer(*(read_dump(folder / instruction) for instruction in INSTRUCTIONS))
+        for layer, counts in enumerate(zip(*means.values(), strict=True)):
+            for pattern, count in zip(PATTERNS, counts, strict=True):
+                yield {"language": language, "layer": layer, "pattern": pattern, "neurons": float(count)}
+
+
+def _language_activation(dumps: Mapping[str, Path], neurons: Mapping[str, Array]) -> Iterator[Row]:
+    for instruction in INSTRUCTIONS:
+        for language, folder in dumps.items():
+            for owner, share in language_shares(
+                active_rates(read_dump(folder / instruction)), neurons
+            ).items():
+                yield {
+                    "instruction": instruction,
+                    "language": language,
+                    "neuron_language": owner,
+                    "share": share,
+                }
+
+
+def _by_model(job: Job, flag: str, models: Sequence[str]) -> dict[str, Path]:
+    return dict(zip(models, job.inputs[flag], strict=True)) if job.inputs.get(flag) else {}
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    counts, identified, dumped = (
+        _by_model(job, flag, settings.models) for flag in ("counts", "neurons", "dumps")
+    )
+    rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    facts = []
+    for model in settings.models:
+        neurons = read_neurons(identified[model])
+        dumps = {language: dumped[model] / language for language in settings.prompt_languages}
+        found = {
+            "language_neurons.tsv": _neurons_per_layer(neurons),
+            "held_out.tsv": _held_out(counts[model], neurons),
+            "patterns.tsv": _patterns(dumps),
+            "language_activation.tsv": _language_activation(dumps, neurons),
+        }
+        for name, own in found.items():
+            rows[name] += ({"model": model} | row for row in own)
+        facts.append(
+            {
+                "model": model,
+                "lape": read_record(identified[model])["facts"],
+                "dumps": {language: read_record(folder)["facts"] for language, folder in dumps.items()},
+            }
+        )
+    for name, columns in COLUMNS.items():
+        write_table(job.out / name, columns, rows[name])
+    return {"models": facts}

@@ -1,0 +1,95 @@
+"""What the stages leave for each other: counts, each language's neurons, and last-token dumps."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+from taiyaku.config.job import FORMAT_VERSION
+from taiyaku.stats.bootstrap import Array
+
+IDENTIFY, HELD_OUT = "identify", "held_out"
+"""The two parts of a language's text."""
+INSTRUCTIONS = ("en", "tgt")
+"""The two instructions whose prompts are compared."""
+
+
+class Counts(NamedTuple):
+    active: Array
+    """[layers, width]: on how many tokens each neuron was active."""
+    tokens: int
+
+    @property
+    def probabilities(self) -> Array:
+        return self.active / self.tokens
+
+
+class Dump(NamedTuple):
+    bits: Array
+    """[prompts, layers, bytes], as `numpy.packbits` packs the last axis."""
+    width: int
+    prompts: list[dict[str, Any]]
+    """The `id` of each prompt's instance, its number of `tokens`, and its `last_token`."""
+
+    def active(self, prompt: int) -> Array:
+        """Return one prompt's mask [layers, width]."""
+        return np.unpackbits(self.bits[prompt], axis=-1, count=self.width).astype(bool)
+
+
+def write_sentences(folder: Path, part: str, sentences: Sequence[str]) -> None:
+    with (folder / f"{part}.jsonl").open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in sentences)
+
+
+def read_sentences(folder: Path, part: str) -> list[str]:
+    with (folder / f"{part}.jsonl").open("rb") as file:
+        return [json.loads(line)["text"] for line in file]
+
+
+def write_counts(folder: Path, part: str, counts: Counts) -> None:
+    arrays = {"active": counts.active, "tokens": np.array([counts.tokens], dtype=np.int64)}
+    (folder / f"{part}.safetensors").write_bytes(safetensors.numpy.save(arrays))
+
+
+def has_counts(folder: Path, part: str) -> bool:
+    return (folder / f"{part}.safetensors").exists()
+
+
+def read_counts(folder: Path, part: str) -> Counts:
+    arrays = safetensors.numpy.load_file(folder / f"{part}.safetensors")
+    return Counts(arrays["active"], int(arrays["tokens"][0]))
+
+
+def write_neurons(folder: Path, neurons: Mapping[str, Array]) -> None:
+    """Write each language's mask [layers, width] as a list of neuron numbers for each layer."""
+    listed = {
+        "format_version": FORMAT_VERSION,
+        "width": next(iter(neurons.values())).shape[1],
+        "neurons": {
+            name: [np.flatnonzero(layer).tolist() for layer in mask] for name, mask in neurons.items()
+        },
+    }
+    (folder / "neurons.json").write_text(json.dumps(listed) + "\n", encoding="utf-8")
+
+
+def read_neurons(folder: Path) -> dict[str, Array]:
+    listed = json.loads((folder / "neurons.json").read_bytes())
+    numbers = np.arange(listed["width"])
+    return {
+        name: np.stack([np.isin(numbers, layer) for layer in layers])
+        for name, layers in listed["neurons"].items()
+    }
+
+
+def write_dump(folder: Path, dump: Dump) -> None:
+    np.save(folder / "active.npy", dump.bits, allow_pickle=False)
+    index = {"format_version": FORMAT_VERSION, "width": dump.width, "prompts": dump.prompts}
+    (folder / "index.json").write_text(json.dumps(index, indent=1) + "\n", encoding="utf-8")
+
+
+def read_dump(folder: Path) -> Dump:
+    index = json.loads((folder / "index.json").read_bytes())
+    return Dump(np.load(folder / "active.npy", mmap_mode="r"), index["width"], index["prompts"])

@@ -1,0 +1,53 @@
+"""Stage: draw one language's sentences, those that identify its neurons and those held out to check them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job
+from taiyaku.neurons.catalogue import TextSource, read_text
+from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
+
+
+class StageSettings(Settings):
+    source: TextSource
+    sample: int | None
+    held_out: int
+    seed: int
+
+
+def draw(lines: Sequence[str], sample: int | None, held_out: int, seed: int) -> dict[str, list[str]]:
+    """Return the sentences of both parts, in the order of the file. The parts share none.
+
+    The draw is by line number, so that texts aligned by line hold out the same sentences in every language.
+    """
+    order = [index for index in np.random.default_rng(seed).permutation(len(lines)) if lines[index].strip()]
+    held = {lines[index].strip() for index in order[:held_out]}
+    rest = [index for index in order[held_out:] if lines[index].strip() not in held]
+    if not order:
+        raise UserError("it holds no sentence")
+    if len(rest) < (sample or 1):
+        raise UserError(
+            f"it has {len(rest):,} sentences left after {held_out:,} are held out, and {sample or 1:,} are "
+            "needed; lower `neurons.held_out`, or the text's `sample`"
+        )
+    parts = {IDENTIFY: rest[:sample], HELD_OUT: order[:held_out]}
+    return {part: [lines[index] for index in sorted(chosen)] for part, chosen in parts.items()}
+
+
+def read_parts(settings: StageSettings) -> tuple[dict[str, list[str]], int]:
+    """Return the sentences of both parts, and the number of lines that they were drawn from."""
+    lines = read_text(settings.source)
+    try:
+        return draw(lines, settings.sample, settings.held_out, settings.seed), len(lines)
+    except UserError as error:
+        raise UserError(f"{settings.source.label}: {error}") from None
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    parts, lines = read_parts(settings)
+    for part, sentences in parts.items():
+        write_sentences(job.out, part, sentences)
+    return {"lines": lines} | {part: len(sentences) for part, sentences in parts.items()}

@@ -1,0 +1,170 @@
+"""From the `neurons` section to the inputs and settings of each job. Rules only wire these together."""
+
+from pathlib import Path
+
+from taiyaku.config.base import placeholders
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.config.instruction_texts import ENGLISH
+from taiyaku.config.neurons import Neurons
+from taiyaku.data.download import RemoteFile, locate
+from taiyaku.instructions.conditions import Condition, Instruction
+from taiyaku.neurons import language_text
+from taiyaku.neurons.architectures import check_architecture
+from taiyaku.neurons.catalogue import catalogue, resolve_text
+from taiyaku.pipeline.commands import as_json, folder_name
+from taiyaku.pipeline.fetches import Fetches
+from taiyaku.pipeline.instruction_jobs import InstructionJobs
+
+_LAST_TOKEN = "The last-token analysis (figure 2 and P(l))"
+
+
+def _text_settings(data: DataSet, language: str, held_out: int) -> language_text.StageSettings:
+    source = resolve_text(data, language)
+    settings = language_text.StageSettings(
+        source=source, sample=data.sample, held_out=held_out, seed=data.seed
+    )
+    if not isinstance(source.file, RemoteFile) or locate(source.file):
+        # Too little text, or another encoding, then stops the run before any model is downloaded.
+        language_text.read_parts(settings)
+    return settings
+
+
+def _last_character(wording: str) -> str | None:
+    """Return what a prompt ends in, or None if that depends on what is filled in."""
+    return None if any(wording.endswith(f"{{{name}}}") for name in placeholders(wording)) else wording[-1]
+
+
+class NeuronJobs:
+    """Making one checks all that can be checked before a job starts."""
+
+    def __init__(
+        self, config: Neurons, instructions: InstructionJobs | None, results: str, fetches: Fetches
+    ) -> None:
+        self._config = config
+        self.folder = f"{results}/neurons"
+        self.models: dict[str, str] = {}
+        """The folder of each model, by wildcard."""
+        self.downloads: dict[str, list[str]] = {}
+        """The receipts that each language's text waits for."""
+        self._texts: dict[str, language_text.StageSettings] = {}
+        self._prompt_folders: dict[str, dict[str, str]] = {}
+        self._not_run = [] if config.held_out else ["The held-out check: `neurons.held_out` is 0."]
+
+        for number, model in enumerate(config.models):
+            self._add_model(model, f"neurons.models[{number}]", fetches)
+        for language in config.languages:
+            self._add_text(language, fetches)
+        self._add_prompts(instructions)
+
+    def _add_model(self, model: str, key: str, fetches: Fetches) -> None:
+        self.models[folder_name(model, model)] = fetches.model(model, key)
+        try:
+            check_architecture(Path(model).expanduser())
+        except UserError as error:
+            raise UserError(f"{key}: {error}") from None
+
+    def _add_text(self, language: str, fetches: Fetches) -> None:
+        text = self._config.text
+        key, data = (
+            (f"neurons.text.{language}", text[language]) if isinstance(text, dict) else ("neurons.text", text)
+        )
+        try:
+            settings = _text_settings(data, language, self._config.held_out)
+        except UserError as error:
+            raise UserError(f"{key}: {error}") from None
+        file = settings.source.file
+        for other, earlier in self._texts.items():
+            if file and file == earlier.source.file:
+                raise UserError(f"{key}: {settings.source.label} is already the text of {other}")
+        self._texts[language] = settings
+        self.downloads[language] = fetches.files([file] if isinstance(file, RemoteFile) else [])
+
+    def _add_prompts(self, instructions: InstructionJobs | None) -> None:
+        task = self._config.task
+        if task is None:
+            self._not_run.append(f"{_LAST_TOKEN}: `neurons.task` is null.")
+        elif instructions is None:
+            self._not_run.append(f"{_LAST_TOKEN}: it needs the task `{task}` in an `instructions` section.")
+        elif task not in instructions.tasks:
+            if "task" in self._config.model_fields_set:
+                raise UserError(
+                    f"neurons.task: {task} is none of instructions.tasks ({', '.join(instructions.tasks)})"
+                )
+            self._not_run.append(
+                f"{_LAST_TOKEN}: set `neurons.task`, as `instructions.tasks` has no `{task}`."
+            )
+        else:
+            for language in instructions.tasks[task].data:
+                if reason := self._add_pair(instructions, task, language):
+                    self._not_run.append(f"{_LAST_TOKEN} for {language}: {reason}.")
+
+    def _add_pair(self, instructions: InstructionJobs, task: str, language: str) -> str | None:
+        """Add one language's `en` and `tgt` prompts, or say what keeps them from being compared."""
+        whole = instructions.tasks[task]
+        compared: tuple[Instruction, ...] = ("en", "tgt")
+        conditions = [Condition(task, language, each, "en" if whole.labels else None) for each in compared]
+        if language == ENGLISH:
+            return "both instructions would be the English one"
+        if language not in self._config.languages:
+            return "it is not in `neurons.languages`"
+        if not all(condition.name in instructions.conditions for condition in conditions):
+            return "the task has no instruction in that language"
+        english, target = (_last_character(whole.prompts[code].wordings[0]) for code in (ENGLISH, language))
+        # The tokens themselves are compared by the stage, once the model's tokenizer is here.
+        if english and target and english != target and not self._config.chat_template:
+            raise UserError(
+                f"neurons.task: the en and {language} prompts of {task} must end in the same token, but "
+                f"end in {english!r} and {target!r}; end both in a colon and a space, or set this key to null"
+            )
+        self._prompt_folders[language] = {
+            "instances": instructions.instances_folder(task, language),
+            **{condition.instruction: instructions.prompts_folder(condition) for condition in conditions},
+        }
+        return None
+
+    def language_text(self, language: str) -> str:
+        return as_json(self._texts[language])
+
+    def texts(self) -> list[str]:
+        """Return the folder of each language's text, in the order in which the runner takes parts."""
+        return [f"{self.folder}/text/{language}" for language in sorted(self._texts)]
+
+    def count(self) -> str:
+        return as_json(precision=self._config.precision, parts={language: {} for language in self._texts})
+
+    def identify(self) -> str:
+        return as_json(languages=self._config.languages, lape=self._config.lape)
+
+    def dump_inputs(self, flag: str) -> list[str]:
+        """Return each language's `instances`, or its `en` or `tgt` prompts, in the runner's order."""
+        return [self._prompt_folders[language][flag] for language in sorted(self._prompt_folders)]
+
+    def dump(self) -> str:
+        config = self._config
+        return as_json(
+            instances=config.instances,
+            chat_template=config.chat_template,
+            precision=config.precision,
+            parts={language: {"language": language} for language in self._prompt_folders},
+        )
+
+    def dumps(self) -> list[str]:
+        return [f"{self.folder}/dumps/{model}" for model in self.models if self._prompt_folders]
+
+    def analyse(self) -> str:
+        languages = [language for language in self._config.languages if language in self._prompt_folders]
+        return as_json(models=self._config.models, prompt_languages=languages)
+
+    def _describe_text(self, label: str) -> str:
+        languages = ", ".join(code for code, text in self._texts.items() if text.source.label == label)
+        entry = catalogue().get(label)
+        return f"{languages}: {label}" + (f". {entry.credit}. Licence: {entry.licence}." if entry else "")
+
+    def figures(self) -> str:
+        labels = dict.fromkeys(text.source.label for text in self._texts.values())
+        return as_json(
+            stems=dict(zip(self._config.models, self.models, strict=True)),
+            texts=[self._describe_text(label) for label in labels],
+            not_run=self._not_run,
+        )
