@@ -38,5 +38,27 @@ if RUN.translation:
             RUN.tables("translation"),
 
 
+if RUN.instructions:
+    INSTRUCTIONS = RUN.instructions
+
+    include: "rules/instructions.smk"
+
+    rule instructions:
+        """The instruction study alone."""
+        input:
+            RUN.tables("instructions"),
+
+
+if RUN.neurons:
+    NEURONS = RUN.neurons
+
+    include: "rules/neurons.smk"
+
+    rule neurons:
+        """The neuron analysis alone."""
+        input:
+            RUN.tables("neurons"),
+
+
 onsuccess:
     print_tables(RUN.tables())

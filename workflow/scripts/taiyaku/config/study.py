@@ -8,6 +8,8 @@ from pydantic import Field, ValidationError, model_validator
 
 from taiyaku.config.base import Name, Settings, describe
 from taiyaku.config.errors import UserError
+from taiyaku.config.instructions import Instructions
+from taiyaku.config.neurons import Neurons
 from taiyaku.config.statistics import Statistics
 from taiyaku.config.translation import Translation
 
@@ -26,6 +28,10 @@ class Study(Settings):
     """The results go to `results/<name>/`."""
     translation: Translation | None = None
     """Which way of pre-training on parallel text makes the best translator?"""
+    instructions: Instructions | None = None
+    """Should a model be instructed in English, or in the language of the text?"""
+    neurons: Neurons | None = None
+    """Which neurons belong to a language, and which respond to the instruction's language?"""
     statistics: Statistics = Statistics()
     """The paired bootstrap."""
     resources: Resources = Resources()
@@ -33,8 +39,10 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        if not self.translation:
-            raise ValueError("there is nothing to run; add a `translation` section")
+        if not (self.translation or self.instructions or self.neurons):
+            raise ValueError(
+                "there is nothing to run; add a `translation`, `instructions` or `neurons` section"
+            )
         return self
 
 

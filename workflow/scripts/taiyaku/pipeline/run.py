@@ -8,6 +8,8 @@ from typing import Any
 from taiyaku.config.errors import UserError
 from taiyaku.config.study import parse_study
 from taiyaku.pipeline.fetches import Fetches
+from taiyaku.pipeline.instruction_jobs import InstructionJobs
+from taiyaku.pipeline.neuron_jobs import NeuronJobs
 from taiyaku.pipeline.translation_jobs import TranslationJobs
 
 
@@ -21,10 +23,20 @@ class Run:
             if study.translation
             else None
         )
+        self.instructions = (
+            InstructionJobs(study.instructions, study.statistics, self.results, self.fetches)
+            if study.instructions
+            else None
+        )
+        self.neurons = (
+            NeuronJobs(study.neurons, self.instructions, self.results, self.fetches)
+            if study.neurons
+            else None
+        )
 
     def tables(self, section: str | None = None) -> list[str]:
         """Return the Markdown tables that end each study, or one study."""
-        present = [name for name in ("translation",) if getattr(self, name)]
+        present = [name for name in ("neurons", "instructions", "translation") if getattr(self, name)]
         return [f"{self.results}/{name}/table.md" for name in present if section in (None, name)]
 
 

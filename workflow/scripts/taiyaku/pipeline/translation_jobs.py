@@ -195,7 +195,7 @@ class TranslationJobs:
         return as_json(systems=self.systems, statistics=self._statistics)
 
     def warning_folders(self) -> list[str]:
-        """Return the outputs, beside the corpus, whose records may say that data was dropped or looks wrong."""
+        """Return the outputs, beside the corpus, whose records may warn of dropped or odd data."""
         return [
             *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
             *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
