@@ -18,7 +18,7 @@ class Subset(Settings):
     """The authors' draw, made apart for each value of the file's label column."""
 
     counts: dict[str, int] = Field({})
-    """Values that are first cut down to so many rows."""
+    """Values of which so many rows are drawn first. Drawing all of them still changes their order."""
     test_share: float | None = None
     """The share of the remaining rows that is then kept."""
 

@@ -234,7 +234,7 @@ prdect-id: &prdect-id
     sha256: 73d0d5b11beb312ed286a30f5e972d574606227cc98b41a0324140bba5c7e348
 prdect-id/paper:
   <<: *prdect-id
-  subset: {counts: {"2": 395, "5": 1832}, test_share: 0.9}
+  subset: {counts: {"1": 1832, "2": 395, "4": 395, "5": 1832}, test_share: 0.9}
   size: 4010
 
 # The demo's instances, which ship in the folder demo/. They and their answers are model-written.

@@ -40,7 +40,7 @@ class _Template:
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
-        self._real_ids: dict[int, int] = {}
+        self._real_ids: dict[int | None, int] = {}
         spellings = {}
         for real, token in self._backend.get_added_tokens_decoder().items():
             if token.special and any(token.content in side for side in self._frame):

@@ -1,0 +1,81 @@
+"""Stage: one model's raw answers, or its label scores, under one condition."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from taiyaku.config.base import Settings
+from taiyaku.config.decoding import Decode
+from taiyaku.config.job import Facts, Job
+from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
+from taiyaku.models.chat import PromptEncoder, prompt_encoder
+from taiyaku.models.decoder import decode
+from taiyaku.models.label_scores import first_tokens, label_scores, whole_labels
+from taiyaku.models.loading import Model, context_length, load_for_inference
+
+Record = dict[str, Any]
+
+
+class StageSettings(Settings):
+    chat_template: bool
+    precision: str
+    decode: Decode = Decode()
+    labels: list[str] = Field([])
+    """The words to score. Without any, answers are generated."""
+    scoring: Literal["whole", "first_token"] = "whole"
+
+
+def _fitting(model: Model, lengths: Sequence[int]) -> list[int]:
+    context = context_length(model)
+    return [index for index, length in enumerate(lengths) if context is None or length <= context]
+
+
+def _generate(
+    model: Model, encoder: PromptEncoder, prompts: Sequence[Record], settings: Decode, job: Job
+) -> dict[int, Record]:
+    rows = encoder.encode([prompt["prompt"] for prompt in prompts])
+    # A longer instruction must not leave its answer less room than a shorter one does.
+    fitting = _fitting(model, [len(row) + settings.max_new_tokens for row in rows])
+    seeds = [prompts[index]["id"] for index in fitting]
+    outputs = decode(
+        model, [rows[i] for i in fitting], encoder.stops, settings, job.micro_batch, seeds, job.label
+    )
+    return {
+        index: {"raw": encoder.tokenizer.decode(output.tokens), "truncated": output.truncated}
+        for index, output in zip(fitting, outputs, strict=True)
+    }
+
+
+def _classify(
+    model: Model, encoder: PromptEncoder, prompts: Sequence[Record], settings: StageSettings, job: Job
+) -> dict[int, Record]:
+    encode = whole_labels if settings.scoring == "whole" else first_tokens
+    choices = encode(encoder, [prompt["prompt"] for prompt in prompts], settings.labels)
+    fitting = _fitting(model, [choice.length for choice in choices])
+    scores = label_scores(model, [choices[index] for index in fitting], job.micro_batch, job.label)
+    return {index: {"scores": row} for index, row in zip(fitting, scores, strict=True)}
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    encoder = prompt_encoder(job.input("model"), settings.chat_template)
+    model = load_for_inference(job.input("model"), settings.precision)
+    prompts = read_records(job.input("prompts") / PROMPTS)
+    answers = (
+        _classify(model, encoder, prompts, settings, job)
+        if settings.labels
+        else _generate(model, encoder, prompts, settings.decode, job)
+    )
+    records = (
+        {"wording": prompt["wording"], "id": prompt["id"], "too_long": index not in answers}
+        | answers.get(index, {})
+        for index, prompt in enumerate(prompts)
+    )
+    write_records(job.out / ANSWERS, records)
+    return {
+        "prompts": len(prompts),
+        "too_long": len(prompts) - len(answers),
+        "truncated": sum(answer.get("truncated", False) for answer in answers.values()),
+        "chat_template": encoder.uses_template,
+        "precision": str(model.dtype).removeprefix("torch."),
+    }

@@ -1,0 +1,185 @@
+"""Stage: clean and score every model's answers, and test the conditions against each other."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.config.statistics import Statistics
+from taiyaku.instructions import metrics
+from taiyaku.instructions.conditions import Condition
+from taiyaku.instructions.records import ANSWERS, INSTANCES, read_records
+from taiyaku.instructions.score_rows import (
+    COMPARISON_COLUMNS,
+    CONDITION_COLUMNS,
+    SCORE_COLUMNS,
+    Contest,
+    Key,
+    Row,
+    score_rows,
+)
+from taiyaku.stats.bootstrap import Measured
+from taiyaku.stats.tables import write_table
+
+TABLES = {
+    "scores": SCORE_COLUMNS,
+    "comparisons": COMPARISON_COLUMNS,
+    "wordings": (*CONDITION_COLUMNS, "wording", "metric", "score", "n"),
+    "label_shares": (*CONDITION_COLUMNS, "label", "predicted", "gold", "n"),
+    "not_found": (*CONDITION_COLUMNS, "wording", "id", "answer"),
+}
+
+
+class InstanceSet(Settings):
+    task: str
+    language: str
+    labels: list[str]
+    not_found: list[str]
+
+
+class StageSettings(Settings):
+    models: list[str]
+    """In the order of --answers."""
+    sets: list[InstanceSet]
+    """In the order of --instances."""
+    conditions: list[Condition]
+    clean_gold: bool = True
+    statistics: Statistics = Statistics()
+
+
+def _by_wording(folder: Path, instances: Sequence[Row]) -> list[list[Row]]:
+    wordings = defaultdict(list)
+    for record in read_records(folder / ANSWERS):
+        wordings[record["wording"]].append(record)
+    ids = [instance["id"] for instance in instances]
+    if not wordings or any([record["id"] for record in records] != ids for records in wordings.values()):
+        raise UserError(f"{folder} holds the answers to other instances")
+    return list(wordings.values())
+
+
+def _output(record: Row, labels: Sequence[str]) -> str:
+    return labels[int(np.argmax(record["scores"]))] if labels else metrics.clean(record["raw"])
+
+
+class _Scoring:
+    """Gathers the rows of every table, and what the page of tables should mention."""
+
+    def __init__(self, settings: StageSettings) -> None:
+        self._settings = settings
+        self.rows: dict[str, list[Row]] = {name: [] for name in TABLES}
+        self.counts: list[Facts] = []
+
+    def _measure(
+        self, head: Row, data: InstanceSet, instances: Sequence[Row], outputs: Sequence[str]
+    ) -> dict[str, Measured]:
+        """Measure the outputs under one wording."""
+        if data.labels:
+            return metrics.measure_labels(outputs, instances, data.labels)
+        flags = metrics.judge_answers(
+            outputs, instances, data.language, data.not_found, self._settings.clean_gold
+        )
+        self.rows["not_found"] += [
+            head | {"id": instance["id"], "answer": output}
+            for instance, output, flag in zip(instances, outputs, flags.get("not_found", []), strict=False)
+            if flag
+        ]
+        return {metric: metrics.rate(values) for metric, values in flags.items()}
+
+    def _condition(
+        self, head: Row, data: InstanceSet, instances: Sequence[Row], outputs: Sequence[Sequence[str]]
+    ) -> dict[str, Measured]:
+        wordings = defaultdict(list)
+        for number, written in enumerate(outputs, start=1):
+            for metric, measured in self._measure(
+                head | {"wording": number}, data, instances, written
+            ).items():
+                wordings[metric].append(measured)
+                score = float(measured.formula(measured.statistics.sum(axis=0, keepdims=True))[0])
+                cells = {"wording": number, "metric": metric, "score": score, "n": len(instances)}
+                self.rows["wordings"].append(head | cells)
+        for label in data.labels:
+            predicted = 100 * float(np.mean([[each == label for each in written] for written in outputs]))
+            gold = 100 * float(np.mean([label in instance["gold"] for instance in instances]))
+            cells = {"label": label, "predicted": predicted, "gold": gold, "n": len(instances)}
+            self.rows["label_shares"].append(head | cells)
+        return {metric: metrics.mean_over_wordings(each) for metric, each in wordings.items()}
+
+    def contest(
+        self, model: str, folder: Path, data: InstanceSet, instances: Sequence[Row]
+    ) -> Contest | None:
+        """Measure every condition on the instances that fit the model under all of them, if any does."""
+        answers = {
+            condition: _by_wording(folder / condition.name, instances)
+            for condition in self._settings.conditions
+            if (condition.task, condition.language) == (data.task, data.language)
+        }
+        columns = [records for wordings in answers.values() for records in wordings]
+        kept = [i for i in range(len(instances)) if not any(records[i]["too_long"] for records in columns)]
+        self.counts.append(
+            {
+                "model": model,
+                "task": data.task,
+                "language": data.language,
+                "instances": len(instances),
+                "too_long": len(instances) - len(kept),
+                "answers": len(kept) * len(columns),
+                "truncated": sum(records[i].get("truncated", False) for records in columns for i in kept),
+            }
+        )
+        if not kept:
+            return None
+        instances = [instances[i] for i in kept]
+        outputs = {
+            condition: [[_output(records[i], data.labels) for i in kept] for records in wordings]
+            for condition, wordings in answers.items()
+        }
+        measured: dict[Key, Measured] = {}
+        for condition, written in outputs.items():
+            by_metric = self._condition({"model": model, **condition._asdict()}, data, instances, written)
+            if condition.instruction != "en":
+                by_metric["same_output"] = metrics.same_output(
+                    written, outputs[condition._replace(instruction="en")]
+                )
+            measured |= {(condition, metric): each for metric, each in by_metric.items()}
+        return Contest(measured, [instance["fields"].get(metrics.PASSAGE) for instance in instances])
+
+
+def _folders(job: Job, flag: str, count: int) -> Sequence[Path]:
+    if len(folders := job.inputs.get(flag, [])) != count:
+        raise UserError(f"--{flag} needs {count} folders, not {len(folders)}")
+    return folders
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    sets = list(zip(settings.sets, _folders(job, "instances", len(settings.sets)), strict=True))
+    instances = [read_records(folder / INSTANCES) for _, folder in sets]
+    scoring, resamples, templated = _Scoring(settings), 0, {}
+    for model, folder in zip(settings.models, _folders(job, "answers", len(settings.models)), strict=True):
+        templated[model] = read_record(folder / settings.conditions[0].name)["facts"]["chat_template"]
+        tasks: Mapping[str, dict[str, Contest]] = defaultdict(dict)
+        for data, rows in zip(settings.sets, instances, strict=True):
+            if contest := scoring.contest(model, folder, data, rows):
+                tasks[data.task][data.language] = contest
+        for task, contests in tasks.items():
+            languages = [data.language for data in settings.sets if data.task == task]
+            scores, comparisons, drawn = score_rows(model, languages, contests, settings.statistics)
+            scoring.rows["scores"] += scores
+            scoring.rows["comparisons"] += comparisons
+            resamples = max(resamples, drawn)
+    if not scoring.rows["scores"]:
+        raise UserError("every prompt is too long for every model; choose a model with a longer context")
+    for name, columns in TABLES.items():
+        write_table(job.out / f"{name}.tsv", columns, scoring.rows[name])
+    return {
+        "resamples": resamples,
+        "chat_template": templated,
+        "sets": [
+            {"task": data.task, "language": data.language, **read_record(folder)["facts"]}
+            for data, folder in sets
+        ],
+        "counts": scoring.counts,
+    }

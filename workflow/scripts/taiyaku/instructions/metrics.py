@@ -1,0 +1,89 @@
+"""From raw answers to per-instance statistics, and the formulas that turn their sums into scores."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from taiyaku.data.language_id import is_identifiable, off_target
+from taiyaku.stats.bootstrap import Array, Formula, Measured, percentage
+
+PASSAGE = "passage"
+"""The field that answers may quote, and whose questions are resampled together."""
+
+Instance = Mapping[str, Any]
+
+
+def clean(raw: str) -> str:
+    """Keep the first line, without outer white space and one final full stop, as the authors do."""
+    return re.sub(r"[.。]$", "", raw.strip().split("\n")[0].strip()).strip()
+
+
+def macro_f1(sums: Array) -> Array:
+    """For each label's hits, then its gold and predicted counts added up: [resamples, 2 x labels].
+
+    As in scikit-learn, a label that is neither gold nor predicted anywhere is left out of the mean.
+    """
+    hits, occurrences = np.split(sums, 2, axis=1)
+    return 100 * (2 * hits / np.maximum(occurrences, 1)).sum(axis=1) / (occurrences > 0).sum(axis=1)
+
+
+def rate(values: Sequence[float]) -> Measured:
+    return Measured(np.column_stack([values, np.ones(len(values))]), percentage)
+
+
+def mean_over_wordings(wordings: Sequence[Measured]) -> Measured:
+    """Score each wording apart, and average. An instance is resampled with all its wordings."""
+    formula: Formula = wordings[0].formula
+    return Measured(
+        np.hstack([wording.statistics for wording in wordings]),
+        lambda sums: np.mean([formula(part) for part in np.split(sums, len(wordings), axis=1)], axis=0),
+    )
+
+
+def measure_labels(
+    predicted: Sequence[str], instances: Sequence[Instance], labels: Sequence[str]
+) -> dict[str, Measured]:
+    gold = np.array([[label in instance["gold"] for label in labels] for instance in instances], dtype=float)
+    chosen = np.array([[label == each for label in labels] for each in predicted], dtype=float)
+    return {
+        "macro_f1": Measured(np.hstack([gold * chosen, gold + chosen]), macro_f1),
+        "accuracy": rate((gold * chosen).sum(axis=1)),
+    }
+
+
+def judge_answers(
+    answers: Sequence[str],
+    instances: Sequence[Instance],
+    language: str,
+    not_found: Sequence[str],
+    clean_gold: bool,
+) -> dict[str, list[bool]]:
+    """Flag each cleaned answer under each metric that applies."""
+    correct = [
+        bool(answer) and answer in (map(clean, instance["gold"]) if clean_gold else instance["gold"])
+        for answer, instance in zip(answers, instances, strict=True)
+    ]
+    # Names and numbers fool language identification, and a passage can itself say that something is unknown.
+    own_words = [
+        not right and answer not in instance["fields"].get(PASSAGE, "")
+        for right, answer, instance in zip(correct, answers, instances, strict=True)
+    ]
+    faults = {}
+    if is_identifiable(language):
+        faults["off_target"] = off_target(answers, language)
+    if not_found:
+        faults["not_found"] = [
+            any(re.search(pattern, answer, re.IGNORECASE) for pattern in not_found) for answer in answers
+        ]
+    return {"accuracy": correct} | {
+        metric: [flag and own for flag, own in zip(flags, own_words, strict=True)]
+        for metric, flags in faults.items()
+    }
+
+
+def same_output(ours: Sequence[Sequence[str]], theirs: Sequence[Sequence[str]]) -> Measured:
+    """For outputs [wordings, instances]: the share that are equal, over every pair of wordings."""
+    equal = [[a == b for a, b in zip(one, other, strict=True)] for one in ours for other in theirs]
+    return rate(np.mean(equal, axis=0))

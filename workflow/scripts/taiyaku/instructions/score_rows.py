@@ -1,0 +1,106 @@
+"""From one model's measurements on one task to the rows of scores.tsv and comparisons.tsv."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from taiyaku.config.statistics import Statistics
+from taiyaku.instructions.conditions import MEAN, Condition
+from taiyaku.stats.bootstrap import Estimate, Measured, average, bootstrap
+from taiyaku.stats.significance import Difference, enough_resamples, holm, paired_test
+
+CONDITION_COLUMNS = ("model", *Condition._fields)
+SCORE_COLUMNS = (
+    *CONDITION_COLUMNS,
+    *("metric", "score", "ci_low", "ci_high", "versus", *Difference._fields, "p_adjusted", "n"),
+)
+COMPARISON_COLUMNS = (*SCORE_COLUMNS, "versus_labels", "family")
+
+Row = dict[str, Any]
+Key = tuple[Condition, str]
+"""A condition and a metric."""
+
+
+class Contest(NamedTuple):
+    """The conditions that one model answered on one task's instances in one language."""
+
+    measured: Mapping[Key, Measured]
+    passages: Sequence[str | None]
+    """One for each instance."""
+
+
+def _estimates(
+    contests: Mapping[str, Contest], averaged: Sequence[str], settings: Statistics, resamples: int
+) -> dict[Key, Estimate]:
+    estimates: dict[Key, Estimate] = {}
+    for language, contest in contests.items():
+        passages = contest.passages if settings.unit == "document" else None
+        # Each language has resamples of its own, or two sets of one size would be drawn in step.
+        estimates |= bootstrap(
+            contest.measured, resamples=resamples, seed=settings.seed, documents=passages, stream=language
+        )
+    for condition, metric in [key for key in estimates if key[0].language == averaged[0]]:
+        keys = [(condition._replace(language=language), metric) for language in averaged]
+        # A mean over fewer languages could not be compared with the others.
+        if all(key in estimates for key in keys):
+            estimates[condition._replace(language=MEAN), metric] = average([estimates[key] for key in keys])
+    return estimates
+
+
+def _versus_english(key: Key) -> Key | None:
+    condition, metric = key
+    if condition.instruction == "en" or metric == "same_output":
+        return None
+    return condition._replace(instruction="en"), metric
+
+
+def _other_pairs(keys: Sequence[Key]) -> Iterator[tuple[Key, Key]]:
+    rivals = defaultdict(list)
+    for condition, metric in keys:
+        if metric in ("accuracy", "macro_f1"):
+            rivals[condition.language, metric].append((condition, metric))
+    for group in rivals.values():
+        yield from (
+            (later, early) for early, later in combinations(group, 2) if _versus_english(later) != early
+        )
+
+
+def score_rows(
+    model: str, languages: Sequence[str], contests: Mapping[str, Contest], settings: Statistics
+) -> tuple[list[Row], list[Row], int]:
+    """Return the rows of both tables, and the number of resamples.
+
+    `contests` has an entry for each of the task's languages in which some instance fits the model.
+    """
+    # English data has no second instruction to be averaged with the other languages'.
+    averaged = [language for language in languages if language != "en"] or languages
+    measured = [key for contest in contests.values() for key in contest.measured]
+    tests = [key for key in measured if _versus_english(key)], [key for key, _ in _other_pairs(measured)]
+    sizes = [sum(metric == each for _, each in keys) for keys in tests for _, metric in keys]
+    resamples = enough_resamples(settings.resamples, max(sizes, default=0))
+    estimates = _estimates(contests, averaged, settings, resamples)
+    counts = {language: len(contest.passages) for language, contest in contests.items()}
+    counts[MEAN] = sum(counts.get(language, 0) for language in averaged)
+    families = defaultdict(list)
+
+    def row(key: Key, versus: Key | None, table: str) -> Row:
+        (condition, metric), estimate = key, estimates[key]
+        cells = {"model": model, **condition._asdict(), "metric": metric, "n": counts[condition.language]}
+        cells["score"], (cells["ci_low"], cells["ci_high"]) = estimate.score, estimate.interval
+        if versus:
+            cells |= {"versus": versus[0].instruction, **paired_test(estimate, estimates[versus])._asdict()}
+            # The means repeat the languages' evidence, so they are corrected apart from them.
+            scope = MEAN if condition.language == MEAN else "languages"
+            family = f"{table}:{model}:{condition.task}:{metric}:{scope}"
+            families[family].append(cells)
+            if table == "comparisons":
+                cells |= {"versus_labels": versus[0].labels, "family": family}
+        return cells
+
+    scores = [row(key, _versus_english(key), "scores") for key in estimates]
+    comparisons = [row(key, versus, "comparisons") for key, versus in _other_pairs(list(estimates))]
+    for rows in families.values():
+        for cells, adjusted in zip(rows, holm([cells["p_value"] for cells in rows]), strict=True):
+            cells["p_adjusted"] = adjusted
+    return scores, comparisons, resamples

@@ -1,0 +1,149 @@
+"""How likely a model finds each label after a prompt. A prompt is read once, however many labels follow."""
+
+import inspect
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from taiyaku.config.errors import UserError
+from taiyaku.models.batching import length_batches
+from taiyaku.models.chat import PromptEncoder
+from taiyaku.models.progress import progress_bar
+
+# Tokens whose keys and values a batch may have to hold.
+_TOKENS_PER_BATCH = 16_384
+
+
+class Choice(NamedTuple):
+    shared: list[int]
+    """The tokens that come before every label."""
+    endings: list[list[int]]
+    """For each label, the tokens that are scored."""
+
+    @property
+    def length(self) -> int:
+        return len(self.shared) + max(map(len, self.endings))
+
+
+def _gap(prompt: str) -> str:
+    """Return the space that running text would have between the prompt's end and a word."""
+    last = prompt[-1]
+    return " " if (last.isalnum() or last in ":.?!") and unicodedata.east_asian_width(last) != "W" else ""
+
+
+def whole_labels(encoder: PromptEncoder, prompts: Sequence[str], labels: Sequence[str]) -> list[Choice]:
+    """Encode each prompt together with each label, as the model would meet that text anywhere else.
+
+    A label may merge with the prompt's end, above all with a final space. So scoring starts where the first
+    label departs from the prompt's own tokens, and every label is scored on the same stretch of the prompt.
+    """
+    choices = []
+    for prompt in prompts:
+        gap = "" if encoder.uses_template else _gap(prompt)
+        alone, *joined = (
+            encoder.encode([prompt], reply)[0] for reply in ["", *(gap + each for each in labels)]
+        )
+        columns = zip(alone, *(row[:-1] for row in joined), strict=False)
+        agreed = [len(set(column)) == 1 for column in columns]
+        start = [*agreed, False].index(False)
+        if start == 0:
+            raise UserError(f"the prompt {prompt!r} leaves no token before its labels; make it longer")
+        if len(set(map(tuple, joined))) < len(labels):
+            raise UserError(f"this model's tokenizer cannot tell all of {', '.join(labels)} apart")
+        choices.append(Choice(alone[:start], [row[start:] for row in joined]))
+    return choices
+
+
+def first_tokens(encoder: PromptEncoder, prompts: Sequence[str], labels: Sequence[str]) -> list[Choice]:
+    """Encode each label alone, with no space before it, and keep its first token, as the authors do."""
+    tokenizer = encoder.tokenizer
+    endings = [row[len(tokenizer.start) :][:1] for row in tokenizer.encode(labels)]
+    for label, ending in zip(labels, endings, strict=True):
+        if (other := labels[endings.index(ending)]) != label:
+            raise UserError(
+                f"the labels {other} and {label} start with the same token; set label_scoring: whole"
+            )
+    return [Choice(row, endings) for row in encoder.encode(prompts)]
+
+
+def _score_batch(model: Any, choices: Sequence[Choice]) -> list[list[float]]:
+    accepted = inspect.signature(model.forward).parameters
+    if "cache" not in accepted:
+        raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which label scoring needs")
+
+    def forward(**inputs: Any) -> Any:
+        return model(**{name: value for name, value in inputs.items() if name in accepted})
+
+    def padded(rows: Sequence[list[int]], side: str) -> torch.Tensor:
+        tensors = [torch.tensor(row, device=model.device) for row in rows]
+        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_side=side)
+
+    longer = [
+        (row, label, ending)
+        for row, choice in enumerate(choices)
+        for label, ending in enumerate(choice.endings)
+        if len(ending) > 1
+    ]
+    mask = padded([[1] * len(choice.shared) for choice in choices], "left")
+    result = forward(
+        input_ids=padded([choice.shared for choice in choices], "left"),
+        attention_mask=mask,
+        position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0),
+        logits_to_keep=1,
+        use_cache=bool(longer),
+    )
+    firsts = padded([[ending[0] for ending in choice.endings] for choice in choices], "right")
+    scores = result.logits[:, -1].float().log_softmax(dim=-1).gather(1, firsts).tolist()
+    if longer:
+        rows = torch.tensor([row for row, _, _ in longer], device=model.device)
+        result.cache.reorder_cache(rows)
+        tokens = padded([ending[:-1] for _, _, ending in longer], "right")
+        real = padded([[1] * (len(ending) - 1) for _, _, ending in longer], "right")
+        mask = torch.cat([mask[rows], real], dim=1)
+        logits = forward(
+            input_ids=tokens,
+            attention_mask=mask,
+            position_ids=mask.cumsum(dim=1)[:, -tokens.shape[1] :] - 1,
+            cache=result.cache,
+            use_cache=True,
+        ).logits
+        for (row, label, ending), steps in zip(longer, logits, strict=True):
+            places = list(range(len(ending) - 1))
+            scores[row][label] += steps[places].float().log_softmax(dim=-1)[places, ending[1:]].sum().item()
+    return scores
+
+
+def _without_extensions(scores: Sequence[float], endings: Sequence[list[int]]) -> list[float]:
+    """Take from a label the probability of those that start with it, or `very` always beats `very good`."""
+    own = list(scores)
+    for label in sorted(range(len(own)), key=lambda label: -len(endings[label])):
+        size = len(endings[label])
+        longer = [
+            other for other, row in enumerate(endings) if len(row) > size and row[:size] == endings[label]
+        ]
+        taken = sum(math.exp(own[other] - scores[label]) for other in longer)
+        own[label] += math.log(max(1 - taken, torch.finfo(torch.float32).eps))
+    return own
+
+
+@torch.inference_mode()
+def label_scores(
+    model: Any, choices: Sequence[Choice], batch_size: int | None = None, label: str = "score"
+) -> list[list[float]]:
+    """Return the log-probability of each label after each prompt, in the order given."""
+    scores: list[list[float]] = [[] for _ in choices]
+    # Each label of several tokens gets its own copy of the prompt's keys and values.
+    sizes = [choice.length * len(choice.endings) for choice in choices]
+    with progress_bar(label, len(choices), "prompt") as bar:
+        for batch in length_batches(sizes, batch_size, _TOKENS_PER_BATCH):
+            for index, row in zip(batch, _score_batch(model, [choices[i] for i in batch]), strict=True):
+                if not all(map(math.isfinite, row)):
+                    raise UserError(
+                        "the model's output is not a number; check its weights, or set precision: float32"
+                    )
+                scores[index] = _without_extensions(row, choices[index].endings)
+            bar.update(len(batch))
+    return scores
