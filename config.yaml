@@ -36,5 +36,21 @@ translation:
     synthetic: synthetic/test
   metrics: [bleu, chrf]
 
+instructions:
+  models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+  # The built-in tasks, on four model-written instances each: enough to show the tables, not to trust them.
+  tasks:
+    ls: {data: {de: demo/ls-de}}
+    mrc: {data: {de: demo/mrc-de}}
+    rc: {data: {de: demo/rc-de, ja: demo/rc-ja}}
+  translators: {de: google-t5/t5-small}  # writes the instruction `tgt-mt`
+  decode: {max_new_tokens: 12}
+
+neurons:
+  models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+  languages: [en, de, ja]
+  text: demo
+  held_out: 4
+
 resources:
   threads: 1  # models this small run faster side by side

@@ -8,6 +8,7 @@ from taiyaku.config.errors import UserError
 def _run_user_command() -> None:
     import typer
 
+    from taiyaku.cli.draft import draft_command
     from taiyaku.cli.filter_pairs import filter_command
     from taiyaku.cli.import_pairs import import_command
     from taiyaku.cli.score import score_command
@@ -24,6 +25,7 @@ def _run_user_command() -> None:
     app.command("filter")(filter_command)
     app.command("translate")(translate_command)
     app.command("score")(score_command)
+    app.command("draft")(draft_command)
     app(prog_name="taiyaku")
 
 

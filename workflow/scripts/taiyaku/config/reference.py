@@ -16,17 +16,16 @@ _INTRODUCTION = """# Configuration
 
 <!-- Generated: uv run python -m taiyaku.config.reference > docs/configuration.md -->
 
-A file given with `--configfile` replaces `config.yaml`. An unknown key is an error. Relative paths start from the
-working directory. Defaults are the papers' values, except where [method.md](method.md) says otherwise.
+A file given with `--configfile` replaces `config.yaml`. An unknown key is an error. Paths start from
+the working directory. Defaults are the papers' values, except where [method.md](method.md) says otherwise.
 [data.md](data.md#naming-a-data-set) shows the ways to name a data set.
 """
 
 
 def _nested(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        # A tuning repeats the keys of `finetune`, and data sets have a page of their own.
-        if annotation is not DataSet:
-            yield NamedTuning if annotation is Tuning else annotation
+    # A tuning repeats the keys of `finetune`, and data sets have a page of their own.
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation is not DataSet:
+        yield NamedTuning if annotation is Tuning else annotation
     for argument in get_args(annotation):
         yield from _nested(argument)
 

@@ -1,6 +1,6 @@
 """Settings of supervised fine-tuning (SFT), and the tunings that vary them."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, create_model
 
@@ -60,11 +60,16 @@ _overrides: dict[str, Any] = {
     name: (Annotated[field.annotation, *field.metadata, Field()], None)
     for name, field in Sft.model_fields.items()
 }
-Tuning = create_model("Tuning", __base__=NamedTuning, **_overrides)
+if TYPE_CHECKING:
+
+    class Tuning(NamedTuning, Sft): ...
+
+else:
+    Tuning = create_model("Tuning", __base__=NamedTuning, **_overrides)
 
 
 class Finetune(Sft):
-    tunings: list[Annotated[Tuning, BeforeValidator(_expand)]] = Field(  # type: ignore[valid-type]
+    tunings: list[Annotated[Tuning, BeforeValidator(_expand)]] = Field(
         ["full", "lora"], min_length=1, validate_default=True
     )
     """The ways of tuning that every format gets."""

@@ -21,8 +21,9 @@ _LEGEND = (
     "Scores are accuracy, or macro-F1 where there are labels, with 95% intervals. The best of a row is "
     "**bold**. p is that of the difference from `en` (paired bootstrap, two-sided, after Holm's correction), "
     f"and * marks p < {ALPHA}. Intervals and tests cover the sampling of instances, not the choice of "
-    "wordings or the luck of sampled decoding. A mean needs its condition in every language. scores.tsv has "
-    "the differences and their intervals, and comparisons.tsv the other pairs."
+    "wordings or the luck of sampled decoding; on a few instances, or at 0 or 100, intervals are too narrow. "
+    "A mean needs its condition in every language. scores.tsv has the differences and their intervals, and "
+    "comparisons.tsv the other pairs."
 )
 
 
@@ -85,7 +86,8 @@ def _score_table(rows: Sequence[Row]) -> str:
     others = _present(rows)[1:]
 
     def cells(line: Line) -> list[str]:
-        best = max(float(row["score"]) for (row,) in line.values()) if len(line) > 1 else None
+        scores = {float(row["score"]) for (row,) in line.values()}
+        best = max(scores) if len(scores) > 1 else None
         filled = [_estimate(line["en"], best=best)]
         for name in others:
             absent = "" if line["en"][0]["language"] in (MEAN, "en") else "not run"

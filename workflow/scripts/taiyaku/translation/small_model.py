@@ -20,6 +20,12 @@ from taiyaku.models.training import train
 from taiyaku.translation.packing import pack_pairs
 
 _END = "<|endoftext|>"
+# In text without spaces, a change of script is the best sign of a word's end. Pieces that ran across it
+# would give one word many spellings, which a small model has too little data to learn.
+_WORD = (
+    r" ?(?:\p{Han}+|\p{Hiragana}+|[\p{Katakana}ー]+"
+    r"|[\p{L}\p{M}&&[^\p{Han}\p{Hiragana}\p{Katakana}]]+|\S)|\s"
+)
 
 
 class StageSettings(Settings):
@@ -32,7 +38,13 @@ def train_tokenizer(sentences: Iterable[str], vocabulary: int, folder: Path) -> 
     """Save a byte-level BPE tokenizer whose token 0 ends a text, and return its size."""
     tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE())
     # With a space before every text, a sentence has the same tokens alone, in a pair and in a prompt.
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=True)
+    tokenizer.normalizer = tokenizers.normalizers.Prepend(" ")
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Sequence(
+        [
+            tokenizers.pre_tokenizers.Split(tokenizers.Regex(_WORD), "isolated"),
+            tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=vocabulary,

@@ -1,0 +1,55 @@
+import pytest
+
+from taiyaku.instructions import answer
+from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
+from taiyaku.models.tokenizer import Tokenizer
+from tiny import new_job, save_model
+
+TEXTS = dict(
+    enumerate(["the cat", "猫は犬を見る。 the dog sees ", "a dog", "a dog", "answer: " * 9], start=1)
+)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = save_model(tmp_path_factory.mktemp("model"), "llama")
+    (folder / "chat_template.jinja").write_text("<s>{{ messages[0].content }}</s>answer:")
+    return folder
+
+
+@pytest.fixture
+def ask(model, tmp_path_factory):
+    def run(texts, micro_batch=None, chat_template=True, **settings):
+        folder = tmp_path_factory.mktemp("job")
+        write_records(
+            folder / PROMPTS, ({"wording": 1, "id": key, "prompt": text} for key, text in texts.items())
+        )
+        job = new_job(folder, {"model": model, "prompts": folder}, micro_batch=micro_batch)
+        answer.run(answer.StageSettings(chat_template=chat_template, precision="float32", **settings), job)
+        return {record["id"]: record for record in read_records(job.out / ANSWERS)}
+
+    return run
+
+
+@pytest.mark.parametrize("chat_template", [False, True])
+@pytest.mark.parametrize("temperature", [0, 0.6])
+def test_batched_answers_equal_those_to_one_prompt_at_a_time(ask, chat_template, temperature):
+    settings = {"chat_template": chat_template, "decode": {"max_new_tokens": 8, "temperature": temperature}}
+    together = ask(TEXTS, **settings)
+    assert together == {key: ask({key: text}, **settings)[key] for key, text in TEXTS.items()}
+    # Two instances with one prompt are sampled apart.
+    assert (together[3]["raw"] == together[4]["raw"]) == (temperature == 0)
+    assert len({record["raw"] for record in together.values()}) >= 4
+
+
+def test_the_chat_template_changes_what_the_model_reads(ask):
+    assert ask(TEXTS, labels=["cat", "dog"]) != ask(TEXTS, labels=["cat", "dog"], chat_template=False)
+
+
+@pytest.mark.parametrize("settings", [{"decode": {"max_new_tokens": 4}}, {"labels": ["z", "qqqq"]}])
+def test_a_prompt_is_too_long_once_it_leaves_no_room_for_the_whole_answer(ask, model, settings):
+    texts = {size: "#" * size for size in (124, 125, 500)}
+    assert [len(row) for row in Tokenizer(model).encode(list(texts.values()))] == list(texts)
+    answers = ask(texts, chat_template=False, **settings)
+    assert [record["too_long"] for record in answers.values()] == [False, True, True]
+    assert set(answers[125]) == {"wording", "id", "too_long"}

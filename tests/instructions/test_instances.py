@@ -1,0 +1,210 @@
+import json
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from sklearn.model_selection import train_test_split
+
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.data.digests import digest_file
+from taiyaku.instructions.catalogue import catalogue
+from taiyaku.instructions.instances import StageSettings, read_instances
+from taiyaku.instructions.sources import resolve
+
+SENTIMENTS = ["negative", "positive"]
+ANSWERS = [{"text": "Bremen", "answer_start": 3}, {"text": " in Bremen", "answer_start": 0}]
+SQUAD = {
+    "data": [{"paragraphs": [{"context": "in Bremen ", "qas": [{"question": "Wo?", "answers": ANSWERS}]}]}]
+}
+QUESTION = [
+    {"id": 1, "fields": {"question": "Wo?", "passage": "in Bremen"}, "gold": ["Bremen", " in Bremen"]}
+]
+
+
+def named(name, **keys):
+    entry = catalogue()[name]
+    labels = SENTIMENTS if entry.labels else []
+    source = resolve(DataSet(name=name, **keys), entry.language, entry.fields, labels)
+    return StageSettings(source=source, fields=entry.fields[:-1], labels=labels)
+
+
+def own(path, content, fields=("text",), labels=(), **keys):
+    path.write_bytes(content.encode(keys.get("encoding", "utf-8")))
+    columns = [*fields, "label" if labels else "answer"]
+    source = resolve(DataSet(path=str(path), **keys), "de", columns, labels)
+    return read_instances(StageSettings(source=source, fields=fields, labels=labels))
+
+
+@pytest.fixture
+def supply(tmp_path, monkeypatch):
+    """Put a file of our own making where a set's published file would be."""
+    monkeypatch.setenv("TAIYAKU_DATA", str(tmp_path))
+
+    def write(name, text):
+        path = tmp_path / catalogue()[name].file.name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    {
+        "chinese-ls": 524,
+        "chinese-ls/paper": 457,
+        "germanquad": 2204,
+        "drcd": 3493,
+        "jsquad": 4442,
+        "tydiqa-goldp/id": 565,
+        "tydiqa-goldp/ko": 276,
+        "prdect-id": 4938,
+        "prdect-id/paper": 4010,
+    }.items(),
+)
+def test_real_sets_have_their_published_sizes(real_data, name, size):
+    instances, facts = read_instances(named(name))
+    assert (len(instances), facts["warnings"]) == (size, [])
+
+
+def test_chinese_ls_keeps_the_quotes_inside_its_sentences(real_data):
+    instances, _ = read_instances(named("chinese-ls"))
+    assert all(each["fields"]["word"] in each["fields"]["sentence"] for each in instances)
+    sentences = [instances[line - 1]["fields"]["sentence"] for line in (23, 40, 84, 386)]
+    assert [sentence.count('"') for sentence in sentences] == [2, 1, 2, 2]
+    assert not any(sentence.startswith('"') for sentence in sentences)
+
+
+def test_the_authors_subsets_are_scikit_learns_draw(real_data):
+    _, expected = train_test_split(range(1, 508), test_size=0.9, random_state=42)
+    assert [each["id"] for each in read_instances(named("chinese-ls/paper"))[0]] == sorted(expected)
+    stars = Counter(each["file_label"] for each in read_instances(named("prdect-id/paper"))[0])
+    assert stars == {"1": 1649, "2": 356, "4": 356, "5": 1649}
+
+
+def test_the_nsmc_excerpt_is_usable_and_recorded_as_one(real_data):
+    if digest_file(real_data / "nsmc/ratings_test.txt") != catalogue()["nsmc"].copies[0].sha256:
+        pytest.skip("TAIYAKU_DATA holds the whole of NSMC, not the excerpt")
+    instances, facts = read_instances(named("nsmc"))
+    assert Counter(each["gold"][0] for each in instances) == {"negative": 973, "positive": 1026}
+    assert "an excerpt" in facts["note"]
+
+
+def test_another_nsmc_file_is_not_called_the_excerpt_and_gives_the_authors_counts(supply):
+    rows = "".join(f"{number}\t평 {number}\t{number % 2}\n" for number in range(4500))
+    supply("nsmc", "id\tdocument\tlabel\n" + rows)
+    first = named("nsmc/paper")
+    instances, facts = read_instances(first)
+    assert Counter(each["gold"][0] for each in instances) == {"negative": 2000, "positive": 2000}
+    assert facts["note"] is None
+    supply("nsmc", "id\tdocument\tlabel\n1\t평\t0\n")
+    assert named("nsmc/paper") != first
+    assert read_instances(named("nsmc"))[1]["warnings"] == ["it gives 1 instances where 50,000 are expected"]
+
+
+@pytest.mark.parametrize("name", ["sqac", "fquad"])
+def test_squad_layout(supply, name):
+    supply(name, json.dumps(SQUAD))
+    assert read_instances(named(name))[0] == QUESTION
+
+
+def test_tydiqa_lines(supply):
+    supply(
+        "tydiqa/ja",
+        json.dumps({"id": 7, "passage_text": "in Bremen", "question_text": "Wo?", "answers": ANSWERS}),
+    )
+    assert read_instances(named("tydiqa/ja"))[0] == QUESTION
+
+
+def test_germanquad_parquet(tmp_path, supply):
+    settings, path = named("germanquad"), tmp_path / "germanquad/test.parquet"
+    answers = {"text": ["Bremen", " in Bremen"], "answer_start": [3, 0]}
+    path.parent.mkdir()
+    pq.write_table(
+        pa.Table.from_pylist([{"id": 7, "context": "in Bremen", "question": "Wo?", "answers": answers}]), path
+    )
+    with pytest.raises(UserError, match="is not the published file"):
+        named("germanquad")
+    source = settings.source.model_copy(
+        update={"file": settings.source.file.model_copy(update={"sha256": None})}
+    )
+    assert read_instances(settings.model_copy(update={"source": source}))[0] == QUESTION
+
+
+def test_marc_labels_are_stars_minus_one(supply):
+    supply("marc/de", "".join(json.dumps({"id": "x", "text": "Na ja", "label": n}) + "\n" for n in range(5)))
+    instances, facts = read_instances(named("marc/de"))
+    assert {each["id"]: each["gold"][0] for each in instances} == {
+        1: "negative",
+        2: "negative",
+        4: "positive",
+        5: "positive",
+    }
+    assert facts["dropped"] == {"neutral": 1}
+
+
+def test_multils_has_repeated_and_empty_substitutes(supply):
+    header = ["id", "language", "context", "target", *(f"substitution_{n}" for n in range(1, 31))]
+    row = ["de_1", "german", '"Ja", sagte er rasch.', "rasch", "schnell", "schnell", "flott", *[""] * 27]
+    supply("multils/de", "\t".join(header) + "\n" + "\t".join(row) + "\n")
+    (instance,), _ = read_instances(named("multils/de"))
+    assert instance["fields"] == {"sentence": '"Ja", sagte er rasch.', "word": "rasch"}
+    assert instance["gold"] == ["schnell", "flott"]
+
+
+@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.shipped])
+def test_the_demos_sets_say_that_they_are_model_written(name):
+    instances, facts = read_instances(named(name))
+    assert len(instances) == 4
+    assert "model-written" in facts["note"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "keys"),
+    [
+        ("a.csv", 'text,label\n"Schön, ja",1\nNein,0\n', {}),
+        ("a.csv", "\ufeffExport\r\n\r\nLabel;Review\r\n1,0;Schön, ja\r\n;\r\n0,0; Nein \r\n", {}),
+        ("a.tsv", "Schön, ja\t1\nNein\t0", {"encoding": "utf-16"}),
+        ("a.tsv", "Note\tInhalt\n1\tSchön, ja\n0\tNein\n", {"columns": {"text": "Inhalt", "label": 1}}),
+        ("a.jsonl", '{"text": "Schön, ja", "label": 1}\n{"text": "Nein", "label": 0.0}\n', {}),
+    ],
+)
+def test_files_are_read_as_people_save_them(tmp_path, name, content, keys):
+    instances, _ = own(tmp_path / name, content, labels=["0", "1"], **keys)
+    assert [(each["fields"]["text"], each["gold"]) for each in instances] == [
+        ("Schön, ja", ["1"]),
+        ("Nein", ["0"]),
+    ]
+
+
+@pytest.mark.parametrize("label", ["spam", ""])
+def test_an_unknown_label_names_its_row(tmp_path, label):
+    with pytest.raises(UserError, match=f"a.csv, line 4: the label '{label}' is none of good, bad"):
+        own(tmp_path / "a.csv", f'text,label\n"two\nlines",Good\nx,{label}\n', labels=["good", "bad"])
+
+
+def test_several_answers_and_rows_that_cannot_be_scored(tmp_path):
+    instances, facts = own(tmp_path / "a.csv", "text,answers\none,a | b\ntwo,\n,c\n")
+    assert [each["gold"] for each in instances] == [["a | b", "a", "b"]]
+    assert facts["dropped"] == {"no_answer": 1, "empty_field": 1}
+    with pytest.raises(UserError, match="no usable instance"):
+        own(tmp_path / "a.csv", "text,answer\n")
+
+
+def test_a_users_squad_file_is_recognised(tmp_path):
+    assert (
+        own(tmp_path / "a.json", json.dumps(SQUAD, indent=2), fields=["question", "passage"])[0] == QUESTION
+    )
+
+
+def test_a_sample_follows_its_seed_and_a_larger_one_holds_a_smaller(tmp_path):
+    content = "text,answer\n" + "".join(f"{number},a\n" for number in range(100))
+
+    def ids(**keys):
+        return {each["id"] for each in own(tmp_path / "a.csv", content, **keys)[0]}
+
+    assert len(ids(sample=10)) == 10
+    assert ids(sample=10) < ids(sample=20)
+    assert ids(sample=10) != ids(sample=10, seed=1)

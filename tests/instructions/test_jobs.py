@@ -1,0 +1,152 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+from pydantic import ValidationError
+
+from taiyaku.config.base import describe, placeholders
+from taiyaku.config.errors import UserError
+from taiyaku.config.instructions import Instructions
+from taiyaku.data.language_id import identify
+
+
+def test_the_defaults_are_the_papers_tasks_with_both_instructions_in_every_language(jobs):
+    made = jobs()
+    expected = {"ls": "de es fr ja zh", "mrc": "de es fr id ja ko zh", "rc": "de es fr id ja ko zh"}
+    assert set(made.conditions) == {
+        f"{task}.{language}.{instruction}{labels}"
+        for task, languages in expected.items()
+        for language in languages.split()
+        for instruction in ("en", "tgt")
+        for labels in ((".en", ".tgt") if task == "rc" else ("",))
+    }
+    for task in made.tasks.values():
+        for language, text in task.prompts.items():
+            (wording,) = text.wordings
+            assert wording.endswith(": ")
+            assert wording.split("\n\n")[0].count("\n") == 2
+            assert set(placeholders(wording)) == set(placeholders(task.prompts["en"].wordings[0])) - (
+                set() if language == "en" else {"language"}
+            )
+            assert identify([wording.split("\n")[0] + " " + wording.split("\n")[1]])[0][0] == language
+            assert (text.written_by, text.revised_by) == ("a language model", None)
+
+
+def test_manual_files_stop_a_real_run_and_are_only_named_in_a_dry_one(jobs, monkeypatch, capsys):
+    monkeypatch.delenv("TAIYAKU_DATA", raising=False)
+    made = jobs(tasks=["mrc"])
+    made.require_manual_files(dry_run=True)
+    assert "https://fquad.illuin.tech/" in capsys.readouterr().err
+    with pytest.raises(
+        SystemExit, match=r"tasks.mrc.data.fr: .*fquad/valid.json .*TAIYAKU_DATA.*leave fr out"
+    ):
+        made.require_manual_files(dry_run=False)
+
+
+def test_a_condition_without_a_text_is_not_run(jobs, topic):
+    del topic["prompts"]["ko"]
+    topic["labels"] = {label: {"en": words["en"]} for label, words in topic["labels"].items()}
+    made = jobs(tasks={"topic": topic})
+    assert list(made.conditions) == ["topic.ko.en.en"]
+    assert len(json.loads(made.tables())["not_run"]) == 5
+
+
+def test_english_data_has_one_condition(jobs, topic):
+    made = jobs(tasks={"topic": topic | {"data": {"en": "data/tickets.csv"}}})
+    assert (list(made.conditions), json.loads(made.tables())["not_run"]) == (["topic.en.en.en"], [])
+
+
+def test_own_texts_win_over_built_in_and_machine_translated_ones(jobs, tmp_path):
+    file = tmp_path / "ls.yaml"
+    revised = {"wordings": ["{sentence} {word} auf {language}"], "revised_by": "N. N."}
+    file.write_text(yaml.safe_dump({"prompts": {"de": revised, "de-mt": "{sentence} {word} Datei"}}))
+    task = {
+        "data": {"de": "demo/ls-de", "fr": "demo/ls-fr"},
+        "prompt_file": str(file),
+        "prompts": {"de-mt": "{sentence} {word} Konfiguration"},
+    }
+    made = jobs(tasks={"ls": task}, translators={"de": "some/model", "fr": "some/model"})
+    assert json.loads(made.prompts("ls.de.tgt")) == {
+        "wordings": revised["wordings"],
+        "values": {"language": "Deutsch"},
+    }
+    assert json.loads(made.prompts("ls.de.en"))["values"] == {"language": "German"}
+    assert "Konfiguration" in made.prompts("ls.de.tgt-mt")
+    (part,) = json.loads(made.translate_instructions(*made.translators))["parts"].values()
+    assert "one French synonym" in part["wordings"][0]
+    assert "revised by N. N." in made.tables()
+
+
+def test_each_setting_reaches_only_the_conditions_that_use_it(jobs, topic):
+    def parts(**keys):
+        return json.loads(
+            jobs(tasks={"topic": topic, "ls": {"data": {"de": "demo/ls-de"}}}, **keys).answer()
+        )["parts"]
+
+    def changed(**keys):
+        return {name.split(".")[0] for name, part in parts(**keys).items() if part != parts()[name]}
+
+    assert parts()["ls.de.en"]["decode"]["max_new_tokens"] == 30
+    assert changed(decode={"temperature": 0.6}) == {"ls"}
+    assert changed(label_scoring="first_token") == {"topic"}
+    assert changed(clean_gold=False) == set()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"kind": None}, "kind: this key is required"),
+        ({"kind": "generate"}, "labels: only a task of the kind `classify`"),
+        ({"data": {"ko": "data/none.csv"}}, "data.ko: data/none.csv does not exist"),
+        ({"data": {"ko": "nsmk"}}, "data.ko: .* did you mean nsmc"),
+        ({"data": {"ko": "marc/ja"}}, "data.ko: the set marc/ja is in ja"),
+        ({"data": {"ko": "nsmc"}}, "data.ko: .* has the label negative"),
+        ({"data": {"ko": "tydiqa/ko"}}, "data.ko: .* this task needs text, label"),
+        (
+            {"data": {"ko": {"path": "data/tickets.csv", "columns": {"txt": 1}}}},
+            "data.ko: `columns` names txt",
+        ),
+        ({"labels": {"billing": {"en": "a"}, "quality": {"en": "b"}}}, "data.ko: data/tickets.csv, line 3: "),
+        ({"labels": {"a": {"en": "a", "ko": "가"}, "b": {"en": "b"}}}, "labels.b: it has no word in ko"),
+        ({"labels": {"a": {"en": "a"}, "b": {"en": "a"}}}, "labels: two of them have the same word"),
+        ({"prompts": {"ko": "{text}"}}, "prompts.en: this key is required"),
+        ({"prompts": {"en": "{text}", "ko": ["{text}", "{txt}"]}}, r"prompts.ko\[1\]: it shows txt"),
+        ({"prompts": {"en": "{text} {label}"}}, r"prompts.en\[0\]: .* the right answer"),
+        ({"prompts": {"en": "{text} {label_spam}"}}, r"prompts.en\[0\]: {label_spam} names no label"),
+        ({"prompts": {"en": "Classify."}}, r"prompts.en\[0\]: it shows no column"),
+        ({"prompt_file": "none.yaml"}, "prompt_file: cannot read none.yaml"),
+    ],
+)
+def test_a_faulty_task_is_refused_in_one_line_that_names_the_key(jobs, topic, change, message):
+    with pytest.raises(UserError, match=rf"^instructions\.tasks\.topic\.{message}[^\n]*$"):
+        jobs(tasks={"topic": topic | change})
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ("tasks: {t: {labels: {yes: {en: a}, b: {en: b}}}}", "put it in quotes"),
+        ("tasks: {t: {prompts: {no: '{text}'}}}", "put it in quotes"),
+        ("tasks: {t: {not_found: {de: ['(']}}}", r"tasks.t.not_found.de\[0\]: .* not a regular expression"),
+        ("tasks: {t: {data: {de: [a.txt, b.txt]}}}", "tasks.t.data.de: give a catalogue name or one file"),
+        ("models: [a/b, a/b]", "models: a/b is listed twice"),
+    ],
+)
+def test_faulty_settings(section, message):
+    with pytest.raises(ValidationError) as caught:
+        Instructions.model_validate(yaml.safe_load(section))
+    assert re.search(message, describe(caught.value))
+
+
+def test_planning_and_the_stages_without_a_model_do_not_import_torch():
+    modules = [
+        "pipeline.instruction_jobs",
+        "instructions.prompts",
+        "instructions.compare",
+        "report.instruction_tables",
+    ]
+    code = f"import sys, {', '.join(f'taiyaku.{name}' for name in modules)}; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
