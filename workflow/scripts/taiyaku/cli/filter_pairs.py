@@ -1,6 +1,7 @@
 """`taiyaku filter`."""
 
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -63,7 +64,7 @@ def filter_command(
         model = Encoder(locate_model(encoder)[0], settings.encoder_pooling())
         scores = score_pairs(model, read_pairs(corpus, languages), facts["kept"], None, "embed")
         inside, outside = select_band(scores, settings)
-        records = (
+        records: Iterator[dict[str, str | float]] = (
             {languages[0]: row.first, languages[1]: row.second, "similarity": float(score)}
             for row, score, keep in zip(read_pairs(corpus, languages), scores, inside, strict=True)
             if keep

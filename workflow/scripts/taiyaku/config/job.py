@@ -20,6 +20,18 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
+class Parallelism:
+    """How one training run is spread over devices."""
+
+    devices: int = 1
+    """Processes on each node: one for each GPU, or CPU processes where there is no GPU."""
+    nodes: int = 1
+    shard: bool = False
+    """Each process holds a part of the weights, gradients and optimiser state (FSDP2), not a copy."""
+    activation_checkpointing: bool = False
+
+
+@dataclass(frozen=True)
 class Job:
     """Folders and resources. Nothing here may change a result beyond rounding."""
 
@@ -36,6 +48,7 @@ class Job:
     checkpoint_seconds: float = 600.0
     label: str = ""
     """What to call the job beside its progress bar."""
+    parallelism: Parallelism = Parallelism()
 
     def input(self, flag: str) -> Path:
         """Return the single path given after --flag."""

@@ -21,7 +21,7 @@ def prompt_template(source: str, target: str, configured: Mapping[str, str]) -> 
             raise UserError(
                 f"translation.prompts: {code} has no known name, so write a prompt for {source}-{target}"
             )
-    spoken = langcodes.get(source).language
+    spoken = str(langcodes.get(source).language)
     spoken = spoken if spoken in templates else next(iter(templates))
     return fill(
         templates[spoken], {role: langcodes.get(code).display_name(spoken) for role, code in codes.items()}
