@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 import typer
@@ -13,6 +14,7 @@ from taiyaku.config.job import Job
 from taiyaku.data.corpus import read_direction, read_pairs
 from taiyaku.data.sources import resolve
 from taiyaku.data.synthetic import synthetic_pairs
+from taiyaku.report.filter_summary import filter_summary
 from taiyaku.translation import import_pairs
 
 EN_JA = ("en", "ja")
@@ -105,6 +107,25 @@ def test_planted_faults_are_counted_before_and_after(imported):
     assert facts["planted_kept"] == {**facts["planted"], "duplicate": 0}
     assert (facts["synthetic"], facts["warnings"]) == (True, [])
     assert sides(folder)[0] == synthetic_pairs("corpus")[0][:2]
+
+
+@pytest.mark.parametrize("deduplicate", [False, True])
+def test_the_filter_gets_no_credit_for_planted_pairs_that_were_not_sampled(imported, deduplicate):
+    facts, folder = imported("synthetic/corpus", deduplicate=deduplicate, sample=500)
+    kept = Counter(pair.planted for pair in read_pairs(folder, EN_JA))
+    duplicates = "120 of 120" if deduplicate else f"0 of {kept['duplicate']}"
+    assert (
+        f"caught: 0 of {kept['copied']} copied, {duplicates} duplicate, 0 of {kept['misaligned']} misaligned."
+    ) in " ".join(" ".join(filter_summary(facts)).split())
+
+
+def test_a_segment_over_the_limit_is_named_by_the_start_of_both_sides(tmp_path):
+    records = [{"en": "Hello.", "ja": "あ"}, {"en": "Two\nlines.", "ja": "長" * 1_000_001}]
+    (tmp_path / "in.json").write_text(json.dumps(records))
+    with pytest.raises(
+        UserError, match=r"pair 2 \('Two\\nlines\.' / '長{40}'\.\.\.\): longer than the limit"
+    ):
+        command(tmp_path / "in.json", "--pair", "en-ja", "--out", tmp_path / "out.tsv")
 
 
 @pytest.mark.parametrize(

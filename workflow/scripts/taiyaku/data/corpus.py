@@ -25,6 +25,11 @@ class Pair(NamedTuple):
     planted: str | None = None
     """The fault put here on purpose, in synthetic data."""
 
+    @property
+    def preview(self) -> str:
+        """The start of both sides, on one line. After cleaning, a pair's number is not its line's."""
+        return " / ".join(f"{side[:40]!r}{'...' * (len(side) > 40)}" for side in (self.first, self.second))
+
 
 def write_pairs(pairs: Iterable[Pair], folder: Path, languages: Sequence[str]) -> int:
     """Write the pairs, and return their number. The same pairs always give the same bytes."""

@@ -54,7 +54,7 @@ def _usable(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
         length = max(len(pair.first), len(pair.second))
         if length > MAX_LINE_CHARACTERS:
             raise UserError(
-                f"{settings.source.label}, pair {tally.read}: "
+                f"{settings.source.label}, pair {tally.read} ({pair.preview}): "
                 f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
             )
         if not is_test and _has_empty_side(pair):
@@ -100,6 +100,9 @@ def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair
             yield pair
         else:
             tally.dropped["not_sampled"] += 1
+            # The filter never meets this pair, so it must get no credit for catching it.
+            if pair.planted:
+                tally.planted -= Counter([pair.planted])
 
 
 def _observed(pairs: Iterable[Pair], tally: _Tally) -> Iterator[Pair]:
