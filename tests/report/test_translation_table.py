@@ -13,7 +13,7 @@ CORPUS = {"label": "crawl.tsv", "synthetic": False, "read": 6000, "kept": 5700, 
 
 
 def row(system, score, versus=None, delta=None, p_value=None, **cells):
-    place = {"test_set": "news", "direction": "en-ja", "metric": "bleu"}
+    place = {"test_set": "news", "direction": "en-ja", "metric": "bleu", "signature": "nrefs:1|tok:char"}
     test = {"versus": versus, "delta": delta, "p_value": p_value, "p_adjusted": versus and 1.0}
     return place | test | {"system": system, "score": score} | cells
 
@@ -41,7 +41,7 @@ def page(tmp_path):
 
 
 def cells(page, heading):
-    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    section = page.split(f"## {heading}")[1].split("\n## ")[0]
     lines = [line for line in section.splitlines() if line.startswith("| ") and "---" not in line]
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
 
@@ -85,6 +85,12 @@ def test_the_baseline_gets_a_column_where_it_ran_and_missing_systems_stay_blank(
     assert cells(text, "BLEU, en to ja")[1:] == [["news", "full", "**30.0**", "", "", "20.0"]]
     assert cells(text, "BLEU, ja to en")[1:] == [["news", "full", "", "", "**7.0**"]]
     assert "compared with the baseline" in prose(text)
+
+
+def test_each_bleu_heading_names_its_own_tokenizer(page):
+    text = page([row("mix.full", 1.0), row("mix.full", 2.0, direction="ja-en", signature="tok:13a|bs:100")])
+    assert "## BLEU, en to ja (tokenizer char)\n" in text
+    assert "## BLEU, ja to en (tokenizer 13a)\n" in text
 
 
 def test_a_synthetic_corpus_is_called_so_with_the_planted_pairs_caught(page):

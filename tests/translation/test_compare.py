@@ -176,7 +176,18 @@ def test_systems_that_saw_different_test_sets_are_refused(measured, compared, ot
 def test_systems_measured_with_different_tokenizers_are_refused(measured, compared):
     sets = {"news.ja-en": segments(9)}
     with pytest.raises(UserError, match="different metrics or tokenizers"):
-        compared({"a.full": measured(sets), "b.full": measured(sets, bleu_tokenizer="char")})
+        compared({"a.full": measured(sets), "b.full": measured(sets, bleu_tokenizer={"en": "char"})})
+
+
+def test_a_tokenizer_applies_to_its_target_language_alone(measured, compared):
+    sets = {"news.ja-en": segments(9), "news.en-ja": segments(9, ENGLISH, JAPANESE)}
+    scores, _ = compared({"a.full": measured(sets, bleu_tokenizer={"ja": "char"})})
+    assert [float(row["score"]) for row in where(scores, metric="bleu")] == pytest.approx(
+        [
+            sacrebleu.corpus_bleu(right_on(9, JAPANESE), [JAPANESE], tokenize="char").score,
+            sacrebleu.corpus_bleu(right_on(9, ENGLISH), [ENGLISH], tokenize="13a").score,
+        ]
+    )
 
 
 def test_off_target_is_left_empty_for_a_language_that_fasttext_lacks(measured, compared):

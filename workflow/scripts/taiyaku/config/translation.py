@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from taiyaku.config.base import Language, Name, Settings, placeholders
 from taiyaku.config.datasets import DataSet, Seed, Split
@@ -57,8 +57,8 @@ class Translation(Settings):
     """The test sets, by name."""
     metrics: list[Metric] = Field(list(DEFAULT_METRICS), min_length=1)
     """The scores to report. The four rates of faulty outputs are always reported."""
-    bleu_tokenizer: str | None = None
-    """One of sacreBLEU's tokenizers. By default it follows the target language."""
+    bleu_tokenizer: dict[Language, str] = Field({})
+    """sacreBLEU's tokenizer by target language, as in `{ja: char}`. By default it follows the script."""
     seed: Seed = 0
     """The seed of shuffling, new weights and dropout."""
 
@@ -89,6 +89,13 @@ class Translation(Settings):
                 yield f"{key}.dev", holder.dev
         yield from ((f"test_sets.{name}", each) for name, each in self.test_sets.items())
 
+    @field_validator("bleu_tokenizer", mode="before")
+    @classmethod
+    def _by_language(cls, value: object) -> object:
+        if isinstance(value, str):
+            raise ValueError(f"say which target language it is for, as in {{ja: {value}}}")
+        return value
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.languages[0] == self.languages[1]:
@@ -99,6 +106,9 @@ class Translation(Settings):
             raise ValueError("small_model.keep: this model has no dev data, so the last one is kept")
         if self.pretrain.keep == "best" and not self.pretrain.dev:
             raise ValueError("pretrain.keep: `best` needs pretrain.dev")
+        for language in self.bleu_tokenizer:
+            if language not in self.languages:
+                raise ValueError(f"bleu_tokenizer: {language} is neither {' nor '.join(self.languages)}")
         _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
         _require_distinct(self.test_sets, "test_sets")
         self._check_formats()

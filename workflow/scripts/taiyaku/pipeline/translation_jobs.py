@@ -43,9 +43,9 @@ class TranslationJobs:
         }
         for language in config.languages if "bleu" in config.metrics else []:
             try:
-                check_bleu_tokenizer(config.bleu_tokenizer, language)
+                check_bleu_tokenizer(config.bleu_tokenizer.get(language), language)
             except UserError as error:
-                raise UserError(f"translation.bleu_tokenizer: {error}") from None
+                raise UserError(f"translation.bleu_tokenizer.{language}: {error}") from None
 
         encoder = config.filter.encoder
         self.encoder = [fetches.model(encoder, "translation.filter.encoder")] if encoder else []

@@ -40,6 +40,14 @@ def _cell(row: Row | None, best: float) -> str:
     return text
 
 
+def _heading(row: Row) -> str:
+    """Name a table's metric and direction, and BLEU's tokenizer, which can double a score."""
+    name = METRIC_NAMES.get(row["metric"], row["metric"].upper())
+    signature = dict(field.partition(":")[::2] for field in row["signature"].split("|"))
+    detail = f" (tokenizer {signature['tok']})" if row["metric"] == "bleu" else ""
+    return f"## {name}, {row['direction'].replace('-', ' to ')}{detail}"
+
+
 def _score_table(rows: Sequence[Row], formats: Sequence[str]) -> str:
     """Lay out one metric in one direction."""
     found = {(row["test_set"], row["system"]): row for row in rows}
@@ -119,8 +127,7 @@ def render(
     for metric in _distinct(row["metric"] for row in rows if row["metric"] not in RATES):
         for direction in _distinct(row["direction"] for row in rows):
             chosen = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
-            heading = f"## {METRIC_NAMES.get(metric, metric.upper())}, {direction.replace('-', ' to ')}"
-            blocks += [heading, _score_table(chosen, formats)]
+            blocks += [_heading(chosen[0]), _score_table(chosen, formats)]
     return "\n\n".join([*blocks, _legend(rows)]) + "\n"
 
 

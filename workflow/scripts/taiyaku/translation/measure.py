@@ -15,7 +15,8 @@ SEGMENTS = "segments.jsonl"
 
 class StageSettings(Settings):
     metrics: list[Metric] = Field(list(DEFAULT_METRICS))
-    bleu_tokenizer: str | None = None
+    bleu_tokenizer: dict[str, str] = Field({})
+    """By target language."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -32,7 +33,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             for field in ("source", "reference", "hypothesis", "document", "truncated")
         )
         if "bleu" in settings.metrics:
-            tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer, target)
+            tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer.get(target), target)
         scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
         write_measurement(scorer.measure(hypotheses, documents, truncated), job.out / name)
         counts[name] = len(segments)
