@@ -1,8 +1,11 @@
 import pytest
+import torch
 
 from taiyaku.instructions import answer
 from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
+from taiyaku.models import loading
 from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.pipeline.runner import Request, run_stage
 from tiny import new_job, save_model
 
 TEXTS = dict(
@@ -53,3 +56,27 @@ def test_a_prompt_is_too_long_once_it_leaves_no_room_for_the_whole_answer(ask, m
     answers = ask(texts, chat_template=False, **settings)
     assert [record["too_long"] for record in answers.values()] == [False, True, True]
     assert set(answers[125]) == {"wording", "id", "too_long"}
+
+
+def test_first_token_scoring_reads_the_next_token_after_the_prompt(ask, model):
+    labels, tokenizer = ["zq", "qzz"], Tokenizer(model)
+    firsts = [row[0] for row in tokenizer.encode(labels)]
+    first = ask(TEXTS, chat_template=False, labels=labels, scoring="first_token")
+    whole = ask(TEXTS, chat_template=False, labels=labels)
+    network = loading.load_model(model, torch.float32)
+    for key, text in TEXTS.items():
+        expected = network(torch.tensor(tokenizer.encode([text]))).logits[0, -1].log_softmax(-1)[firsts]
+        assert first[key]["scores"] == pytest.approx(expected.tolist(), abs=1e-4)
+        assert first[key]["scores"] != pytest.approx(whole[key]["scores"], abs=0.1)
+
+
+def test_a_model_is_loaded_once_for_all_conditions(tmp_path, monkeypatch):
+    folder, loads, load = save_model(tmp_path / "model"), [], loading.load_weights
+    monkeypatch.setattr(loading, "load_weights", lambda *args: loads.append(args) or load(*args))
+    write_records(folder / PROMPTS, [{"wording": 1, "id": 1, "prompt": "the cat"}])
+    parts = {"a": {"labels": ["x", "y"]}, "b": {"labels": ["y", "z"]}, "c": {"decode": {"max_new_tokens": 2}}}
+    settings = {"chat_template": False, "precision": "float32", "parts": parts}
+    inputs = {"model": [folder], "each-prompts": [folder] * 3}
+    run_stage(Request("answer", settings, tmp_path / "out", inputs, store=tmp_path / "store"))
+    assert [len(read_records(tmp_path / "out" / name / ANSWERS)) for name in parts] == [1, 1, 1]
+    assert len(loads) == 1

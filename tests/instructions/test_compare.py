@@ -19,7 +19,7 @@ LABELS = ["a", "b", "c"]
 TOO_LONG = None
 
 
-def stage_folder(folder, name, records, **facts):
+def stage_folder(folder, name, records, /, **facts):
     folder.mkdir(parents=True)
     write_records(folder / name, records)
     (folder / "record.json").write_text(json.dumps({"format_version": 1, "facts": facts}))
@@ -107,6 +107,11 @@ def test_answers_match_exactly_and_gold_is_cleaned_on_request(compare, clean_gol
     assert float(rows["de.en.accuracy"]["score"]) == score
 
 
+def test_a_gold_answer_of_several_lines_is_not_matched_by_its_first(compare):
+    rows = compare({"de": ["Berlin\nHamburg", "\nBerlin.\n"]}, {"de.en": [["Berlin", "Berlin"]]})
+    assert float(rows["de.en.accuracy"]["score"]) == 50
+
+
 def test_faults_spare_gold_answers_and_quotes_and_count_over_all_instances(compare, tmp_path):
     english, refusal = "The house is on the other side of the river", "Das wird im Text nicht erwähnt"
     patterns = built_in_tasks()["mrc"].not_found
@@ -137,6 +142,15 @@ def test_a_mean_needs_every_language(compare, tmp_path):
     assert "mean.tgt.accuracy" in rows
     assert not any(key.startswith(("mean.tgt-mt", "fr.tgt-mt")) for key in rows)
     assert "not run" in page(tmp_path)
+
+
+@pytest.mark.parametrize(("languages", "mean"), [(["de"], None), (["de", "fr"], "100.0")])
+def test_a_mean_leaves_out_english_and_never_repeats_one_language(compare, tmp_path, languages, mean):
+    outputs = {"en.en": ["yy"]} | {f"{code}.en": ["xx"] for code in languages}
+    rows = compare(dict.fromkeys(["en", *languages], "xx"), outputs)
+    assert rows.get("mean.en.accuracy", {}).get("score") == mean
+    assert ("| mean |" in page(tmp_path)) == bool(mean)
+    assert "A mean leaves out English data" in page(tmp_path)
 
 
 def test_a_language_in_which_nothing_fits_has_no_rows_and_leaves_no_mean(compare):
@@ -184,6 +198,16 @@ def test_instructions_are_tested_against_english_with_holm_over_the_languages(co
         "model task language instruction labels metric score ci_low ci_high versus delta delta_low "
         "delta_high p_value p_adjusted n"
     )
+
+
+@pytest.mark.parametrize("counts", [(1, 2), (2, 1), (2, 3)])
+@pytest.mark.parametrize("labels", [(), LABELS])
+def test_instructions_with_unequal_numbers_of_wordings_are_compared(compare, counts, labels):
+    suffix = ".en" if labels else ""
+    outputs = {f"de.en{suffix}": ["bbba"] * counts[0], f"de.tgt{suffix}": ["aaaa"] * counts[1]}
+    row = compare({"de": "aaaa"}, outputs, labels=labels)[f"de.tgt{suffix}.accuracy"]
+    # Three instances differ, and all of them favour one side by luck one time in four.
+    assert (float(row["delta"]), float(row["p_value"])) == (75, 0.25)
 
 
 def test_wordings_are_averaged_and_a_lucky_one_shows(compare, tmp_path):

@@ -11,6 +11,13 @@ from taiyaku.config.base import describe, placeholders
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Instructions
 from taiyaku.data.language_id import identify
+from taiyaku.report import instruction_tables
+from taiyaku.report.instruction_notes import instruction_notes
+
+
+def notes(made):
+    settings = instruction_tables.StageSettings.model_validate_json(made.tables())
+    return instruction_notes({"sets": [], "chat_template": {}}, settings.remarks, [])
 
 
 def test_the_defaults_are_the_papers_tasks_with_both_instructions_in_every_language(jobs):
@@ -80,6 +87,47 @@ def test_own_texts_win_over_built_in_and_machine_translated_ones(jobs, tmp_path)
     assert "revised by N. N." in made.tables()
 
 
+def test_a_revised_text_is_not_also_called_unrevised(jobs):
+    revised = {"wordings": ["{sentence} {word}"], "written_by": "a language model", "revised_by": "N. N."}
+    made = jobs(tasks={"ls": {"data": {"de": "demo/ls-de", "fr": "demo/ls-fr"}, "prompts": {"de": revised}}})
+    assert notes(made) == [
+        "`en` texts written by a language model, and not revised by a native speaker: ls (de, fr).",
+        "`tgt` texts written by a language model, and revised by N. N.: ls (de).",
+        "`tgt` texts written by a language model, and not revised by a native speaker: ls (fr).",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("replaced", "places"),
+    [([], None), (["en"], "de, fr"), (["en", "de"], "fr"), (["de"], "de"), (["en", "de", "fr"], None)],
+)
+def test_replacing_one_of_two_built_in_texts_is_noted(jobs, replaced, places):
+    prompts = dict.fromkeys(replaced, "{sentence} {word}")
+    made = jobs(tasks={"ls": {"data": {"de": "demo/ls-de", "fr": "demo/ls-fr"}, "prompts": prompts}})
+    found = [note for note in notes(made) if note.startswith("`en` and `tgt` texts that may say different")]
+    assert [note.rsplit(": ")[-1] for note in found] == ([f"ls ({places})."] if places else [])
+
+
+def test_a_prompt_may_name_no_label_and_the_table_says_so(jobs, topic):
+    topic["prompts"]["en"] = "Is it about rebilling, delivery or quality? {text}\nTopic:"
+    made = jobs(tasks={"topic": topic}, translators={"ko": "some/model"})
+    assert len(made.conditions) == 6
+    (note,) = [note for note in notes(made) if "not offered" in note]
+    assert note.startswith("`en` and `tgt-mt` texts with no placeholder for the labels")
+
+
+def test_a_label_added_to_a_built_in_task_must_be_offered_in_the_languages_that_run(jobs):
+    labels = {name: {"en": name} for name in ("negative", "neutral", "positive")}
+    task = {"data": {"de": "demo/rc-de"}, "labels": labels, "prompts": {}}
+    for language in ("en", "de"):
+        with pytest.raises(
+            UserError, match=rf"rc.prompts.{language}\[0\]: it never offers the label neutral"
+        ):
+            jobs(tasks={"rc": task})
+        task["prompts"][language] = "{labels}? {text}"
+    assert list(jobs(tasks={"rc": task}).conditions) == ["rc.de.en.en", "rc.de.tgt.en"]
+
+
 def test_each_setting_reaches_only_the_conditions_that_use_it(jobs, topic):
     def parts(**keys):
         return json.loads(
@@ -117,6 +165,15 @@ def test_each_setting_reaches_only_the_conditions_that_use_it(jobs, topic):
         ({"prompts": {"en": "{text} {label}"}}, r"prompts.en\[0\]: .* the right answer"),
         ({"prompts": {"en": "{text} {label_spam}"}}, r"prompts.en\[0\]: {label_spam} names no label"),
         ({"prompts": {"en": "Classify."}}, r"prompts.en\[0\]: it shows no column"),
+        ({"prompts": {"en": "Billing, `delivery` or quality? {text}"}}, r"prompts.en\[0\]: it spells out"),
+        (
+            {"prompts": {"en": "{labels} {text}", "ko-mt": "결제나 배송이나 품질로 답하세요. {text}"}},
+            r"prompts.ko-mt\[0\]: it spells out 결제, 배송, 품질, .* {label_billing}",
+        ),
+        (
+            {"prompts": {"en": "{label_billing}, {label_delivery} or quality? {text}"}},
+            r"prompts.en\[0\]: it never offers the label quality",
+        ),
         ({"prompt_file": "none.yaml"}, "prompt_file: cannot read none.yaml"),
     ],
 )

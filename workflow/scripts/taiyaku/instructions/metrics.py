@@ -15,9 +15,13 @@ PASSAGE = "passage"
 Instance = Mapping[str, Any]
 
 
+def _trim(text: str) -> str:
+    return re.sub(r"[.。]$", "", text.strip()).strip()
+
+
 def clean(raw: str) -> str:
     """Keep the first line, without outer white space and one final full stop, as the authors do."""
-    return re.sub(r"[.。]$", "", raw.strip().split("\n")[0].strip()).strip()
+    return _trim(raw.strip().split("\n")[0])
 
 
 def macro_f1(sums: Array) -> Array:
@@ -62,7 +66,7 @@ def judge_answers(
 ) -> dict[str, list[bool]]:
     """Flag each cleaned answer under each metric that applies."""
     correct = [
-        bool(answer) and answer in (map(clean, instance["gold"]) if clean_gold else instance["gold"])
+        bool(answer) and answer in (map(_trim, instance["gold"]) if clean_gold else instance["gold"])
         for answer, instance in zip(answers, instances, strict=True)
     ]
     # Names and numbers fool language identification, and a passage can itself say that something is unknown.

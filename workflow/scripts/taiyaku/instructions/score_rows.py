@@ -40,6 +40,9 @@ def _estimates(
         estimates |= bootstrap(
             contest.measured, resamples=resamples, seed=settings.seed, documents=passages, stream=language
         )
+    # The mean of one language would only repeat it.
+    if len(averaged) < 2:
+        return estimates
     for condition, metric in [key for key in estimates if key[0].language == averaged[0]]:
         keys = [(condition._replace(language=language), metric) for language in averaged]
         # A mean over fewer languages could not be compared with the others.
@@ -74,7 +77,7 @@ def score_rows(
     `contests` has an entry for each of the task's languages in which some instance fits the model.
     """
     # English data has no second instruction to be averaged with the other languages'.
-    averaged = [language for language in languages if language != "en"] or languages
+    averaged = [language for language in languages if language != "en"]
     measured = [key for contest in contests.values() for key in contest.measured]
     tests = [key for key in measured if _versus_english(key)], [key for key, _ in _other_pairs(measured)]
     sizes = [sum(metric == each for _, each in keys) for keys in tests for _, metric in keys]

@@ -1,5 +1,6 @@
 """From a task as the config writes it to a whole one: built-in keys and text files merged in, and checked."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,7 @@ import langcodes
 import yaml
 from pydantic import ValidationError
 
-from taiyaku.config.base import describe, placeholders
+from taiyaku.config.base import describe, fill, placeholders
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.instruction_texts import ENGLISH, TRANSLATED, Text, TextFile
@@ -28,6 +29,8 @@ class WholeTask:
     not_found: Mapping[str, list[str]]
     content: str | None
     """What the instruction must say, where a text file states it."""
+    unmatched: frozenset[str]
+    """The languages in which only one of the `en` and `tgt` texts is still the built-in one."""
 
     @property
     def gold_column(self) -> str:
@@ -50,6 +53,10 @@ def _names_labels(name: str) -> bool:
 def fields_of(wording: str) -> list[str]:
     names = dict.fromkeys(placeholders(wording))
     return [name for name in names if name != "language" and not _names_labels(name)]
+
+
+def offers_labels(wording: str) -> bool:
+    return any(map(_names_labels, placeholders(wording)))
 
 
 def label_values(words: Mapping[str, str]) -> dict[str, str]:
@@ -83,6 +90,25 @@ def built_in_tasks() -> dict[str, Task]:
     return {name: Task.model_validate(task) for name, task in listed.items()}
 
 
+def _check_offered_labels(wording: str, task: WholeTask) -> None:
+    """Refuse a template that would offer other labels than the scored ones. It may offer none."""
+    names = placeholders(wording)
+    if offers_labels(wording):
+        lacking = [label for label in task.labels if _LABEL + label not in names]
+        if lacking and "labels" not in names:
+            raise UserError(f"it never offers the label {lacking[0]}; add {{{_LABEL}{lacking[0]}}}")
+        return
+    prose = fill(wording, dict.fromkeys(names, " "))
+    for language in dict.fromkeys(code for words in task.labels.values() for code in words):
+        words = task.label_words(language).values()
+        # Only ASCII letters continue a word here, since Korean or Japanese joins particles to it.
+        if all(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", prose, re.I) for word in words):
+            raise UserError(
+                f"it spells out {', '.join(words)}, but must show the words that each condition scores; "
+                f"write {{labels}}, or {', '.join(f'{{{_LABEL}{label}}}' for label in task.labels)}"
+            )
+
+
 def check_wording(wording: str, task: WholeTask) -> None:
     """Refuse a template that would not show the model what the first English one does."""
     unknown = set(filter(_names_labels, placeholders(wording))) - set(label_values(task.label_words(ENGLISH)))
@@ -98,6 +124,7 @@ def check_wording(wording: str, task: WholeTask) -> None:
         raise UserError(
             f"it shows {', '.join(fields)}, but the first English wording shows {', '.join(task.fields)}"
         )
+    _check_offered_labels(wording, task)
 
 
 def _check_labels(task: WholeTask) -> None:
@@ -117,6 +144,15 @@ def _check_labels(task: WholeTask) -> None:
             raise UserError(f"labels: two of them have the same word in {language}")
 
 
+def _unmatched(prompts: Mapping[str, Text], built_in: Mapping[str, Text]) -> frozenset[str]:
+    kept = {code for code, text in built_in.items() if text.wordings[0] in prompts[code].wordings}
+    # A native speaker's revision keeps the content.
+    replaced = {code for code in built_in if code not in kept and not prompts[code].revised_by}
+    if ENGLISH in replaced:
+        return frozenset(kept)
+    return frozenset(replaced if ENGLISH in kept else ())
+
+
 def _merged(name: str, given: Task) -> WholeTask:
     base = built_in_tasks().get(name, Task())
     kind = given.kind or base.kind
@@ -131,13 +167,18 @@ def _merged(name: str, given: Task) -> WholeTask:
         own = read_text_file(Path(given.prompt_file).expanduser()) if given.prompt_file else TextFile()
     except UserError as error:
         raise UserError(f"prompt_file: {error}") from None
+    data = given.data or base.data
+    # The built-in texts of other languages need not suit the user's labels or columns.
+    used = {code: text for code, text in built_in.prompts.items() if code in (ENGLISH, *data)}
+    prompts = used | own.prompts | given.prompts
     return WholeTask(
         kind=kind,
-        data=given.data or base.data,
+        data=data,
         labels=given.labels or base.labels,
-        prompts=built_in.prompts | own.prompts | given.prompts,
+        prompts=prompts,
         not_found=base.not_found | given.not_found,
         content=own.content or built_in.content,
+        unmatched=_unmatched(prompts, used),
     )
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 
 from taiyaku.config.base import fill, placeholders
 from taiyaku.config.errors import UserError
@@ -13,7 +14,7 @@ from taiyaku.data.sources import LocalFile
 from taiyaku.instructions import instances
 from taiyaku.instructions.conditions import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
 from taiyaku.instructions.sources import resolve
-from taiyaku.instructions.tasks import WholeTask, label_values, language_name, whole_task
+from taiyaku.instructions.tasks import WholeTask, label_values, language_name, offers_labels, whole_task
 from taiyaku.pipeline.commands import as_json, folder_name
 from taiyaku.pipeline.fetches import Fetches
 
@@ -215,6 +216,16 @@ class InstructionJobs:
             return f"written by {text.written_by}, and {revision}"
         return revision if text.revised_by else None
 
+    def _remarks(self, condition: Condition) -> Iterator[str]:
+        task = self.tasks[condition.task]
+        if origin := self._origin(condition):
+            yield origin
+        if condition.instruction != "tgt-mt" and condition.language in task.unmatched:
+            yield "that may say different things, since only one of the two is the built-in one"
+        text = self._text(condition) or task.prompts[ENGLISH]
+        if task.labels and not all(map(offers_labels, text.wordings)):
+            yield "with no placeholder for the labels, so that the model is not offered the words scored"
+
     def tables(self) -> str:
-        origins = [(condition, self._origin(condition)) for condition in self.conditions.values()]
-        return as_json(not_run=self._not_run, origins=[pair for pair in origins if pair[1]])
+        remarks = [(each, remark) for each in self.conditions.values() for remark in self._remarks(each)]
+        return as_json(not_run=self._not_run, remarks=remarks)

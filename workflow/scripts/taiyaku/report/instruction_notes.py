@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from taiyaku.config.job import Facts
-from taiyaku.instructions.conditions import Condition
+from taiyaku.instructions.conditions import INSTRUCTIONS, Condition
 from taiyaku.report.markdown import escape
 
 _DROPPED = {"no_answer": "rows without an answer", "empty_field": "rows with an empty field"}
@@ -49,16 +49,21 @@ def _model_notes(model: str, templated: bool, counts: Sequence[Facts]) -> Iterat
             yield f"{text}: {', '.join(shares)}."
 
 
-def instruction_notes(
-    facts: Facts, origins: Sequence[tuple[Condition, str]], not_run: Sequence[tuple[Condition, str]]
-) -> list[str]:
-    notes = list(_data_notes(facts["sets"]))
+def _text_notes(remarks: Sequence[tuple[Condition, str]]) -> Iterator[str]:
+    """Name instructions together only where a remark holds for them in the same places."""
     instructions = defaultdict(list)
-    for condition, origin in origins:
-        instructions[origin].append(f"`{condition.instruction}`")
-    for origin, places in _places((origin, each.task, each.language) for each, origin in origins).items():
-        names = " and ".join(dict.fromkeys(instructions[origin]))
-        notes.append(f"{names} texts {escape(origin)}: {places}.")
+    for name in INSTRUCTIONS:
+        own = ((remark, each.task, each.language) for each, remark in remarks if each.instruction == name)
+        for remark, places in _places(own).items():
+            instructions[remark, places].append(f"`{name}`")
+    for (remark, places), names in instructions.items():
+        yield f"{' and '.join(names)} texts {escape(remark)}: {places}."
+
+
+def instruction_notes(
+    facts: Facts, remarks: Sequence[tuple[Condition, str]], not_run: Sequence[tuple[Condition, str]]
+) -> list[str]:
+    notes = [*_data_notes(facts["sets"]), *_text_notes(remarks)]
     for reason, places in _places((reason, each.task, each.language) for each, reason in not_run).items():
         notes.append(f"Not run in {places}: {reason}.")
     for model, templated in facts["chat_template"].items():

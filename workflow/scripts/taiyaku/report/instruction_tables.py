@@ -22,26 +22,23 @@ _LEGEND = (
     "**bold**. p is that of the difference from `en` (paired bootstrap, two-sided, after Holm's correction), "
     f"and * marks p < {ALPHA}. Intervals and tests cover the sampling of instances, not the choice of "
     "wordings or the luck of sampled decoding; on a few instances, or at 0 or 100, intervals are too narrow. "
-    "A mean needs its condition in every language. scores.tsv has the differences and their intervals, and "
-    "comparisons.tsv the other pairs."
+    "A mean leaves out English data, and needs its condition in every other language. scores.tsv has the "
+    "differences and their intervals, and comparisons.tsv the other pairs."
 )
 
 
 class StageSettings(Settings):
-    origins: list[tuple[Condition, str]] = Field([])
-    """Where the conditions' texts came from, if that is known."""
+    remarks: list[tuple[Condition, str]] = Field([])
+    """What to know about the conditions' texts, such as who wrote them."""
     not_run: list[tuple[Condition, str]] = Field([])
     """The conditions that lack a text, each with the reason."""
 
 
 def _lines(rows: Iterable[Row]) -> dict[tuple[str, str, str], Line]:
     lines: dict[tuple[str, str, str], dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    languages = defaultdict(set)
     for row in rows:
         lines[row["task"], row["language"], row["labels"]][row["instruction"]].append(row)
-        languages[row["task"]].add(row["language"])
-    # The mean of one language would only repeat it.
-    return {key: dict(line) for key, line in lines.items() if key[1] != MEAN or len(languages[key[0]]) > 2}
+    return {key: dict(line) for key, line in lines.items()}
 
 
 def _table(rows: Sequence[Row], columns: Sequence[str], cells: Callable[[Line], list[str]]) -> str:
@@ -154,7 +151,7 @@ def _model_blocks(scores: Sequence[Row], wordings: Sequence[Row], shares: Sequen
 def run(settings: StageSettings, job: Job) -> Facts:
     folder = job.input("compared")
     tables = [read_table(folder / f"{name}.tsv") for name in ("scores", "wordings", "label_shares")]
-    notes = instruction_notes(read_record(folder)["facts"], settings.origins, settings.not_run)
+    notes = instruction_notes(read_record(folder)["facts"], settings.remarks, settings.not_run)
     blocks = ["# Instruction study", bullets(notes)]
     for model in dict.fromkeys(row["model"] for row in tables[0]):
         own = [[row for row in rows if row["model"] == model] for rows in tables]

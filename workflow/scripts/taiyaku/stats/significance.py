@@ -39,8 +39,12 @@ def _smallest_exact_p(system: Estimate, versus: Estimate) -> float:
     Resampling a handful of units shows almost no spread, so without this floor two wins out of two would
     look certain.
     """
-    pairs = zip(system.by_unit, versus.by_unit, strict=True)
-    differing = sum(int((ours != theirs).any(axis=1).sum()) for ours, theirs in pairs)
+    differing = 0
+    for pair in zip(system.by_unit, versus.by_unit, strict=True):
+        # A score that averages several wordings has their statistics side by side.
+        width = math.lcm(*(array.shape[1] for array in pair))
+        ours, theirs = (np.tile(array, width // array.shape[1]) for array in pair)
+        differing += int((ours != theirs).any(axis=1).sum())
     return min(1.0, math.ldexp(2.0, -differing))
 
 
