@@ -3,13 +3,14 @@
 import json
 
 import numpy as np
+import sentencepiece
 import tokenizers
 import torch
 import transformers
 
 from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, write_pairs
-from taiyaku.models.examples import Examples
+from taiyaku.models.examples import LAYOUT, TOKEN_TYPE, TOKENS, Examples
 
 LANGUAGES = ("en", "ja")
 TEXT = [
@@ -50,6 +51,23 @@ def save_tokenizer(folder, bos=False, split_words=True):
     return folder
 
 
+def save_sentencepiece(folder, name="spiece", **overrides):
+    """As rinna's: byte fallback, whitespace kept, no leading space, and declared as T5's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    keys = {"vocab_size": 320, "hard_vocab_limit": False, "byte_fallback": True, "minloglevel": 2}
+    keys |= {
+        "add_dummy_prefix": False,
+        "remove_extra_whitespaces": False,
+        "normalization_rule_name": "identity",
+    }
+    keys |= {"unk_id": 0, "pad_id": 1, "bos_id": 2, "eos_id": 3} | overrides
+    with (folder / f"{name}.model").open("wb") as file:
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(TEXT), model_writer=file, **keys)
+    declared = {"tokenizer_class": "T5Tokenizer", "bos_token": "<s>", "eos_token": "</s>", "extra_ids": 0}
+    (folder / "tokenizer_config.json").write_text(json.dumps(declared))
+    return sentencepiece.SentencePieceProcessor(str(folder / f"{name}.model"))
+
+
 def random_model(architecture="gpt_neox", **overrides):
     keys = {"vocab_size": 320, "bos_token_id": 1, "eos_token_id": 0, "max_position_embeddings": 128}
     keys |= {"initializer_range": 0.2} | ARCHITECTURES.get(architecture, _SHAPE) | overrides
@@ -74,6 +92,14 @@ def random_examples(count, seed=0):
 def store_pairs(folder, rows):
     folder.mkdir(parents=True)
     write_pairs((Pair(*row) for row in rows), folder, LANGUAGES)
+    return folder
+
+
+def store_blocks(folder, count, seed=0, size=8):
+    """Random tokens, as the stage `pack` stores them."""
+    folder.mkdir(parents=True)
+    np.random.default_rng(seed).integers(2, 320, size=count * size).astype(TOKEN_TYPE).tofile(folder / TOKENS)
+    (folder / LAYOUT).write_text(json.dumps({"block_size": size}))
     return folder
 
 

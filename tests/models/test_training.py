@@ -144,6 +144,15 @@ def test_a_checkpoint_keeps_its_best_when_a_later_one_is_found_before_the_next_c
     assert parameter.item() == 1
 
 
+def test_a_history_too_long_for_a_safetensors_header_is_saved(tmp_path):
+    parameter = torch.nn.Parameter(torch.ones(1))
+    saved = checkpoints.Checkpoints(tmp_path, {"p": parameter}, torch.optim.AdamW([parameter]))
+    # As many bytes as a million steps, without the time that their numbers would take.
+    progress = checkpoints.Progress(step=1000, history=[{"x" * 110_000: 0.1}] * 1000)
+    saved.save(progress)
+    assert saved.resume() == progress
+
+
 def test_a_loss_that_is_not_finite_stops_the_run(tmp_path):
     model = random_model()
     model.get_output_embeddings().weight.data[5] = float("nan")

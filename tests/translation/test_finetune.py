@@ -65,6 +65,15 @@ def test_long_examples_are_dropped_and_counted_and_none_left_is_an_error(tmp_pat
         build_examples(pairs, PROMPTS, tokenizer, 4)
 
 
+@pytest.mark.parametrize(("part", "kind"), [("train", "examples"), ("dev", "dev examples")])
+def test_dropped_examples_give_a_warning(tmp_path, part, kind):
+    for name in ("train", "dev"):
+        store_pairs(tmp_path / "pairs" / name, PAIRS + [("x" * 99, "y")] * (name == part))
+    job = new_job(tmp_path, {"model": save_model(tmp_path / "base"), "pairs": tmp_path / "pairs"})
+    facts = finetune.run(finetune.StageSettings(training={}, prompts=PROMPTS, max_length=99, seed=0), job)
+    assert facts["warnings"] == [f"2 SFT {kind} over 99 tokens (finetune.max_length) were dropped"]
+
+
 @pytest.fixture(scope="module")
 def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")

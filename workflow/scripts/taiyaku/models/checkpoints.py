@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -18,15 +18,14 @@ class Progress:
     """How far a run has come. Batches, dropout and the learning rate all follow from the step."""
 
     step: int = 0
-    tokens_seen: int = 0
     best_step: int | None = None
     best_dev_loss: float | None = None
     history: list[dict[str, float]] = field(default_factory=list)
 
 
-def _write(tensors: dict[str, torch.Tensor], path: Path, **notes: str) -> None:
+def _write(tensors: dict[str, torch.Tensor], path: Path) -> None:
     partial = path.with_suffix(".partial")
-    save_file(tensors, partial, metadata={"format_version": str(FORMAT_VERSION), **notes})
+    save_file(tensors, partial, metadata={"format_version": str(FORMAT_VERSION)})
     with partial.open("rb+") as file:
         os.fsync(file.fileno())
     partial.replace(path)
@@ -46,7 +45,11 @@ class Checkpoints:
         tensors = self._weights()
         for name, parameter in self._parameters.items():
             tensors |= {f"{kind}/{name}": value for kind, value in self._optimiser.state[parameter].items()}
-        _write(tensors, self._latest, progress=json.dumps(asdict(progress)))
+        # The history of a long run would not fit into the file's header, which is limited to 100 MB.
+        tensors["progress"] = torch.frombuffer(
+            bytearray(json.dumps(vars(progress)), "ascii"), dtype=torch.uint8
+        )
+        _write(tensors, self._latest)
         self._best_of_latest = progress.best_step
         self._drop_best_except(progress.best_step)
 
@@ -60,10 +63,10 @@ class Checkpoints:
         with safe_open(self._latest, framework="pt") as file:
             if int(file.metadata()["format_version"]) > FORMAT_VERSION:
                 raise UserError(f"{self._latest} was written by a newer Taiyaku; upgrade")
-            progress = Progress(**json.loads(file.metadata()["progress"]))
+            progress = Progress(**json.loads(file.get_tensor("progress").numpy().tobytes()))
             for key in file.keys():  # noqa: SIM118 (the file is no dict)
                 kind, _, name = key.partition("/")
-                if kind != "weight":
+                if kind not in ("weight", "progress"):
                     number = numbers[id(self._parameters[name])]
                     state["state"].setdefault(number, {})[kind] = file.get_tensor(key).clone()
         self._optimiser.load_state_dict(state)

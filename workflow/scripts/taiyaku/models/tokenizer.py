@@ -26,11 +26,13 @@ def _settings(folder: Path, name: str) -> dict[str, Any]:
 class _Pieces:
     """A sentencepiece file, read directly: transformers converts some of them to other ids."""
 
-    def __init__(self, path: Path, add_bos: bool) -> None:
+    def __init__(self, path: Path, bos: str | None, add_bos: bool) -> None:
         import sentencepiece
 
         self._processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
-        self.start = [self._processor.bos_id()] if add_bos and self._processor.bos_id() >= 0 else []
+        named = self.find(bos) if bos else None
+        token = self._processor.bos_id() if named is None else named
+        self.start = [token] if add_bos and token >= 0 else []
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return self._processor.encode(list(texts), num_threads=1)
@@ -87,9 +89,9 @@ class Tokenizer:
         add_bos = bool(declared.get("add_bos_token"))
         self._backend: _Pieces | _Fast
         if (folder / "spiece.model").exists():
-            self._backend = _Pieces(folder / "spiece.model", add_bos)
+            self._backend = _Pieces(folder / "spiece.model", bos, add_bos)
         elif (folder / "tokenizer.model").exists() and not (folder / "tokenizer.json").exists():
-            self._backend = _Pieces(folder / "tokenizer.model", add_bos)
+            self._backend = _Pieces(folder / "tokenizer.model", bos, add_bos)
         elif (folder / "tokenizer.json").exists() or any(folder.glob("vocab.*")):
             self._backend = _Fast(folder, bos, add_bos)
         else:

@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,6 @@ class _Run:
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.progress.step = number
-        self.progress.tokens_seen += int(examples.lengths(indices).sum())
         return {"loss": loss, "learning_rate": rate, "gradient_norm": norm}
 
     def evaluate(self, dev: Examples) -> float:
@@ -171,13 +171,14 @@ def train(
     (job.out / "logs" / "history.jsonl").write_text(
         "".join(json.dumps(row) + "\n" for row in progress.history)
     )
+    kept_batches = islice(step_batches(len(examples), settings, seed, 0), kept_step)
     return {
         "examples": len(examples),
         "steps": steps,
         "resumed_from": resumed_from,
         "kept_step": kept_step,
         "dev_loss": progress.history[kept_step - 1].get("dev_loss"),
-        "tokens_seen": progress.tokens_seen,
+        "tokens_seen": sum(int(examples.lengths(indices).sum()) for indices in kept_batches),
         "trainable_parameters": trainable,
         "device": model.device.type,
         "precision": str(compute_dtype(settings.precision)).removeprefix("torch."),

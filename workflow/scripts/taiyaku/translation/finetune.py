@@ -51,9 +51,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
     copy_tokenizer(start, job.out)
     write_notes(job.out, ModelNotes(prompts=settings.prompts, base=base))
 
-    warnings = [f"{too_long} SFT examples over {max_length} tokens (finetune.max_length) were dropped"]
-    return facts | {
-        "too_long": too_long,
-        "dev_too_long": dev_too_long,
-        "warnings": warnings if too_long else [],
-    }
+    warnings = [
+        f"{count} SFT {kind} over {max_length} tokens (finetune.max_length) were dropped"
+        for kind, count in {"examples": too_long, "dev examples": dev_too_long}.items()
+        if count
+    ]
+    return facts | {"too_long": too_long, "dev_too_long": dev_too_long, "warnings": warnings}
