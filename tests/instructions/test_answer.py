@@ -1,9 +1,13 @@
+import json
+
 import pytest
 import torch
 
+from taiyaku.config.decoding import Decode
 from taiyaku.instructions import answer
 from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
 from taiyaku.models import loading
+from taiyaku.models.decoder import decode
 from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.pipeline.runner import Request, run_stage
 from tiny import new_job, save_model
@@ -80,3 +84,37 @@ def test_a_model_is_loaded_once_for_all_conditions(tmp_path, monkeypatch):
     run_stage(Request("answer", settings, tmp_path / "out", inputs, store=tmp_path / "store"))
     assert [len(read_records(tmp_path / "out" / name / ANSWERS)) for name in parts] == [1, 1, 1]
     assert len(loads) == 1
+
+
+@pytest.mark.parametrize(
+    ("own", "model_defaults", "top_k", "penalty"),
+    [
+        ({"top_k": 3, "repetition_penalty": 2}, True, 3, 2),
+        ({"top_k": 3, "repetition_penalty": 2}, False, None, 1),
+        ({}, True, 50, 1),
+        ({"top_k": 0}, True, None, 1),
+    ],
+)
+def test_model_defaults_take_top_k_and_the_penalty_and_record_them(
+    tmp_path, own, model_defaults, top_k, penalty
+):
+    folder = save_model(tmp_path / "model")
+    generation = {"do_sample": True, "temperature": 9.0, "top_p": 0.1} | own
+    (folder / "generation_config.json").write_text(json.dumps(generation))
+    write_records(tmp_path / PROMPTS, [{"wording": 1, "id": 7, "prompt": "the cat"}])
+    keys = {"max_new_tokens": 40, "temperature": 0.6, "top_p": 0.9, "seed": 0}
+    settings = answer.StageSettings(
+        chat_template=False, precision="float32", decode=keys, model_defaults=model_defaults
+    )
+    job = new_job(tmp_path, {"model": folder, "prompts": tmp_path})
+    assert answer.run(settings, job)["decode"] == keys | {"top_k": top_k, "repetition_penalty": penalty}
+    tokenizer = Tokenizer(folder)
+    (expected,) = decode(
+        loading.load_for_inference(folder, "float32"),
+        tokenizer.encode(["the cat"]),
+        [0, 1],
+        Decode(**keys, top_k=top_k),
+        seeds=[7],
+        repetition_penalty=penalty,
+    )
+    assert read_records(job.out / ANSWERS)[0]["raw"] == tokenizer.decode(expected.tokens)

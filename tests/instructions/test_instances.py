@@ -1,10 +1,15 @@
+import csv
+import io
 import json
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
+from xopen import xopen
 
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
@@ -27,14 +32,15 @@ def named(name, **keys):
     entry = catalogue()[name]
     labels = SENTIMENTS if entry.labels else []
     source = resolve(DataSet(name=name, **keys), entry.language, entry.fields, labels)
-    return StageSettings(source=source, fields=entry.fields[:-1], labels=labels)
+    return StageSettings(source=source, language=entry.language, fields=entry.fields[:-1], labels=labels)
 
 
 def own(path, content, fields=("text",), labels=(), **keys):
-    path.write_bytes(content.encode(keys.get("encoding", "utf-8")))
+    with xopen(path, "wb", threads=0) as file:
+        file.write(content.encode(keys.get("encoding", "utf-8")))
     columns = [*fields, "label" if labels else "answer"]
     source = resolve(DataSet(path=str(path), **keys), "de", columns, labels)
-    return read_instances(StageSettings(source=source, fields=fields, labels=labels))
+    return read_instances(StageSettings(source=source, language="de", fields=fields, labels=labels))
 
 
 @pytest.fixture
@@ -168,6 +174,9 @@ def test_the_demos_sets_say_that_they_are_model_written(name):
         ("a.csv", "\ufeffExport\r\n\r\nLabel;Review\r\n1,0;Schön, ja\r\n;\r\n0,0; Nein \r\n", {}),
         ("a.tsv", "Schön, ja\t1\nNein\t0", {"encoding": "utf-16"}),
         ("a.tsv", "Note\tInhalt\n1\tSchön, ja\n0\tNein\n", {"columns": {"text": "Inhalt", "label": 1}}),
+        ("a.csv.gz", 'id,LABEL,text\n7,1,"Schön, ja"\n8,0,Nein', {}),
+        ("a.tsv.xz", "text\tlabel\nSchön, ja\t1\n\nNein\t0\n", {}),
+        ("a.json.zst", '[{"text": "Schön, ja", "label": "1"}, {"text": "Nein", "label": 0}]', {}),
         ("a.jsonl", '{"text": "Schön, ja", "label": 1}\n{"text": "Nein", "label": 0.0}\n', {}),
     ],
 )
@@ -191,6 +200,38 @@ def test_several_answers_and_rows_that_cannot_be_scored(tmp_path):
     assert facts["dropped"] == {"no_answer": 1, "empty_field": 1}
     with pytest.raises(UserError, match="no usable instance"):
         own(tmp_path / "a.csv", "text,answer\n")
+
+
+@pytest.mark.parametrize("cell", ["['Ulm', \"l'Aquila\"]", "['Ulm' \"l'Aquila\"]", '["Ulm", "l\'Aquila"]'])
+def test_a_list_of_answers_that_pandas_wrote_into_a_cell(tmp_path, cell):
+    quoted = cell.replace('"', '""')
+    (instance,), _ = own(tmp_path / "a.csv", f'text,answers\nWo?,"{quoted}"\n')
+    assert instance["gold"] == [cell, "Ulm", "l'Aquila"]
+
+
+@given(st.lists(st.text(min_size=1).filter(lambda text: text == text.strip()), min_size=1, max_size=4))
+def test_any_text_stays_text_and_in_its_row(tmp_path_factory, texts):
+    folder = tmp_path_factory.mktemp("texts")
+    rows = [{"text": text, "answer": f"#{n}"} for n, text in enumerate([*texts, "NaN", "1.50", "{text}"])]
+    table = io.StringIO(newline="")
+    csv.writer(table, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(
+        [rows[0], *map(dict.values, rows)]
+    )
+    lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows)
+    for name, content in ("a.csv", table.getvalue()), ("a.jsonl", lines):
+        instances, _ = own(folder / name, content)
+        assert [each["fields"] | {"answer": each["gold"][0]} for each in instances] == rows
+
+
+def test_instances_in_another_language_get_a_warning(tmp_path):
+    french = "text,answer\nLa maison est de l'autre côté de la rivière.,x\n"
+    assert own(tmp_path / "a.csv", french)[1]["warnings"] == ["it is listed under de, but looks like fr"]
+    assert own(tmp_path / "a.csv", "text,answer\nDas Haus steht am Fluss.,x\n")[1]["warnings"] == []
+
+
+def test_a_squad_file_that_is_nested_too_deeply_is_refused(tmp_path):
+    with pytest.raises(UserError, match="nested too deeply"):
+        own(tmp_path / "a.json", '{"data": [{"paragraphs": ' + "[" * 100_000, fields=["question", "passage"])
 
 
 def test_a_users_squad_file_is_recognised(tmp_path):

@@ -17,7 +17,7 @@ from taiyaku.report.instruction_notes import instruction_notes
 
 def notes(made):
     settings = instruction_tables.StageSettings.model_validate_json(made.tables())
-    return instruction_notes({"sets": [], "chat_template": {}}, settings.remarks, [])
+    return instruction_notes({"sets": [], "models": {}}, settings.remarks, [])
 
 
 def test_the_defaults_are_the_papers_tasks_with_both_instructions_in_every_language(jobs):
@@ -51,6 +51,15 @@ def test_manual_files_stop_a_real_run_and_are_only_named_in_a_dry_one(jobs, monk
         SystemExit, match=r"tasks.mrc.data.fr: .*fquad/valid.json .*TAIYAKU_DATA.*leave fr out"
     ):
         made.require_manual_files(dry_run=False)
+
+
+def test_a_manual_file_of_the_wrong_size_is_named_before_any_job(jobs, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TAIYAKU_DATA", str(tmp_path))
+    paragraph = {"context": "Il habite à Lyon.", "qas": [{"question": "Où ?", "answers": [{"text": "Lyon"}]}]}
+    (tmp_path / "fquad").mkdir()
+    (tmp_path / "fquad/valid.json").write_text(json.dumps({"data": [{"paragraphs": [paragraph]}]}))
+    jobs(tasks={"mrc": {"data": {"fr": "fquad"}}})
+    assert capsys.readouterr().err == "Warning: fquad: it gives 1 instances where 3,188 are expected\n"
 
 
 def test_a_condition_without_a_text_is_not_run(jobs, topic):
@@ -139,6 +148,7 @@ def test_each_setting_reaches_only_the_conditions_that_use_it(jobs, topic):
 
     assert parts()["ls.de.en"]["decode"]["max_new_tokens"] == 30
     assert changed(decode={"temperature": 0.6}) == {"ls"}
+    assert changed(decode={"model_defaults": True}) == {"ls"}
     assert changed(label_scoring="first_token") == {"topic"}
     assert changed(clean_gold=False) == set()
 
@@ -189,6 +199,7 @@ def test_a_faulty_task_is_refused_in_one_line_that_names_the_key(jobs, topic, ch
         ("tasks: {t: {prompts: {no: '{text}'}}}", "put it in quotes"),
         ("tasks: {t: {not_found: {de: ['(']}}}", r"tasks.t.not_found.de\[0\]: .* not a regular expression"),
         ("tasks: {t: {data: {de: [a.txt, b.txt]}}}", "tasks.t.data.de: give a catalogue name or one file"),
+        ("decode: {top_k: 5, model_defaults: true}", "top_k: `model_defaults` takes it from the model"),
         ("models: [a/b, a/b]", "models: a/b is listed twice"),
     ],
 )

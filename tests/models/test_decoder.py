@@ -38,6 +38,20 @@ def test_a_checkpoints_sampling_and_penalties_are_ignored():
     assert decode(model, PROMPTS, [0], Decode(max_new_tokens=12)) == plain
 
 
+def test_the_repetition_penalty_is_that_of_generate_and_spares_the_padding():
+    model, settings = random_model("llama"), Decode(max_new_tokens=12)
+    # Token 0 pads the batch, and is made likely enough for a wrong penalty on it to show.
+    model.lm_head.bias = torch.nn.Parameter(torch.eye(320)[0] * 3)
+    options = {"do_sample": False, "max_new_tokens": 12, "eos_token_id": 999, "repetition_penalty": 1.5}
+    expected = [
+        model.generate(torch.tensor([row]), attention_mask=torch.ones(1, len(row)), **options)[0, len(row) :]
+        for row in PROMPTS
+    ]
+    outputs = decode(model, PROMPTS, [], settings, 8, repetition_penalty=1.5)
+    assert [output.tokens for output in outputs] == [row.tolist() for row in expected]
+    assert outputs != decode(model, PROMPTS, [], settings, 8)
+
+
 def test_the_context_cuts_outputs_and_never_prompts():
     model = random_model("gpt2", max_position_embeddings=16)
     outputs = decode(model, [[5] * 16, [5] * 13, [5] * 2], [], Decode(max_new_tokens=8), 3)

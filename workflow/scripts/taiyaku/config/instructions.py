@@ -67,6 +67,15 @@ class Task(Settings):
 class AnswerDecode(Decode):
     max_new_tokens: int = Field(30, ge=1)
     """An answer that reaches this length is cut off. A prompt must leave the model this much room."""
+    model_defaults: bool = False
+    """Take top-k and a repetition penalty from each model's generation config, as the authors' code does.
+    Where it names none, top-k is 50 and there is no penalty."""
+
+    @model_validator(mode="after")
+    def _one_top_k(self) -> Self:
+        if self.model_defaults and self.top_k:
+            raise ValueError("top_k: `model_defaults` takes it from the model; leave one of the two out")
+        return self
 
 
 class Instructions(Settings):
@@ -81,6 +90,9 @@ class Instructions(Settings):
     """Causal language models, as hub ids or folders."""
     tasks: dict[Name, Task] = Field({"ls": Task(), "mrc": Task(), "rc": Task()}, min_length=1)
     """The tasks by name, or a list of the built-in ones."""
+    authors_templates: str | None = Field(None, min_length=1)
+    """Your copy of the authors' `src/prompt_template.py`. Its `en`, `tgt` and `tgt-mt` texts replace the
+    built-in ones. It is parsed, and never run."""
     translators: dict[Language, Annotated[str, Field(min_length=1)]] = Field({})
     """By language, an encoder-decoder that translates the English texts into it, for `tgt-mt`."""
     chat_template: bool = True

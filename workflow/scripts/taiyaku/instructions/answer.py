@@ -16,11 +16,15 @@ from taiyaku.models.loading import Model, context_length, load_for_inference
 
 Record = dict[str, Any]
 
+# What `generate` in Transformers uses for a model that names none.
+_DEFAULT_TOP_K = 50
+
 
 class StageSettings(Settings):
     chat_template: bool
     precision: str
     decode: Decode = Decode()
+    model_defaults: bool = False
     labels: list[str] = Field([])
     """The words to score. Without any, answers are generated."""
     scoring: Literal["whole", "first_token"] = "whole"
@@ -31,15 +35,29 @@ def _fitting(model: Model, lengths: Sequence[int]) -> list[int]:
     return [index for index, length in enumerate(lengths) if context is None or length <= context]
 
 
+def _effective_decoding(model: Model, settings: StageSettings) -> tuple[Decode, float]:
+    """Return the decoder's settings and the repetition penalty."""
+    if not settings.model_defaults:
+        return settings.decode, 1.0
+    own = model.generation_config
+    top_k = _DEFAULT_TOP_K if own.top_k is None else own.top_k
+    return settings.decode.model_copy(update={"top_k": top_k or None}), float(own.repetition_penalty or 1)
+
+
 def _generate(
-    model: Model, encoder: PromptEncoder, prompts: Sequence[Record], settings: Decode, job: Job
+    model: Model,
+    encoder: PromptEncoder,
+    prompts: Sequence[Record],
+    settings: Decode,
+    penalty: float,
+    job: Job,
 ) -> dict[int, Record]:
     rows = encoder.encode([prompt["prompt"] for prompt in prompts])
     # A longer instruction must not leave its answer less room than a shorter one does.
     fitting = _fitting(model, [len(row) + settings.max_new_tokens for row in rows])
     seeds = [prompts[index]["id"] for index in fitting]
     outputs = decode(
-        model, [rows[i] for i in fitting], encoder.stops, settings, job.micro_batch, seeds, job.label
+        model, [rows[i] for i in fitting], encoder.stops, settings, job.micro_batch, seeds, job.label, penalty
     )
     return {
         index: {"raw": encoder.tokenizer.decode(output.tokens), "truncated": output.truncated}
@@ -61,18 +79,20 @@ def run(settings: StageSettings, job: Job) -> Facts:
     encoder = prompt_encoder(job.input("model"), settings.chat_template)
     model = load_for_inference(job.input("model"), settings.precision)
     prompts = read_records(job.input("prompts") / PROMPTS)
-    answers = (
-        _classify(model, encoder, prompts, settings, job)
-        if settings.labels
-        else _generate(model, encoder, prompts, settings.decode, job)
-    )
+    facts: Facts = {}
+    if settings.labels:
+        answers = _classify(model, encoder, prompts, settings, job)
+    else:
+        decoding, penalty = _effective_decoding(model, settings)
+        answers = _generate(model, encoder, prompts, decoding, penalty, job)
+        facts["decode"] = decoding.model_dump(exclude={"precision"}) | {"repetition_penalty": penalty}
     records = (
         {"wording": prompt["wording"], "id": prompt["id"], "too_long": index not in answers}
         | answers.get(index, {})
         for index, prompt in enumerate(prompts)
     )
     write_records(job.out / ANSWERS, records)
-    return {
+    return facts | {
         "prompts": len(prompts),
         "too_long": len(prompts) - len(answers),
         "truncated": sum(answer.get("truncated", False) for answer in answers.values()),

@@ -146,18 +146,21 @@ tydiqa/id: &tydiqa
   licence: Apache-2.0
   credit: Clark et al. (2020), TyDi QA
   language: id
+  size: 565
   file:
     name: tydiqa/indonesian-dev.jsonl
     url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/indonesian-dev.jsonl
 tydiqa/ja:
   <<: *tydiqa
   language: ja
+  size: null  # the official release has no Japanese to count
   file:
     name: tydiqa/japanese-dev.jsonl
     url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/japanese-dev.jsonl
 tydiqa/ko:
   <<: *tydiqa
   language: ko
+  size: 276
   file:
     name: tydiqa/korean-dev.jsonl
     url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/korean-dev.jsonl

@@ -154,12 +154,19 @@ def _folders(job: Job, flag: str, count: int) -> Sequence[Path]:
     return folders
 
 
+def _how_it_ran(folder: Path, conditions: Sequence[Condition]) -> Facts:
+    # Only a condition that generates its answers records the decoding.
+    condition = min(conditions, key=lambda each: each.labels is not None)
+    facts = read_record(folder / condition.name)["facts"]
+    return {"chat_template": facts["chat_template"], "decode": facts.get("decode")}
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
     sets = list(zip(settings.sets, _folders(job, "instances", len(settings.sets)), strict=True))
     instances = [read_records(folder / INSTANCES) for _, folder in sets]
-    scoring, resamples, templated = _Scoring(settings), 0, {}
+    scoring, resamples, models = _Scoring(settings), 0, {}
     for model, folder in zip(settings.models, _folders(job, "answers", len(settings.models)), strict=True):
-        templated[model] = read_record(folder / settings.conditions[0].name)["facts"]["chat_template"]
+        models[model] = _how_it_ran(folder, settings.conditions)
         tasks: Mapping[str, dict[str, Contest]] = defaultdict(dict)
         for data, rows in zip(settings.sets, instances, strict=True):
             if contest := scoring.contest(model, folder, data, rows):
@@ -176,7 +183,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
         write_table(job.out / f"{name}.tsv", columns, scoring.rows[name])
     return {
         "resamples": resamples,
-        "chat_template": templated,
+        "models": models,
         "sets": [
             {"task": data.task, "language": data.language, **read_record(folder)["facts"]}
             for data, folder in sets

@@ -1,5 +1,6 @@
 """Stage: read one task's instances in one language, counting every row that is left out."""
 
+import ast
 import math
 import re
 import unicodedata
@@ -13,6 +14,7 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
+from taiyaku.data.language_id import identify, is_identifiable, off_target
 from taiyaku.data.table import as_text
 from taiyaku.instructions.catalogue import Subset
 from taiyaku.instructions.readers import read_rows
@@ -23,14 +25,28 @@ Instance = dict[str, Any]
 Item = TypeVar("Item")
 
 _AUTHORS_SEED = 42
+_LANGUAGE_SAMPLE = 200
 
 
 class StageSettings(Settings):
     source: Source
+    language: str
     fields: list[str]
     """The columns that the prompts show."""
     labels: list[str]
     """The task's labels, or none if its answers are generated."""
+
+
+def _printed_list(cell: str) -> list[str]:
+    """Return the texts in a list as pandas writes it into a cell, or nothing for any other cell."""
+    text = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
+    # NumPy's arrays, which pandas gets from Parquet, are printed without commas.
+    if not re.fullmatch(rf"\[{text}(?:[,\s]+{text})*\]", cell):
+        return []
+    try:
+        return [ast.literal_eval(item) for item in re.findall(text, cell)]
+    except (SyntaxError, ValueError):
+        return []
 
 
 def _answers(value: object, path: Path, place: str) -> list[str]:
@@ -42,7 +58,8 @@ def _answers(value: object, path: Path, place: str) -> list[str]:
     else:
         cell = as_text(value, path, place).strip()
         # The whole cell counts too, since the bar may be part of the one answer.
-        answers = [cell, *(part.strip() for part in cell.split("|"))]
+        parts = _printed_list(cell) or [part.strip() for part in cell.split("|")]
+        answers = [cell, *(as_text(part, path, place) for part in parts)]
     return [answer for answer in dict.fromkeys(answers) if answer.strip()]
 
 
@@ -96,6 +113,14 @@ def _authors_subset(instances: Sequence[Instance], subset: Subset) -> set[int]:
     return chosen
 
 
+def _other_language(instances: Sequence[Instance], language: str) -> str | None:
+    """Return the language that the instances seem to be in, if most are not in their own."""
+    texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
+    if not is_identifiable(language) or sum(off_target(texts, language)) * 2 <= len(texts):
+        return None
+    return Counter(code for code, _ in identify(texts)).most_common(1)[0][0]
+
+
 def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
     """Return the instances in the file's order, with the counts and warnings."""
     source = settings.source
@@ -118,6 +143,8 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
     if not instances:
         reasons = "".join(f", {count} {reason}" for reason, count in (+dropped).items())
         raise UserError(f"{source.name} has no usable instance ({read} read{reasons})")
+    if other := _other_language(instances, settings.language):
+        warnings.append(f"it is listed under {settings.language}, but looks like {other}")
     if source.sample:
         if source.sample > len(instances):
             warnings.append(f"`sample` is {source.sample}, but there are {len(instances)} instances")

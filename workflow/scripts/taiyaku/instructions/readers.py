@@ -42,8 +42,12 @@ def _table(path: Path, source: Source, fields: Sequence[str], warn: Warn) -> Ite
 
 
 def _squad(path: Path, encoding: str) -> Iterator[PlacedValues]:
+    text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise UserError(f"{path} is over the limit of {MAX_JSON_CHARACTERS:,} characters; use JSON Lines")
     try:
-        articles = json.loads(read_start(path, MAX_JSON_CHARACTERS, encoding))["data"]
+        # An answer such as 1.50 keeps its spelling.
+        articles = json.loads(text, parse_int=str, parse_float=str)["data"]
         questions = [
             {"question": asked["question"], "passage": paragraph["context"], "answer": asked["answers"]}
             for article in articles
@@ -52,6 +56,8 @@ def _squad(path: Path, encoding: str) -> Iterator[PlacedValues]:
         ]
     except json.JSONDecodeError as error:
         raise UserError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise UserError(f"{path}: the JSON is nested too deeply") from None
     except (KeyError, TypeError) as error:
         raise UserError(
             f"{path} is not in SQuAD's layout, data[].paragraphs[].qas[] ({type(error).__name__}: {error})"

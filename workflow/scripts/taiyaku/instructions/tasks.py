@@ -30,7 +30,7 @@ class WholeTask:
     content: str | None
     """What the instruction must say, where a text file states it."""
     unmatched: frozenset[str]
-    """The languages in which only one of the `en` and `tgt` texts is still the built-in one."""
+    """The languages in which only one of the `en` and `tgt` texts was replaced."""
 
     @property
     def gold_column(self) -> str:
@@ -153,7 +153,7 @@ def _unmatched(prompts: Mapping[str, Text], built_in: Mapping[str, Text]) -> fro
     return frozenset(replaced if ENGLISH in kept else ())
 
 
-def _merged(name: str, given: Task) -> WholeTask:
+def _merged(name: str, given: Task, authors: Mapping[str, Text] | None) -> WholeTask:
     base = built_in_tasks().get(name, Task())
     kind = given.kind or base.kind
     if kind is None:
@@ -169,7 +169,11 @@ def _merged(name: str, given: Task) -> WholeTask:
         raise UserError(f"prompt_file: {error}") from None
     data = given.data or base.data
     # The built-in texts of other languages need not suit the user's labels or columns.
-    used = {code: text for code, text in built_in.prompts.items() if code in (ENGLISH, *data)}
+    used = {
+        key: text
+        for key, text in (authors or built_in.prompts).items()
+        if key.removesuffix(TRANSLATED) in (ENGLISH, *data)
+    }
     prompts = used | own.prompts | given.prompts
     return WholeTask(
         kind=kind,
@@ -201,9 +205,10 @@ def _check(task: WholeTask) -> None:
                 raise UserError(f"prompts.{key}[{number}]: this wording is listed twice")
 
 
-def whole_task(name: str, given: Task) -> WholeTask:
+def whole_task(name: str, given: Task, authors: Mapping[str, Text] | None = None) -> WholeTask:
+    """`authors` are texts to take in place of the built-in ones."""
     try:
-        task = _merged(name, given)
+        task = _merged(name, given, authors)
         _check(task)
     except UserError as error:
         raise UserError(f"instructions.tasks.{name}.{error}") from None

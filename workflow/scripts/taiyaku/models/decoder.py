@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import TopKLogitsWarper, TopPLogitsWarper
+from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
 
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
@@ -41,6 +41,14 @@ def _choose(logits: torch.Tensor, settings: Decode, draws: Sequence[np.random.Ge
     return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()
 
 
+def _penalised(logits: torch.Tensor, histories: Sequence[list[int]], penalty: float) -> torch.Tensor:
+    width = max(map(len, histories))
+    # A token is penalised once however often it occurs, so a row's own token is a harmless padding.
+    padded = [row + row[:1] * (width - len(row)) for row in histories]
+    seen = torch.tensor(padded, device=logits.device)
+    return RepetitionPenaltyLogitsProcessor(penalty)(seen, logits.float())
+
+
 def _decode_batch(
     model: Any,
     prompts: Sequence[Sequence[int]],
@@ -48,6 +56,7 @@ def _decode_batch(
     stops: Collection[int],
     settings: Decode,
     seeds: Sequence[int],
+    penalty: float,
 ) -> list[Output]:
     width = max(map(len, prompts))
     tokens = torch.tensor([[0] * (width - len(row)) + list(row) for row in prompts], device=model.device)
@@ -74,7 +83,10 @@ def _decode_batch(
             **{name: value for name, value in optional.items() if name in accepted},
         )
         cache = result.cache
-        chosen = _choose(result.logits[:, -1], settings, [draws[row] for row in rows])
+        logits = result.logits[:, -1]
+        if penalty != 1:
+            logits = _penalised(logits, [[*prompts[row], *written[row]] for row in rows], penalty)
+        chosen = _choose(logits, settings, [draws[row] for row in rows])
         going = []
         for place, (row, token) in enumerate(zip(rows, chosen, strict=True)):
             if token not in stops:
@@ -102,11 +114,13 @@ def decode(
     batch_size: int | None = None,
     seeds: Sequence[int] | None = None,
     label: str = "decode",
+    repetition_penalty: float = 1.0,
 ) -> list[Output]:
     """Continue each prompt up to a token in `stops`, and return the outputs in the order of the prompts.
 
     A prompt that fills the model's context is never cut: its output is empty, and truncated.
     A sample depends on `settings.seed`, the prompt, and the prompt's entry in `seeds`.
+    `repetition_penalty` is that of Transformers, which covers the prompt's tokens too.
     """
     context = context_length(model)
     limits = [
@@ -126,6 +140,7 @@ def decode(
                 stops,
                 settings,
                 [seeds[index] if seeds else 0 for index in batch],
+                repetition_penalty,
             )
             for index, output in zip(batch, results, strict=True):
                 outputs[index] = output

@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from taiyaku.config.base import fill, placeholders
 from taiyaku.config.errors import UserError
@@ -12,6 +13,7 @@ from taiyaku.config.statistics import Statistics
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
 from taiyaku.data.sources import LocalFile
 from taiyaku.instructions import instances
+from taiyaku.instructions.authors_templates import read_authors_templates
 from taiyaku.instructions.conditions import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
 from taiyaku.instructions.sources import resolve
 from taiyaku.instructions.tasks import WholeTask, label_values, language_name, offers_labels, whole_task
@@ -22,11 +24,20 @@ from taiyaku.pipeline.fetches import Fetches
 def _instance_settings(task: WholeTask, language: str) -> instances.StageSettings:
     labels = list(task.labels)
     source = resolve(task.data[language], language, [*task.fields, task.gold_column], labels)
-    settings = instances.StageSettings(source=source, fields=task.fields, labels=labels)
-    if isinstance(source.file, LocalFile):
-        # A bad row then stops the run before any model is downloaded.
-        instances.read_instances(settings)
+    settings = instances.StageSettings(source=source, language=language, fields=task.fields, labels=labels)
+    file = source.file
+    if isinstance(file, LocalFile) or (isinstance(file, RemoteFile) and file.manual and locate(file)):
+        # A bad row or the wrong file then shows before any model is downloaded.
+        for warning in instances.read_instances(settings)[1]["warnings"]:
+            print(f"Warning: {source.name}: {warning}", file=sys.stderr)
     return settings
+
+
+def _authors_texts(path: str | None) -> dict[str, dict[str, Text]]:
+    try:
+        return read_authors_templates(Path(path).expanduser()) if path else {}
+    except UserError as error:
+        raise UserError(f"instructions.authors_templates: {error}") from None
 
 
 class InstructionJobs:
@@ -35,7 +46,10 @@ class InstructionJobs:
     def __init__(self, config: Instructions, statistics: Statistics, results: str, fetches: Fetches) -> None:
         self._config, self._statistics = config, statistics
         self.folder = f"{results}/instructions"
-        self.tasks = {name: whole_task(name, task) for name, task in config.tasks.items()}
+        self._authors = _authors_texts(config.authors_templates)
+        self.tasks = {
+            name: whole_task(name, task, self._authors.get(name)) for name, task in config.tasks.items()
+        }
         self.models = {
             folder_name(model, model): fetches.model(model, f"instructions.models[{number}]")
             for number, model in enumerate(config.models)
@@ -173,10 +187,14 @@ class InstructionJobs:
 
     def answer(self) -> str:
         config = self._config
+        generation = {
+            "decode": config.decode.model_dump(exclude={"model_defaults"}),
+            "model_defaults": config.decode.model_defaults,
+        }
         parts = {
             name: {"labels": list(self._label_words(condition).values()), "scoring": config.label_scoring}
             if condition.labels
-            else {"decode": config.decode}
+            else generation
             for name, condition in self.conditions.items()
         }
         return as_json(chat_template=config.chat_template, precision=config.decode.precision, parts=parts)
@@ -211,6 +229,8 @@ class InstructionJobs:
         text = self._text(condition)
         if text is None:
             return f"translated by {self._config.translators[condition.language]}"
+        if text in self._authors.get(condition.task, {}).values():
+            return f"read from {self._config.authors_templates}"
         revision = f"revised by {text.revised_by}" if text.revised_by else "not revised by a native speaker"
         if text.written_by:
             return f"written by {text.written_by}, and {revision}"
@@ -221,7 +241,7 @@ class InstructionJobs:
         if origin := self._origin(condition):
             yield origin
         if condition.instruction != "tgt-mt" and condition.language in task.unmatched:
-            yield "that may say different things, since only one of the two is the built-in one"
+            yield "that may say different things, since only one of the two was replaced"
         text = self._text(condition) or task.prompts[ENGLISH]
         if task.labels and not all(map(offers_labels, text.wordings)):
             yield "with no placeholder for the labels, so that the model is not offered the words scored"

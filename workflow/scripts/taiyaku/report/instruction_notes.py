@@ -34,8 +34,13 @@ def _data_notes(sets: Sequence[Facts]) -> Iterator[str]:
             yield escape(f"{each['name']}: {'; '.join(remarks)}.")
 
 
-def _model_notes(model: str, templated: bool, counts: Sequence[Facts]) -> Iterator[str]:
-    yield f"{escape(model)} ran {'with its' if templated else 'without a'} chat template."
+def _model_notes(model: str, ran: Facts, counts: Sequence[Facts]) -> Iterator[str]:
+    yield f"{escape(model)} ran {'with its' if ran['chat_template'] else 'without a'} chat template."
+    if (decode := ran["decode"]) and decode["temperature"]:
+        yield (
+            f"It sampled with temperature {decode['temperature']:g}, top-p {decode['top_p']:g}, "
+            f"top-k {decode['top_k'] or 'off'} and repetition penalty {decode['repetition_penalty']:g}."
+        )
     texts = {
         ("too_long", "instances"): "Too long for it under some instruction, and so left out under all",
         ("truncated", "answers"): "Answers that reached max_new_tokens",
@@ -66,6 +71,6 @@ def instruction_notes(
     notes = [*_data_notes(facts["sets"]), *_text_notes(remarks)]
     for reason, places in _places((reason, each.task, each.language) for each, reason in not_run).items():
         notes.append(f"Not run in {places}: {reason}.")
-    for model, templated in facts["chat_template"].items():
-        notes.append(" ".join(_model_notes(model, templated, facts["counts"])))
+    for model, ran in facts["models"].items():
+        notes.append(" ".join(_model_notes(model, ran, facts["counts"])))
     return notes
