@@ -11,7 +11,7 @@ from taiyaku.data.archives import extract_members
 
 NOISE = random.Random(0).randbytes(200_000)
 MEMBERS = {"../outside": "x", "./set/a.txt": "あ\n", "set/weights": NOISE, "set/unwanted": "x"}
-KINDS = {"a.tar.gz": tar_of, "a.tgz": tar_of, "a.tar": partial(tar_of, compression=""), "a.zip": zip_of}
+KINDS = {"a.tar.gz": tar_of, "a.tgz": tar_of, "a.tar": partial(tar_of, compression=False), "a.zip": zip_of}
 
 
 def files_in(folder):
@@ -38,7 +38,7 @@ def flipped(packed):
         ("a.zip", zip_of({"set/a.txt": "a"}), "holds no set/weights"),
         ("a.tgz", tar_of(MEMBERS)[:100_000], "cut short"),
         ("a.tgz", flipped(tar_of(MEMBERS)), "damaged"),
-        ("a.tar", tar_of(MEMBERS, "")[:100_000], "not a whole tar or zip archive"),
+        ("a.tar", tar_of(MEMBERS, False)[:100_000], "not a whole tar or zip archive"),
         ("a.zip", zip_of(MEMBERS)[:100_000], "not a whole tar or zip archive"),
         ("a.zip", flipped(zip_of(MEMBERS)), "not a whole tar or zip archive"),
         ("a.tgz", b"<html>Not found</html>", "not a whole tar or zip archive"),

@@ -59,7 +59,10 @@ def test_every_catalogue_set_is_pinned_and_documented():
     for name in catalogue().sets:
         source = resolved(name)
         assert source.synthetic or source.remote_files
-        assert all(re.fullmatch("[0-9a-f]{64}", file.sha256) for file in source.remote_files)
+        assert source.synthetic or all(part.size for part in source.parts)
+        for file in source.remote_files:
+            # No checksum of JParaCrawl's archive is published.
+            assert file.manual or name == "jparacrawl" or re.fullmatch("([0-9a-f]{32}){1,2}", file.checksum)
         assert any(f"`{name}`" in row and source.licence in row for row in manual.splitlines()), name
 
 
@@ -112,7 +115,11 @@ def test_another_address_keeps_the_checksum():
         ({"path": ["a.en", "a.ja"], "columns": [1, 2]}, "does not apply"),
         ({"path": "a.tsv", "columns": [2, 2]}, "two different columns"),
         ({"path": "a.tsv", "columns": {"en": 1, "de": 2}}, "needs the keys en and ja"),
-        ({"name": "bsd", "urls": {"dev.json": "https://mirror.example"}}, "files of bsd are: test.json"),
+        ({"name": "bsd", "urls": {"dev.json": "https://mirror.example"}}, "files of bsd are: bsd/test.json"),
+        ({"name": "bsd", "checksums": {"dev.json": "0" * 64}}, "`checksums` names dev.json"),
+        ({"name": "sacrebleu/wmt20+wmt21", "urls": {"test.tgz": "https://a.example"}}, "wmt21/test.tgz"),
+        ({"name": "bsd", "urls": {"test.json": "file:///a"}}, "needs an http or https address"),
+        ({"name": "corpus", "size": 1}, "neither a set in the catalogue"),
     ],
 )
 def test_a_bad_data_set_is_refused_under_its_key(project, spelling, message):
@@ -138,6 +145,8 @@ def test_a_set_without_the_language_pair_is_refused():
         ({"path": "a", "columns": [0, 1]}, "columns: 0 is not a column"),
         ({"path": "a", "columns": {"en": 1, False: 2}}, "in quotes"),
         ({"path": "a", "sample": True}, "sample: "),
+        ({"path": "a", "size": 5}, "so they need `name`"),
+        ({"name": "bsd", "checksums": {"test.json": "abc"}}, "checksums.test.json: 'abc' is not a SHA-256"),
     ],
 )
 def test_a_bad_spelling_says_what_is_wrong(spelling, message):

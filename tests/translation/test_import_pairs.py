@@ -61,9 +61,8 @@ def test_each_role_drops_its_own_and_counts_it(imported, role, deduplicate, kept
     facts, folder = imported(UNTIDY, role, deduplicate)
     assert sides(folder) == [UNTIDY[index] for index in kept]
     assert (facts["read"], facts["kept"], facts["dropped"]) == (6, len(kept), dropped)
-    assert ["1 of 6 segments have an empty side" in text for text in facts["warnings"]] == [True] * (
-        role == "test"
-    )
+    warnings = {"train": ["dropped 1 empty, 1 too_long"], "test": ["1 of 6 segments have an empty side"]}
+    assert [text.partition(": ")[2] for text in facts["warnings"]] == warnings.get(role, [])
 
 
 def test_duplicates_are_found_across_batches(imported, monkeypatch):
@@ -180,6 +179,6 @@ def test_the_command_refuses_without_writing(tmp_path, monkeypatch, arguments, m
 def test_help_and_planning_import_nothing_heavy():
     script = (
         "import sys, taiyaku.cli.import_pairs, taiyaku.data.sources;"
-        "print(sorted({'torch', 'pyarrow', 'numpy', 'pooch'} & set(sys.modules)))"
+        "print(sorted({'torch', 'pyarrow', 'numpy', 'requests'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

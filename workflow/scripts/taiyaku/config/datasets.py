@@ -1,8 +1,9 @@
 """How a config names a data set, and how much of the corpus it holds out."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from taiyaku.config.base import Settings
 
@@ -17,6 +18,12 @@ def check_encoding(name: str) -> str:
     except (LookupError, ValueError):
         raise ValueError(f"{name!r} is not a text encoding; try utf-8, cp932 or utf-16") from None
     return name
+
+
+def _sha256(value: object) -> str:
+    if not (isinstance(value, str) and re.fullmatch("[0-9a-fA-F]{64}", value)):
+        raise ValueError(f"{value!r:.80} is not a SHA-256; give the 64 characters that sha256sum prints")
+    return value.lower()
 
 
 class DataSet(Settings):
@@ -35,12 +42,20 @@ class DataSet(Settings):
     mapping such as `{en: 4, ja: 5}`. Needed only when no header names the languages."""
     urls: dict[str, str] = Field(default_factory=dict)
     """Other addresses for the files of a catalogue set, by file name. The checksums still apply."""
+    checksums: dict[str, Annotated[str, BeforeValidator(_sha256)]] = Field(default_factory=dict)
+    """The SHA-256 to expect of a catalogue set's file, by file name. Results say if it replaces another."""
+    size: Annotated[int, Field(gt=0, strict=True)] | None = None
+    """The number of pairs to expect in a catalogue set. Results say if it is not the published number."""
     sample: Annotated[int, Field(gt=0, strict=True)] | None = None
     """Use a random sample of this size. A set with other pairs for each direction gives this many of each."""
     seed: Seed = 0
     """The seed of that sample."""
     decontaminate: bool = True
     """For a dev or test set: whether training pairs that share a sentence with it are dropped."""
+
+    @property
+    def overrides_catalogue(self) -> bool:
+        return bool(self.urls or self.checksums or self.size)
 
     @model_validator(mode="before")
     @classmethod
@@ -84,8 +99,8 @@ class DataSet(Settings):
             raise ValueError("give exactly one of `name`, `path` and `split`")
         if self.path is None and (self.columns is not None or self.encoding != "utf-8"):
             raise ValueError("`columns` and `encoding` describe a file of your own, so they need `path`")
-        if self.urls and self.name is None:
-            raise ValueError("`urls` replaces the addresses of a catalogue set, so it needs `name`")
+        if self.overrides_catalogue and self.name is None:
+            raise ValueError("`urls`, `checksums` and `size` describe a catalogue set, so they need `name`")
         if self.split is not None and self.sample is not None:
             raise ValueError("`sample` does not apply to `split`; set that part's size in the split itself")
         return self

@@ -1,5 +1,6 @@
 """Named members of tar and zip archives. No name inside an archive ever decides where a file is written."""
 
+import io
 import lzma
 import posixpath
 import shutil
@@ -10,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.lines import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO, open_bytes
@@ -29,10 +30,24 @@ class _Entry(NamedTuple):
     """None for a folder, a link or a device."""
 
 
+class _Forward(io.RawIOBase):
+    """A member of a streamed tar archive, which itself fails when it is asked whether it can seek."""
+
+    def __init__(self, member: Any) -> None:
+        self.readinto = member.readinto  # type: ignore[method-assign]
+
+    def readable(self) -> bool:
+        return True
+
+
+def _open_member(tar: tarfile.TarFile, info: tarfile.TarInfo) -> IO[bytes]:
+    return io.BufferedReader(_Forward(tar.extractfile(info)), _BLOCK_BYTES)
+
+
 def _tar_entries(archive: Path) -> Iterator[_Entry]:
     with open_bytes(archive) as stream, tarfile.open(fileobj=stream, mode="r|", bufsize=_BLOCK_BYTES) as tar:
         for info in tar:
-            yield _Entry(info.name, info.size, partial(tar.extractfile, info) if info.isfile() else None)  # type: ignore[arg-type]
+            yield _Entry(info.name, info.size, partial(_open_member, tar, info) if info.isfile() else None)
         # The compressor's checksum comes last, and is the only one that some archives have.
         while stream.read(_BLOCK_BYTES):
             pass

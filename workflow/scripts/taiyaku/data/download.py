@@ -1,14 +1,18 @@
 """Published files: found in TAIYAKU_DATA or in the cache, or else downloaded, and always verified."""
 
+import hashlib
 import os
+import re
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import cache_folder, digest_file, digest_json
 
-RETRIES = 3
-TIMEOUT_SECONDS = 60
+_WEB_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?(<!doctype html|<(html|head|body)[\s>])",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class RemoteFile(Settings):
@@ -20,18 +24,39 @@ class RemoteFile(Settings):
     """Where it is downloaded from."""
     sha256: str | None = None
     """Its checksum, where one is known."""
+    md5: str | None = None
+    """Its checksum, where only this kind is known."""
     manual: str | None = None
     """For a file that no program may download: what to get, and from where."""
+
+    @property
+    def checksum(self) -> str | None:
+        return self.sha256 or self.md5
 
 
 def _cached_path(file: RemoteFile) -> Path:
     # Two versions of one file never meet, and a mirror of a known file shares its download.
-    version = file.sha256 or digest_json(file.url)
+    version = file.checksum or digest_json(file.url)
     return cache_folder() / "downloads" / version[:16] / file.name
 
 
-def _is_intact(path: Path, file: RemoteFile) -> bool:
-    return file.sha256 is None or digest_file(path) == file.sha256
+def _fault(path: Path, file: RemoteFile) -> str | None:
+    """Say why this cannot be the file, if it cannot."""
+    if file.sha256 and digest_file(path) == file.sha256:
+        return None
+    with path.open("rb") as stream:
+        if not (start := stream.read(1024)):
+            return "it is empty"
+        if _WEB_PAGE.match(start):
+            return "it is a web page"
+        if file.sha256:
+            return f"its SHA-256 is {digest_file(path)}, and should be {file.sha256}"
+        if file.md5:
+            stream.seek(0)
+            md5 = hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+            if md5 != file.md5:
+                return f"its MD5 is {md5}, and should be {file.md5}"
+    return None
 
 
 def how_to_supply(file: RemoteFile) -> str:
@@ -40,18 +65,44 @@ def how_to_supply(file: RemoteFile) -> str:
     return f"{origin}; save it as {file.name} in the folder that TAIYAKU_DATA names"
 
 
+def supplied_copy(file: RemoteFile) -> Path | None:
+    """Return the verified copy in TAIYAKU_DATA, if there is one."""
+    folder = os.environ.get("TAIYAKU_DATA")
+    if not folder or not (supplied := Path(folder).expanduser() / file.name).is_file():
+        return None
+    try:
+        fault = _fault(supplied, file)
+    except OSError as error:
+        raise UserError(f"cannot read {supplied}: {error.strerror}") from None
+    if fault:
+        raise UserError(f"{supplied} is not the published file: {fault}; replace or remove it")
+    return supplied
+
+
 def locate(file: RemoteFile) -> Path | None:
     """Return a verified copy on this machine, if there is one. Uses no network."""
-    folder = os.environ.get("TAIYAKU_DATA")
-    if folder and (supplied := Path(folder).expanduser() / file.name).is_file():
-        if not _is_intact(supplied, file):
-            raise UserError(
-                f"{supplied} is not the published file: its SHA-256 should be {file.sha256}; "
-                "replace or remove it, or give it as a `path` to use it as it is"
-            )
+    if supplied := supplied_copy(file):
         return supplied
     cached = _cached_path(file)
-    return cached if cached.is_file() and _is_intact(cached, file) else None
+    return cached if cached.is_file() and not _fault(cached, file) else None
+
+
+def _download(file: RemoteFile, url: str, target: Path) -> None:
+    from taiyaku.data.transfer import transfer
+
+    draft = target.with_name(f"{target.name}.part")
+    # A second try from the start, in case the pieces of the first did not fit together.
+    for _ in range(2):
+        media_type = transfer(url, draft, checked_later=bool(file.checksum))
+        is_page = media_type.lower().startswith("text/html") and not file.checksum
+        if not (fault := "it is a web page" if is_page else _fault(draft, file)):
+            draft.replace(target)
+            return
+        draft.unlink()
+    raise UserError(
+        f"{url} did not send the published {file.name}: {fault}; "
+        "give another address in `urls`, or put the file in the folder that TAIYAKU_DATA names"
+    )
 
 
 def fetch(file: RemoteFile) -> Path:
@@ -60,31 +111,20 @@ def fetch(file: RemoteFile) -> Path:
         return found
     if file.manual or not file.url:
         raise UserError(f"{file.name} cannot be downloaded: {how_to_supply(file)}")
-    # Importing these takes longer than most calls, which find the file in place.
+    # Importing this and requests takes longer than most calls, which find the file in place.
     import filelock
-    import pooch
 
     target = _cached_path(file)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(f"{target}.lock"):
-            store = pooch.Pooch(
-                path=target.parent,
-                base_url="",
-                registry={target.name: file.sha256},
-                urls={target.name: file.url},
-                retry_if_failed=RETRIES,
-            )
-            store.fetch(target.name, downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS))
+            # Another run may have fetched it while this one waited.
+            if not locate(file):
+                _download(file, file.url, target)
     # The errors of requests are OSErrors, so this covers the network and the disk.
     except OSError as error:
         raise UserError(
             f"could not download {file.name} ({error}); try again, give another address in `urls`, "
             f"or {how_to_supply(file)}"
-        ) from None
-    except ValueError:
-        raise UserError(
-            f"{file.url} did not send the published {file.name}, whose SHA-256 is {file.sha256}; "
-            "give another address in `urls`, or put the file in the folder that TAIYAKU_DATA names"
         ) from None
     return target

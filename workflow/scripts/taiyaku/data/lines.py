@@ -61,18 +61,14 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         yield packed if unpacked is packed else io.BufferedReader(_Unpacked(path, packed, unpacked), 1 << 16)
 
 
-@contextmanager
-def _open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
-    with open_bytes(path) as stream:
-        try:
-            text = io.TextIOWrapper(stream, encoding, newline="\n")
-        except LookupError:
-            raise UserError(f"{encoding!r} is not a text encoding; try utf-8, cp932 or utf-16") from None
-        with text:
-            yield text
+def _as_text(stream: IO[bytes], encoding: str) -> IO[str]:
+    try:
+        return io.TextIOWrapper(stream, encoding, newline="\n")
+    except LookupError:
+        raise UserError(f"{encoding!r} is not a text encoding; try utf-8, cp932 or utf-16") from None
 
 
-def _undecodable(path: Path, encoding: str, lines_read: int, error: UnicodeError) -> UserError:
+def _undecodable(path: Path | str, encoding: str, lines_read: int, error: UnicodeError) -> UserError:
     # Decoding runs a block ahead of the lines that were handed out.
     ahead = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
     return UserError(
@@ -81,10 +77,10 @@ def _undecodable(path: Path, encoding: str, lines_read: int, error: UnicodeError
     )
 
 
-def read_ended_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream lines with their line ends, without a byte-order mark."""
+def ended_lines(stream: IO[bytes], path: Path | str, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream lines with their line ends, without a byte-order mark. `path` is only for messages."""
     number = 0
-    with _open_text(path, encoding) as text:
+    with _as_text(stream, encoding) as text:
         try:
             while line := text.readline(MAX_LINE_CHARACTERS + 3):
                 number += 1
@@ -102,6 +98,11 @@ def read_ended_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             raise _undecodable(path, encoding, number, error) from None
 
 
+def read_ended_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    with open_bytes(path) as stream:
+        yield from ended_lines(stream, path, encoding)
+
+
 def without_end(line: str) -> str:
     return line[:-1].removesuffix("\r") if line.endswith("\n") else line
 
@@ -113,7 +114,7 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
 
 def read_start(path: Path, characters: int, encoding: str = "utf-8") -> str:
     """Return up to so many characters from the start of a file, without a byte-order mark."""
-    with _open_text(path, encoding) as text:
+    with open_bytes(path) as stream, _as_text(stream, encoding) as text:
         try:
             return text.read(characters).removeprefix("\ufeff")
         except UnicodeError as error:

@@ -1,22 +1,27 @@
 """Parallel text in any layout, as a stream of pairs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import starmap, zip_longest
 from pathlib import Path
+from typing import TypeVar
 
 import langcodes
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.columns import Field, Warn, plain_name
 from taiyaku.data.corpus import Pair
-from taiyaku.data.lines import format_suffix, read_lines, read_start
+from taiyaku.data.lines import format_suffix, read_start
+from taiyaku.data.published import Text, read_fields, read_wmt_xml, sgml_segments
 from taiyaku.data.records import json_records, pick_values
+from taiyaku.data.sizes import check_size
 from taiyaku.data.sources import Part, Source, path_of
 from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.data.table import as_text, read_table
 from taiyaku.data.tmx import read_tmx
+
+Item = TypeVar("Item")
 
 _TEXT_WORDS = "text|sentences?|sent|segment|seg|translation|source|src|target|tgt|original|reference|ref"
 _ROLE_NAMES = (
@@ -56,17 +61,19 @@ def _fields(source: Source) -> list[Field]:
     return fields
 
 
-def _aligned(paths: Sequence[Path], encoding: str) -> Iterator[Pair]:
-    rows = zip_longest(read_lines(paths[0], encoding), read_lines(paths[1], encoding))
+def _aligned(
+    texts: Sequence[Text], read: Callable[[Text], Iterator[Item]], unit: str
+) -> Iterator[tuple[Item, Item]]:
+    rows = zip_longest(read(texts[0]), read(texts[1]))
     for shared, (first, second) in enumerate(rows):
         if first is None or second is None:
             longer = shared + 1 + sum(1 for _ in rows)
             counts = (shared, longer) if first is None else (longer, shared)
             raise UserError(
-                f"{paths[0]} has {counts[0]} lines and {paths[1]} has {counts[1]}; "
-                "aligned files need the same number, empty lines included"
+                f"{texts[0]} has {counts[0]} {unit} and {texts[1]} has {counts[1]}; "
+                f"aligned files need the same number, empty {unit} included"
             )
-        yield Pair(first, second)
+        yield first, second
 
 
 def _dialogues(path: Path, source: Source, complete: bool) -> Iterator[Pair]:
@@ -89,10 +96,18 @@ def _holds_dialogues(path: Path, encoding: str) -> bool:
 
 def _read_part(part: Part, source: Source, complete: bool, warn: Warn) -> Iterator[Pair]:
     paths = [path_of(file) for file in part.files]
+    texts = [Text(path, member, source.encoding) for path in paths for member in part.members or [None]]
     if part.generated:
         yield from synthetic_pairs(part.generated)
     elif part.layout == "aligned":
-        yield from _aligned(paths, source.encoding)
+        yield from starmap(Pair, _aligned(texts, Text.lines, "lines"))
+    elif part.layout == "sgml":
+        for (one, document), (other, _) in _aligned(texts, sgml_segments, "segments"):
+            yield Pair(one, other, document)
+    elif part.layout == "wmt-xml":
+        yield from read_wmt_xml(texts[0], source.languages)
+    elif part.layout == "fields":
+        yield from read_fields(texts[0], part, source.languages, complete, warn)
     elif part.layout == "tmx":
         yield from (
             Pair(*sides) for sides in read_tmx(paths[0], source.columns or source.languages, source.encoding)
@@ -116,14 +131,20 @@ def read_source(source: Source, languages: Sequence[str], *, complete: bool, war
     """Stream every pair as it is written, with its sides in the order of `languages`.
 
     With `complete`, a row that lacks a side is an error; otherwise that side is empty.
+    A catalogue set's size is checked after its last pair.
     """
     if set(languages) != set(source.languages):
         raise UserError(
             f"{source.label} holds {' and '.join(source.languages)}, not {' and '.join(languages)}"
         )
     swap = languages[0] != source.languages[0]
-    for part in source.parts:
+    for warning in source.warnings:
+        warn(warning)
+    counts = [0] * len(source.parts)
+    for index, part in enumerate(source.parts):
         for pair in _read_part(part, source, complete, warn):
+            counts[index] += 1
             if swap:
                 pair = pair._replace(first=pair.second, second=pair.first)
             yield pair._replace(direction=part.direction) if part.direction else pair
+    check_size(source, counts, warn)

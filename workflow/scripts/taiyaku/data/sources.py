@@ -8,10 +8,11 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue import GeneratedPart, Layout, catalogue
+from taiyaku.data.catalogue import Layout, Reading, catalogue
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.data.lines import format_suffix
+from taiyaku.data.overrides import apply_overrides
 
 
 class LocalFile(Settings):
@@ -23,13 +24,10 @@ class LocalFile(Settings):
     """The SHA-256 of its content, so that an edit changes the settings."""
 
 
-class Part(Settings):
+class Part(Reading):
     """The files that give one run of pairs."""
 
-    layout: Layout
     files: tuple[LocalFile | RemoteFile, ...] = ()
-    direction: str | None = None
-    generated: GeneratedPart | None = None
 
 
 class Source(Settings):
@@ -42,6 +40,9 @@ class Source(Settings):
     parts: tuple[Part, ...]
     encoding: str = "utf-8"
     columns: tuple[Column, Column] | None = None
+    size: int | None = None
+    """The number of pairs that the config expects, in place of the catalogue's."""
+    warnings: tuple[str, ...] = ()
     sample: int | None = None
     seed: int = 0
 
@@ -55,7 +56,8 @@ class Source(Settings):
 
     @property
     def remote_files(self) -> list[RemoteFile]:
-        return [file for part in self.parts for file in part.files if isinstance(file, RemoteFile)]
+        files = (file for part in self.parts for file in part.files if isinstance(file, RemoteFile))
+        return list(dict.fromkeys(files))
 
     @property
     def label(self) -> str:
@@ -148,19 +150,21 @@ def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Sourc
         raise UserError(
             f"the set {name} holds {' and '.join(entry.languages)}, not {' and '.join(languages)}"
         )
-    files = {Path(file).name: catalogue().files[file] for part in entry.parts for file in part.files}
-    for file, url in dataset.urls.items():
-        if file not in files:
-            raise UserError(f"`urls` names {file}, but the files of {name} are: {', '.join(files) or 'none'}")
-        if not url.startswith(("http://", "https://")):
-            raise UserError(f"`urls` needs an http or https address, not {url}; for a copy, use TAIYAKU_DATA")
-        files[file] = files[file].model_copy(update={"url": url})
+    published = [catalogue().files[file] for part in entry.parts for file in part.files]
+    files, warnings = apply_overrides(published, dataset)
     parts = tuple(
-        Part(**part.model_dump(exclude={"files"}), files=tuple(files[Path(f).name] for f in part.files))
+        Part(**part.model_dump(exclude={"files"}), files=tuple(files[file] for file in part.files))
         for part in entry.parts
     )
-    seed = dataset.seed if dataset.sample else 0
-    return Source(name=name, languages=entry.languages, parts=parts, sample=dataset.sample, seed=seed)
+    return Source(
+        name=name,
+        languages=entry.languages,
+        parts=parts,
+        size=dataset.size,
+        warnings=tuple(warnings),
+        sample=dataset.sample,
+        seed=dataset.seed if dataset.sample else 0,
+    )
 
 
 def _resolve(dataset: DataSet, languages: tuple[str, str]) -> Source:
@@ -172,7 +176,7 @@ def _resolve(dataset: DataSet, languages: tuple[str, str]) -> Source:
         raise UserError("`split` names pairs held out from the corpus, and cannot be used here")
     if dataset.name in catalogue().sets:
         return _named_set(dataset, dataset.name, languages)
-    if os.path.lexists(dataset.name) and not dataset.urls:
+    if os.path.lexists(dataset.name) and not dataset.overrides_catalogue:
         return _own_files(dataset, [dataset.name], languages)
     close = difflib.get_close_matches(dataset.name.lower(), catalogue().sets, n=1)
     hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue().sets)}"
