@@ -10,6 +10,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         fault = self.server.faults.pop(0) if self.server.faults else {}
         self.server.requests.append((self.path[1:], self.headers["Range"]))
+        if fault.get("hang_up"):
+            return None
         body = fault.get("body", self.server.files.get(self.path[1:]))
         if body is None or "status" in fault:
             return self._send(fault.get("status", 404), fault.get("headers", {}), b"<html>No</html>")
@@ -23,6 +25,11 @@ class _Handler(BaseHTTPRequestHandler):
             headers["Content-Range"] = f"bytes {start}-{stop - 1}/{len(body)}"
             status, body = 206, body[start:stop]
         return self._send(status, headers | fault.get("headers", {}), body, fault.get("drop_after"))
+
+    def do_CONNECT(self):
+        """Note an HTTPS request that takes this server for its proxy, and refuse it."""
+        self.server.requests.append((self.path, None))
+        self._send(403, {}, b"")
 
     def _send(self, status, headers, body, drop_after=None):
         self.send_response(status)

@@ -69,6 +69,17 @@ def test_a_download_goes_on_however_often_the_connection_drops(server, checksum,
     assert ranges(server) == [None, *(f"bytes={start}-" for start in range(100, 1000, 100))]
 
 
+def test_a_begun_download_outlasts_an_outage(server):
+    server.faults = [{"drop_after": 600}] + [{"hang_up": True}] * (2 * RETRIES)
+    assert (fetch(remote(server)).read_bytes(), ranges(server)[-1]) == (CONTENT, "bytes=600-")
+
+
+def test_a_partial_answer_need_not_repeat_the_version(server):
+    server.faults = [{"drop_after": 600}, {"drop_after": 100, "headers": {"ETag": ""}}]
+    assert fetch(remote(server, "none")).read_bytes() == CONTENT
+    assert ranges(server) == [None, "bytes=600-", "bytes=700-"]
+
+
 def test_a_later_run_goes_on_where_a_failed_one_stopped(server):
     server.faults = [{"drop_after": 600}] + [{"drop_after": 0}] * (RETRIES + 1)
     with pytest.raises(UserError, match=r"could not download set/a\.tsv .*keeps breaking.*try again"):
@@ -112,6 +123,7 @@ def test_an_archive_that_the_server_calls_gzip_encoded_stays_packed(server):
     ("checksum", "fault", "requests", "message"),
     [
         ("sha256", {"status": 503}, RETRIES + 1, "could not download.*503"),
+        ("sha256", {"hang_up": True}, RETRIES + 1, "could not download"),
         ("sha256", {"status": 404}, 1, "could not download.*404"),
         ("sha256", {"body": NEWER}, 2, f"did not send.*should be {SHA256}"),
         ("md5", {"body": NEWER}, 2, "did not send.*its MD5 is"),

@@ -41,12 +41,14 @@ def _attempt(session: requests.Session, url: str, draft: Path, checked_later: bo
     with session.get(url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS) as response:
         piece = re.fullmatch(rf"bytes {start}-\d+/(\d+)", response.headers.get("Content-Range", ""))
         resumed = response.status_code == 206
-        if (resumed and not (piece and version in ("", _version(response)))) or response.status_code == 416:
+        # A server may leave the version out of a partial answer.
+        changed = version and _version(response) not in ("", version)
+        if response.status_code == 416 or (resumed and (changed or not piece)):
             draft.unlink(missing_ok=True)
             raise HTTPError("the server did not send the rest of the same file")
         response.raise_for_status()
         with draft.open("ab" if resumed else "wb") as file:
-            note.write_text(_version(response))
+            note.write_text(version if resumed else _version(response))
             # Raw, because some servers call a .tgz gzip-encoded, and decoding it would change its checksum.
             shutil.copyfileobj(response.raw, file)
         if resumed and piece and _size(draft) < int(piece[1]):
@@ -74,7 +76,10 @@ def transfer(url: str, draft: Path, *, checked_later: bool) -> str:
         while True:
             try:
                 media_type = _attempt(session, url, draft, checked_later)
-            except HTTPError as error:
+            except (HTTPError, requests.ConnectionError) as error:
+                # A host that has sent nothing yet is likelier to be out of reach than briefly away.
+                if isinstance(error, requests.ConnectionError) and not furthest:
+                    raise
                 # A long download may break any number of times, as long as it gets further.
                 setbacks = 0 if _size(draft) > furthest else setbacks + 1
                 furthest = max(furthest, _size(draft))
