@@ -1,6 +1,6 @@
 import sys
 
-from taiyaku.pipeline.commands import code, command, model_resources
+from taiyaku.pipeline.commands import code, command, model_threads, untracked_flags
 from taiyaku.pipeline.run import print_tables, start_run
 
 # Snakemake would merge a given config over the demo's, whose settings would then leak into a real run.
@@ -9,11 +9,14 @@ if not workflow.overwrite_configfiles:
     configfile: f"{workflow.basedir}/config.yaml"
 
 
-RUN = start_run(config)
+RUN = start_run(config, workflow.overwrite_configfiles)
 RESULTS = RUN.results
 PYTHON = sys.executable
-MODEL_THREADS = RUN.study.resources.threads or workflow.cores
-MODEL_RESOURCES = model_resources(RUN.study)
+FLAGS = untracked_flags(RUN.study)
+MODEL_THREADS = model_threads(RUN.study, workflow.cores)
+MODEL_RESOURCES = {"devices": 1}
+TRAINING_THREADS = model_threads(RUN.study, workflow.cores, RUN.study.resources.devices)
+TRAINING_RESOURCES = {"devices": RUN.study.resources.devices, "nodes": 1}
 
 
 rule all:
@@ -22,6 +25,7 @@ rule all:
         RUN.tables(),
 
 
+include: "rules/checks.smk"
 include: "rules/fetch.smk"
 
 

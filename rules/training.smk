@@ -60,9 +60,9 @@ rule pretrain:
         RESULTS + "/logs/pretrain/{format}.log",
     benchmark:
         RESULTS + "/benchmarks/pretrain/{format}.tsv"
-    threads: MODEL_THREADS
+    threads: TRAINING_THREADS
     resources:
-        **MODEL_RESOURCES,
+        **TRAINING_RESOURCES,
         mem_mb=8000,
     params:
         settings=lambda wildcards: TRANSLATION.pretrain(wildcards.format),
@@ -82,9 +82,9 @@ rule finetune:
         RESULTS + "/logs/finetune/{format}.{tuning}.log",
     benchmark:
         RESULTS + "/benchmarks/finetune/{format}.{tuning}.tsv"
-    threads: MODEL_THREADS
+    threads: TRAINING_THREADS
     resources:
-        **MODEL_RESOURCES,
+        **TRAINING_RESOURCES,
         mem_mb=8000,
     params:
         settings=lambda wildcards: TRANSLATION.finetune(wildcards.format, wildcards.tuning),

@@ -1,2 +1,4 @@
-# Snakemake finds this profile unasked, and it wins over --profile, so it holds no cores or resources.
+# Snakemake reads this unasked, and it wins over --profile, so it holds no resources.
 rerun-incomplete: true
+# Snakemake's lock outlives a killed run. Taiyaku takes one of its own, which does not.
+nolock: true

@@ -63,7 +63,7 @@ def filter_command(
 
         model = Encoder(locate_model(encoder)[0], settings.encoder_pooling())
         scores = score_pairs(model, read_pairs(corpus, languages), facts["kept"], None, "embed")
-        inside, outside = select_band(scores, settings)
+        inside, outside = select_band(scores, settings, read_pairs(corpus, languages))
         records: Iterator[dict[str, str | float]] = (
             {languages[0]: row.first, languages[1]: row.second, "similarity": float(score)}
             for row, score, keep in zip(read_pairs(corpus, languages), scores, inside, strict=True)

@@ -11,16 +11,23 @@ def _run_user_command() -> None:
     from taiyaku.cli.draft import draft_command
     from taiyaku.cli.filter_pairs import filter_command
     from taiyaku.cli.import_pairs import import_command
+    from taiyaku.cli.plan import plan_command
+    from taiyaku.cli.run import run_command
     from taiyaku.cli.score import score_command
+    from taiyaku.cli.store import store_app
     from taiyaku.cli.translate import translate_command
 
     app = typer.Typer(
-        help="Study how multilingual language models learn to translate. Whole studies run with snakemake.",
+        help="Study how multilingual language models learn to translate and follow instructions.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    # `main` hands its arguments to Snakemake untouched; this only lists it.
+    app.command("run", help=run_command.__doc__)(lambda: None)
+    app.command("plan")(plan_command)
+    app.add_typer(store_app, name="store")
     app.command("import")(import_command)
     app.command("filter")(filter_command)
     app.command("translate")(translate_command)
@@ -36,6 +43,10 @@ def main() -> None:
             from taiyaku.cli.stage import stage_command
 
             stage_command(sys.argv[2:])
+        elif sys.argv[1:2] == ["run"]:
+            from taiyaku.cli.run import run_command
+
+            run_command(sys.argv[2:])
         else:
             _run_user_command()
     except UserError as error:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from taiyaku.config.base import Name, Settings, describe
 from taiyaku.config.errors import UserError
+from taiyaku.config.files import check_size
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.neurons import Neurons
 from taiyaku.config.statistics import Statistics
@@ -16,9 +17,15 @@ from taiyaku.config.translation import Translation
 
 class Resources(Settings):
     threads: int | None = Field(None, ge=1)
-    """Cores for each job that runs a model. By default all; tiny models run best side by side, on 1 each."""
-    micro_batch: int | None = Field(None, ge=1)
-    """Examples in one forward pass. Lower it if memory runs out. By default it follows their length."""
+    """Cores for each job that runs a model. By default a GPU's share, or all. Tiny models run best on 1."""
+    micro_batch: dict[str, Annotated[int, Field(ge=1, strict=True)]] = Field({})
+    """Examples in one forward pass, by rule, as in `{pretrain: 1}`. By default it follows their length."""
+    devices: int = Field(1, ge=1)
+    """GPUs for each training job, or processes where there is no GPU. On Slurm the profile decides."""
+    shard: bool = False
+    """Split the weights, gradients and optimiser state over those devices (FSDP2), in place of copies."""
+    activation_checkpointing: bool = False
+    """Compute activations again in the backward pass, which takes less memory and more time."""
     checkpoint_minutes: float = Field(10, ge=0)
     """The time between two checkpoints of a training run."""
 
@@ -36,6 +43,8 @@ class Study(Settings):
     """The paired bootstrap."""
     resources: Resources = Resources()
     """How the work fits the machine. Changing these reruns nothing."""
+    retrain: bool = False
+    """Train again when a changed dev or test set changes the training data. By default the run stops."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
@@ -47,6 +56,7 @@ class Study(Settings):
 
 
 def parse_study(config: Mapping[str, Any]) -> Study:
+    check_size(config)
     try:
         return Study.model_validate(config)
     except ValidationError as error:

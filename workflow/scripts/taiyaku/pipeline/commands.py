@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+import shlex
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -10,7 +10,16 @@ from pydantic_core import to_jsonable_python
 from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_json
 from taiyaku.pipeline.fingerprint import fingerprint
+from taiyaku.pipeline.leases import visible_gpus
+from taiyaku.pipeline.request import Request, parse_request
 from taiyaku.pipeline.stages import STAGES
+
+SPREAD_STAGES = ("pretrain", "finetune")
+"""The stages that can use several devices."""
+
+# By default glibc gives each step's tensors back to the system, and faults them in again for the next step.
+_KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1073741824"
+_CALL = " -m taiyaku stage "
 
 
 def as_json(settings: object = None, **keys: object) -> str:
@@ -26,20 +35,43 @@ def code(stage: str) -> str:
 
 def command(stage: str, inputs: str = "") -> str:
     """Return a rule's shell template. Snakemake fills it in, and tracks only the template and the params."""
-    words = f"{{PYTHON:q}} -m taiyaku stage {stage} --settings {{params.settings:q}} --out {{output[0]:q}}"
-    words += " --log {log:q} --threads {threads}"
+    # With exec, no shell is left to die of the signal that tells a training job to save.
+    words = f"exec {{PYTHON:q}}{_CALL}{stage} --settings {{params.settings:q}} --out {{output[0]:q}}"
+    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS[{stage}]}}"
     if STAGES[stage].stored:
-        words += " --store {RESULTS:q}/store --micro-batch {resources.micro_batch}"
-        words += " --checkpoint-seconds {resources.checkpoint_seconds}"
+        words = f"{_KEEP_FREED_MEMORY} {words}"
+    if stage in SPREAD_STAGES:
+        words += " --devices {resources.devices} --nodes {resources.nodes}"
     return f"{words} {inputs}".strip()
 
 
-def model_resources(study: Study) -> Mapping[str, int]:
-    """Return the resources of a job that runs a model. Unlike params, they never cause a rerun."""
-    return {
-        "micro_batch": study.resources.micro_batch or 0,
-        "checkpoint_seconds": round(study.resources.checkpoint_minutes * 60),
-    }
+def request_in(shell_command: str) -> Request | None:
+    """Read back a filled-in command, if it calls a stage."""
+    _, call, words = shell_command.partition(_CALL)
+    return parse_request(shlex.split(words)) if call else None
+
+
+def untracked_flags(study: Study) -> dict[str, str]:
+    """Return, by stage, the flags that change no result. Unlike params, they never cause a rerun."""
+    resources, flags = study.resources, {}
+    for stage, traits in STAGES.items():
+        spread = stage in SPREAD_STAGES
+        offered = {
+            f"--micro-batch {resources.micro_batch.get(stage)}": stage in resources.micro_batch,
+            f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": traits.stored,
+            "--shard": spread and resources.shard,
+            "--activation-checkpointing": spread and resources.activation_checkpointing,
+            "--retrain": study.retrain,
+        }
+        flags[stage] = " ".join(flag for flag, wanted in offered.items() if wanted)
+    return flags
+
+
+def model_threads(study: Study, cores: int, devices: int = 1) -> int:
+    """Share the cores out by GPU, so that Snakemake starts as many model jobs as there are GPUs for."""
+    if study.resources.threads:
+        return study.resources.threads * devices
+    return max(1, cores * devices // max(devices, len(visible_gpus())))
 
 
 def folder_name(label: str, identity: object) -> str:

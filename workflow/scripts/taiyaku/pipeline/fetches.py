@@ -1,10 +1,21 @@
 """The models and published files that a run needs, each fetched once for all its studies."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
+from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile
 from taiyaku.models.fetch import model_source
 from taiyaku.pipeline.commands import as_json, folder_name
+
+
+def _with_supplied_digest(file: RemoteFile) -> RemoteFile:
+    """Pin a file that the user supplied and no checksum covers, so that replacing it reruns what follows."""
+    folder = os.environ.get("TAIYAKU_DATA")
+    if file.sha256 or not folder or not (path := Path(folder).expanduser() / file.name).is_file():
+        return file
+    return file.model_copy(update={"sha256": digest_file(path)})
 
 
 class Fetches:
@@ -16,15 +27,18 @@ class Fetches:
         """The settings of `fetch_model`, by wildcard."""
         self.downloads: dict[str, str] = {}
         """The settings of `download`, by wildcard."""
+        self.keys: dict[str, str] = {}
+        """Where the config first names each model."""
 
     def model(self, model: str, key: str) -> str:
         name = folder_name(model, model)
         if name not in self.models:
             self.models[name] = as_json(model_source(model, key))
+            self.keys[model] = key
         return f"{self._results}/models/{name}"
 
     def files(self, files: Sequence[RemoteFile]) -> list[str]:
         """Return the receipts to wait for. The files themselves stay in the cache, or in TAIYAKU_DATA."""
-        names = {folder_name(file.name, file.name): file for file in files}
+        names = {folder_name(file.name, file.name): _with_supplied_digest(file) for file in files}
         self.downloads |= {name: as_json(files=[file]) for name, file in names.items()}
         return [f"{self._results}/downloads/{name}" for name in names]

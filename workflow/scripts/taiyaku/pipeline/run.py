@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from taiyaku.config.errors import UserError
+from taiyaku.config.files import read_config
 from taiyaku.config.study import parse_study
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.instruction_jobs import InstructionJobs
 from taiyaku.pipeline.neuron_jobs import NeuronJobs
+from taiyaku.pipeline.stages import STAGES
 from taiyaku.pipeline.translation_jobs import TranslationJobs
 
 
@@ -17,6 +19,10 @@ class Run:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.study = study = parse_study(config)
         self.results = f"results/{study.name}"
+        self.store = Path(self.results) / "store"
+        stored = [name for name, stage in STAGES.items() if stage.stored]
+        if unknown := study.resources.micro_batch.keys() - stored:
+            raise UserError(f"resources.micro_batch.{min(unknown)}: the rules are {', '.join(stored)}")
         self.fetches = Fetches(self.results)
         self.translation = (
             TranslationJobs(study.translation, study.statistics, self.results, self.fetches)
@@ -40,9 +46,11 @@ class Run:
         return [f"{self.results}/{name}/table.md" for name in present if section in (None, name)]
 
 
-def start_run(config: Mapping[str, Any]) -> Run:
+def start_run(config: Mapping[str, Any], files: Iterable[Path]) -> Run:
     """Check the config and its files, or end the program with a line that says what is wrong."""
     try:
+        for file in files:
+            read_config(Path(file))  # which refuses what Snakemake's reader lets through
         return Run(config)
     except UserError as error:
         sys.exit(f"Error in the config: {error}")

@@ -1,25 +1,28 @@
-"""Run one stage: look it up in the store, give it folders to fill, and record what made its output."""
+"""Run one stage: look it up in the store, give it folders and devices, and record what made its output."""
 
 import importlib
 import json
+import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import FORMAT_VERSION, RECORD, Job, read_record
-from taiyaku.data.digests import digest_json, digest_path
-from taiyaku.pipeline.fingerprint import fingerprint
+from taiyaku.config.job import FORMAT_VERSION, RECORD, Facts, Job, Parallelism, read_record
+from taiyaku.data.digests import digest_path
+from taiyaku.pipeline.leases import lease_gpus, visible_gpus
+from taiyaku.pipeline.locks import job_lock
+from taiyaku.pipeline.recipes import Recipe, key_of, note_outcome, recipe_of, write_json
+from taiyaku.pipeline.request import Request
+from taiyaku.pipeline.retraining import refuse_retraining
 from taiyaku.pipeline.stages import STAGES
-from taiyaku.pipeline.store import fresh_folder, obtain
+from taiyaku.pipeline.store import fresh_folder, is_finished, obtain
 
 _LIBRARIES = (
     "taiyaku",
@@ -30,76 +33,50 @@ _LIBRARIES = (
     "peft",
     "sentence_transformers",
     "sacrebleu",
+    "ctranslate2",
 )
-_EACH = "each-"
 
 
-@dataclass(frozen=True)
-class Request:
-    stage: str
-    settings: Mapping[str, Any]
-    """The stage's settings. A key `parts` maps subfolders of `out` to the further settings of each."""
-    out: Path
-    inputs: Mapping[str, Sequence[Path]] = field(default_factory=dict)
-    """Paths by flag. A flag `each-x` gives each part, in order of name, one path as `x`."""
-    store: Path | None = None
-    logs: Path | None = None
-    micro_batch: int | None = None
-    checkpoint_seconds: float = 600.0
+def _call(request: Request, job: Job) -> Facts:
+    module_name = STAGES[request.stage].module
+    if job.parallelism.devices * job.parallelism.nodes > 1:
+        from taiyaku.pipeline.launch import launch
+
+        return launch(module_name, request.settings, job)
+    module = importlib.import_module(module_name)
+    try:
+        settings = module.StageSettings.model_validate(request.settings)
+    except ValidationError as error:
+        raise UserError(f"--settings: {describe(error)}") from None
+    facts: Facts = module.run(settings, job)
+    return facts
 
 
-def _parts(request: Request) -> Iterator[Request]:
-    """Split a job into pieces that are stored apart, so that a new piece does not repeat the others."""
-    common = dict(request.settings)
-    parts = common.pop("parts", None)
-    if parts is None:
-        yield request
-        return
-    for flag, paths in request.inputs.items():
-        if flag.startswith(_EACH) and len(paths) != len(parts):
-            raise UserError(f"--{flag} has {len(paths)} paths for {len(parts)} parts")
-    for number, name in enumerate(sorted(parts)):
-        inputs = {
-            flag.removeprefix(_EACH): [paths[number]] if flag.startswith(_EACH) else paths
-            for flag, paths in request.inputs.items()
-        }
-        (request.out / name).mkdir(parents=True)
-        yield replace(request, settings=common | parts[name], inputs=inputs, out=request.out / name)
-
-
-def _run_part(request: Request, label: str) -> None:
-    stage = STAGES[request.stage]
-    recipe = {
-        "stage": request.stage,
-        "settings": request.settings,
-        "code": fingerprint(stage.module),
-        "inputs": {
-            flag: [digest_path(path) for path in paths] for flag, paths in request.inputs.items() if paths
-        },
-    }
-    key = digest_json(recipe)[:32]
+def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label: str) -> None:
+    key = key_of(recipe)
 
     def make(out: Path, work: Path) -> None:
-        module = importlib.import_module(stage.module)
-        try:
-            settings = module.StageSettings.model_validate(request.settings)
-        except ValidationError as error:
-            raise UserError(f"--settings: {describe(error)}") from None
-        logs = request.logs / key[:8] if request.logs else None
+        logs = request.log.with_suffix("") / key[:8] if request.log else None
+        job = Job(
+            out, work, request.inputs, request.micro_batch, logs, request.checkpoint_seconds, label, parallelism
+        )
         started = time.monotonic()
-        job = Job(out, work, request.inputs, request.micro_batch, logs, request.checkpoint_seconds, label)
-        facts = module.run(settings, job)
-        record = recipe | {
+        facts = _call(request, job)
+        processes = parallelism.devices * parallelism.nodes
+        record = {
             "format_version": FORMAT_VERSION,
             "key": key,
             "facts": facts,
             "seconds": round(time.monotonic() - started, 2),
-            "versions": {name: version(name) for name in _LIBRARIES if name in sys.modules},
+            "processes": processes,
+            # What other processes imported cannot be seen from here.
+            "versions": {name: version(name) for name in _LIBRARIES if name in sys.modules or processes > 1},
         }
-        (out / RECORD).write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        write_json(out / RECORD, recipe | record)
 
-    if stage.stored and request.store:
-        found = obtain(request.store, key, make, request.out)
+    request.out.mkdir(parents=True, exist_ok=True)
+    if STAGES[request.stage].stored and request.store:
+        found = obtain(request.store, recipe, make, request.out)
         print(f"{label}: {'taken from' if found else 'added to'} the store, as {key}")
     else:
         with tempfile.TemporaryDirectory(dir=request.out.parent, prefix=".work-") as work:
@@ -107,7 +84,7 @@ def _run_part(request: Request, label: str) -> None:
     print(json.dumps(read_record(request.out)["facts"], ensure_ascii=False))
 
 
-def run_stage(request: Request) -> None:
+def _check_paths(request: Request) -> None:
     for path in (path for paths in request.inputs.values() for path in paths):
         if not path.exists():
             raise UserError(f"{path} does not exist")
@@ -115,6 +92,27 @@ def run_stage(request: Request) -> None:
             read_record(path)  # which refuses a format that is newer than this code
     if request.out.exists() and any(request.out.iterdir()):
         raise UserError(f"--out: {request.out} is not empty")
-    fresh_folder(request.out)
-    for part in _parts(request):
-        _run_part(part, f"{request.stage} {part.out.relative_to(request.out.parent)}")
+
+
+def run_stage(request: Request) -> None:
+    store = request.store
+    with ExitStack() as held:
+        if store:
+            held.enter_context(job_lock(store))
+        _check_paths(request)
+        fresh_folder(request.out)
+        parts = [(part, recipe_of(part)) for part in request.parts()]
+        devices = 1
+        if STAGES[request.stage].stored and not all(store and is_finished(store, each) for _, each in parts):
+            devices = request.devices or len(visible_gpus()) or 1
+            # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.
+            held.enter_context(lease_gpus(devices))
+        parallelism = Parallelism(devices, request.nodes, request.shard, request.activation_checkpointing)
+        for part, recipe in parts:
+            _run_part(part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}")
+
+        recipe, digest = recipe_of(request), digest_path(request.out)
+        refuse_retraining(request, recipe, digest)
+        for path in request.publish:
+            shutil.copyfile(request.out / path.name, path)
+        note_outcome(recipe, digest, request.out, store)

@@ -1,7 +1,8 @@
 """Stage: keep the pairs inside the similarity band that give no held-out sentence away."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -18,12 +19,16 @@ class StageSettings(Settings):
     band: Band | None
 
 
-def select_band(scores: np.ndarray, band: Band) -> tuple[np.ndarray, dict[str, int]]:
+def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[np.ndarray, dict[str, int]]:
     """Return which pairs have min <= similarity < max, and how many fall on either side."""
     # NaN fails every comparison, so a broken encoder would look like a strict filter.
     broken = np.flatnonzero(~np.isfinite(scores))
     if broken.size:
-        raise UserError(f"pair {broken[0] + 1} has similarity {scores[broken[0]]}; check the encoder")
+        pair = next(islice(pairs, int(broken[0]), None))
+        raise UserError(
+            f"the pair {pair.first[:40]!r}, {pair.second[:40]!r} has similarity {scores[broken[0]]}; "
+            "check the encoder"
+        )
     below, above = scores < band.min, scores >= band.max
     return ~(below | above), {"below_band": int(below.sum()), "above_band": int(above.sum())}
 
@@ -35,7 +40,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     inside = np.ones(count_pairs(corpus), dtype=bool)
     if settings.band:
         scores = np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
-        inside, outside = select_band(scores, settings.band)
+        inside, outside = select_band(scores, settings.band, read_pairs(corpus, settings.languages))
         dropped.update(outside)
     held_out = HeldOut(job.inputs.get("held-out", []), settings.languages)
     dropped["held_out"] = 0

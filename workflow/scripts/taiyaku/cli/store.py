@@ -1,0 +1,83 @@
+"""`taiyaku store`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from taiyaku.config.errors import UserError
+
+Results = Annotated[Path, typer.Argument(help="A run's folder, such as results/mine.")]
+
+store_app = typer.Typer(
+    help="List, free or adopt the work that a run has stored.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+def _store(results: Path) -> Path:
+    if not (results / "store").is_dir():
+        raise UserError(f"{results} has no store; name a run's folder, such as results/mine")
+    return results / "store"
+
+
+@store_app.command("list")
+def list_command(results: Results) -> None:
+    """List the stored work, oldest first."""
+    from taiyaku.pipeline.store_upkeep import list_entries
+    from taiyaku.report.sizes import readable_size
+
+    listed = list_entries(_store(results))
+    for entry in listed:
+        print(
+            f"{entry.folder.name[:8]}  {entry.written:%Y-%m-%d %H:%M}  {readable_size(entry.size):>9}  "
+            f"{entry.recipe['stage']:<14}  {entry.state:<10}  {' '.join(map(str, entry.used_by))}".rstrip()
+        )
+    unused = [entry for entry in listed if entry.state == "unused"]
+    print(f"{len(unused)} of {len(listed)} entries are unused: {readable_size(sum(e.size for e in unused))}")
+
+
+@store_app.command("free")
+def free_command(
+    results: Results,
+    keys: Annotated[list[str] | None, typer.Argument(help="Keys from `list`. By default, all unused.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Delete stored work that no output holds. Checkpoints of unfinished work go only when named."""
+    from taiyaku.pipeline.locks import run_lock
+    from taiyaku.pipeline.store_upkeep import choose, free, list_entries
+    from taiyaku.report.sizes import readable_size
+
+    with run_lock(_store(results)):
+        listed = list_entries(_store(results))
+        chosen = choose(listed, keys) if keys else [entry for entry in listed if entry.state == "unused"]
+        for entry in chosen:
+            if entry.used_by:
+                raise UserError(f"{entry.folder.name[:8]} is in use as {results / entry.used_by[0]}")
+        summary = f"{len(chosen)} entries ({readable_size(sum(entry.size for entry in chosen))})"
+        if chosen and not yes:
+            stages = ", ".join(sorted({entry.recipe["stage"] for entry in chosen}))
+            typer.confirm(f"Delete {summary} of {stages}? Only doing the work again restores them", abort=True)
+        for entry in chosen:
+            free(entry)
+    print(f"Deleted {summary}")
+
+
+@store_app.command("adopt")
+def adopt_command(
+    results: Results,
+    stages: Annotated[list[str] | None, typer.Argument(help="Such as pretrain. By default, all.")] = None,
+) -> None:
+    """Accept work that earlier code did as this code's own, so that an upgrade does not repeat it."""
+    from collections import Counter
+
+    from taiyaku.pipeline.locks import run_lock
+    from taiyaku.pipeline.stages import STAGES
+    from taiyaku.pipeline.store_upkeep import adopt
+
+    stored = [name for name, stage in STAGES.items() if stage.stored]
+    if unknown := set(stages or []) - set(stored):
+        raise UserError(f"{min(unknown)} is not a stored stage; those are {', '.join(stored)}")
+    with run_lock(_store(results)):
+        counts = Counter(entry.recipe["stage"] for entry in adopt(_store(results), stages or stored))
+    listed = ", ".join(f"{count} of {stage}" for stage, count in sorted(counts.items()))
+    print(f"Adopted {listed}. Their record.json says so." if counts else "There is nothing to adopt.")

@@ -1,0 +1,59 @@
+"""Read a config file, and refuse one that would be misread or would fill the memory."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from taiyaku.config.errors import UserError
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 100_000
+MAX_DEPTH = 30
+
+
+class _Loader(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            line = key.start_mark.line + 1
+            # YAML readers keep the last, so a whole section could vanish unseen.
+            if isinstance(key.value, str) and key.value != "<<":
+                if key.value in lines:
+                    raise UserError(f"the key {key.value} stands twice, on lines {lines[key.value]} and {line}")
+                lines[key.value] = line
+        return node
+
+
+def check_size(config: object) -> None:
+    """Count the values as aliases would repeat them."""
+    waiting, count = [(config, 0)], 1
+    while waiting:
+        value, depth = waiting.pop()
+        inside = list(value.values()) if isinstance(value, Mapping) else value if isinstance(value, list) else []
+        count += len(inside)
+        if depth > MAX_DEPTH or count > MAX_VALUES:
+            raise UserError(f"a config may hold {MAX_VALUES:,} values, nested up to {MAX_DEPTH} deep")
+        waiting += [(each, depth + 1) for each in inside]
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is larger than a config may be ({MAX_BYTES >> 20} MiB)")
+    try:
+        config = yaml.load(path.read_text(encoding="utf-8"), _Loader)
+        check_size(config)
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise UserError(f"{path}: a config may be nested up to {MAX_DEPTH} deep") from None
+    except yaml.MarkedYAMLError as error:
+        place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{path}{place}: {error.problem}") from None
+    except (yaml.YAMLError, UserError, ValueError) as error:
+        raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
+    if not isinstance(config, dict):
+        raise UserError(f"{path} holds no keys; a config starts with `name:`")
+    return config

@@ -1,0 +1,74 @@
+"""What happens between building the DAG and starting its first job."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.errors import UserError
+from taiyaku.data.download import RemoteFile, how_to_supply, locate
+from taiyaku.models.hub import refusal
+from taiyaku.pipeline.commands import request_in
+from taiyaku.pipeline.forecast import Forecast
+from taiyaku.pipeline.locks import run_lock
+from taiyaku.pipeline.request import Request
+from taiyaku.pipeline.run import Run
+
+PLAN_FILE = "TAIYAKU_PLAN_FILE"
+"""The variable in which `taiyaku plan` names the file for its dry run's findings."""
+
+
+class Listed(NamedTuple):
+    rule: str
+    command: str
+
+
+def _requests(jobs: Sequence[Listed]) -> list[Request]:
+    return [request for job in jobs if (request := request_in(job.command))]
+
+
+def _missing_files(requests: Sequence[Request]) -> Iterator[str]:
+    for request in requests:
+        for file in request.settings["files"] if request.stage == "download" else []:
+            remote = RemoteFile.model_validate(file)
+            if remote.manual and not locate(remote):
+                yield f"{remote.name}: {how_to_supply(remote)}, or leave that set out of the config"
+
+
+class Start:
+    def __init__(self, run: Run, jobs: Sequence[Listed], *, executing: bool) -> None:
+        """Take all the DAG's jobs, in an order in which they could run."""
+        self._run, self._executing = run, executing
+        try:
+            self._lock = run_lock(run.store) if executing else None
+            self._forecast = Forecast(_requests(jobs), run.store)
+        except UserError as error:
+            sys.exit(f"Error: {error}")
+        self.stale_outputs = [str(path) for path in self._forecast.stale]
+
+    def check(self, needed: Sequence[Listed]) -> None:
+        """End a real run that lacks a file or a model which no job could fetch. A dry run only names it."""
+        requests = _requests(needed)
+        try:
+            missing = list(_missing_files(requests))
+        except UserError as error:
+            sys.exit(f"Error: {error}")
+        if plan_file := os.environ.get(PLAN_FILE):
+            fates = self._forecast.fates()
+            jobs = [
+                (job.rule, fates[request.out] if (request := request_in(job.command)) else "run", job.command)
+                for job in needed
+            ]
+            Path(plan_file).write_text(json.dumps({"jobs": jobs, "missing": missing}))
+        for line in missing:
+            print(f"Missing data: {line}", file=sys.stderr)
+        if not self._executing:
+            return
+        if missing:
+            sys.exit(1)
+        # Only the hub can tell a mistyped folder, such as checkpoints/mine, from a hub id.
+        for settings in (request.settings for request in requests if request.stage == "fetch_model"):
+            if not settings["digest"] and (reason := refusal(settings["model"])):
+                sys.exit(f"Error in the config: {self._run.fetches.keys[settings['model']]}: {reason}")
