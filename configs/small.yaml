@@ -25,8 +25,8 @@ translation:
     warmup: 0.05
     evaluations: 4
     tunings:
-      - {name: full, learning_rate: 5e-4}
-      - {name: lora, learning_rate: 1e-2}
+      - {name: full, learning_rate: 2e-4}
+      - {name: lora, learning_rate: 2e-3}
 
   decode: {max_new_tokens: 48}
   test_sets:

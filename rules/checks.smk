@@ -2,24 +2,23 @@
 
 import snakemake.dag
 
+from taiyaku.pipeline.commands import request_in
 from taiyaku.pipeline.start import Listed, Start
 
 snakemakes_decision = snakemake.dag.DAG.update_needrun
 
 
-def listed(jobs):
-    return [Listed(job.rule.name, job.shellcmd) for job in jobs if job.shellcmd]
-
-
 async def checked_decision(dag, *arguments, **keywords):
     snakemake.dag.DAG.update_needrun = snakemakes_decision
-    jobs = [job for level in dag.toposorted() for job in level]
+    dag.update_jobids()  # A command cannot be filled in without one.
+    jobs = [job for level in dag.toposorted() for job in level if job.is_shell]
+    listed = {job: Listed(job.rule.name, request_in(job.shellcmd)) for job in jobs}
     # Commands that only look, such as --dag, have no executor.
-    start = Start(RUN, listed(jobs), executing=bool(workflow.executor_plugin) and not workflow.dryrun)
+    start = Start(RUN, list(listed.values()), executing=bool(workflow.executor_plugin) and not workflow.dryrun)
     workflow.globals["START"] = start  # It holds the run's lock.
     dag.forcefiles.update(start.stale_outputs)
     await snakemakes_decision(dag, *arguments, **keywords)
-    start.check(listed(filter(dag.needrun, jobs)))
+    start.check([listed[job] for job in jobs if dag.needrun(job)])
 
 
 if workflow.is_main_process:

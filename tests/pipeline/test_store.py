@@ -4,7 +4,10 @@ import threading
 import pytest
 
 from taiyaku.data.digests import digest_path
+from taiyaku.pipeline.recipes import key_of
 from taiyaku.pipeline.store import obtain
+
+RECIPE = {"stage": "pretrain", "settings": {}, "code": "", "inputs": {}}
 
 
 def test_failed_work_is_not_finished_but_keeps_its_checkpoints(tmp_path):
@@ -14,29 +17,35 @@ def test_failed_work_is_not_finished_but_keeps_its_checkpoints(tmp_path):
         raise OSError
 
     with pytest.raises(OSError):
-        obtain(tmp_path / "store", "key", fail, tmp_path / "first")
+        obtain(tmp_path / "store", RECIPE, fail, tmp_path / "first")
     assert not (tmp_path / "first").exists()
 
     def finish(out, work):
         (out / "model").write_text((work / "checkpoint").read_text())
 
-    assert not obtain(tmp_path / "store", "key", finish, tmp_path / "second")
-    assert obtain(tmp_path / "store", "key", fail, tmp_path / "third")
+    assert not obtain(tmp_path / "store", RECIPE, finish, tmp_path / "second")
+    assert obtain(tmp_path / "store", RECIPE, fail, tmp_path / "third")
     assert [(path.name, path.read_text()) for path in (tmp_path / "third").iterdir()] == [("model", "step 5")]
     assert (tmp_path / "third/model").samefile(tmp_path / "second/model")
-    assert not (tmp_path / "store/key/work").exists()
+    assert {path.name for path in (tmp_path / "store" / key_of(RECIPE)).iterdir()} == {
+        "done",
+        "lock",
+        "recipe.json",
+    }
 
 
 def test_a_second_request_waits_for_the_first(tmp_path):
     found = []
-    second = threading.Thread(target=lambda: found.append(obtain(tmp_path, "key", None, tmp_path / "second")))
+    second = threading.Thread(
+        target=lambda: found.append(obtain(tmp_path, RECIPE, None, tmp_path / "second"))
+    )
 
     def make(out, work):
         second.start()
         second.join(0.3)
         (out / "model").touch()
 
-    obtain(tmp_path, "key", make, tmp_path / "first")
+    obtain(tmp_path, RECIPE, make, tmp_path / "first")
     second.join()
     assert found == [True]
 

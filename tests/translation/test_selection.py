@@ -5,7 +5,7 @@ import pytest
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Pair, read_pairs
 from taiyaku.translation import select_pairs, sft_pairs
 from tiny import LANGUAGES, new_job, store_pairs
 
@@ -15,15 +15,15 @@ def english(folder):
 
 
 def test_the_band_includes_its_lower_end_only():
-    inside, outside = select_pairs.select_band(np.array([0.39, 0.4, 0.9499, 0.95, 1]), Band())
+    inside, outside = select_pairs.select_band(np.array([0.39, 0.4, 0.9499, 0.95, 1]), Band(), [])
     assert inside.tolist() == [False, True, True, False, False]
     assert outside == {"below_band": 1, "above_band": 2}
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 def test_a_similarity_that_is_not_finite_names_its_pair(value):
-    with pytest.raises(UserError, match=f"pair 2 has similarity {value}"):
-        select_pairs.select_band(np.array([0.5, value, 0.5]), Band())
+    with pytest.raises(UserError, match=f"the pair 'b', 'B' has similarity {value}"):
+        select_pairs.select_band(np.array([0.5, value, 0.5]), Band(), [Pair(x, x.upper()) for x in "abc"])
 
 
 def test_every_dropped_pair_is_counted_by_its_reason(tmp_path):

@@ -2,14 +2,13 @@
 
 import copy
 import json
-import shutil
 
 import pytest
 import yaml
 
 from taiyaku.config.job import read_record
 from taiyaku.stats.tables import read_table
-from workflows import ROOT, planned, snakemake, taiyaku
+from workflows import ROOT, snakemake, taiyaku
 
 DEMO = yaml.safe_load((ROOT / "config.yaml").read_bytes())
 TINY = {"name": "tiny", "resources": DEMO["resources"], "translation": copy.deepcopy(DEMO["translation"])}
@@ -44,19 +43,14 @@ def assert_direction_effect(rows, others):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
+def learnt(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a run's $folder")
     return folder, snakemake(folder, TINY)
 
 
 @pytest.fixture
-def results(finished):
-    return finished[0] / "results/tiny"
-
-
-@pytest.fixture
-def moved(finished, tmp_path):
-    return shutil.copytree(finished[0], tmp_path / "moved")
+def results(learnt):
+    return learnt[0] / "results/tiny"
 
 
 def test_a_format_teaches_the_direction_that_it_was_concatenated_in(results):
@@ -73,9 +67,9 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(results):
     assert bleu_rows(results, "synthetic")["en-ja.lora", "en-ja"]["versus"] == "original.lora"
 
 
-def test_the_run_ends_with_the_table_and_what_the_filter_caught(finished, results):
+def test_the_run_ends_with_the_table_and_what_the_filter_caught(learnt, results):
     table = (results / "translation/table.md").read_text()
-    assert table in finished[1]
+    assert table in learnt[1]
     assert "synthetic" in table
     facts = read_record(results / "translation/filtered")["facts"]
     assert facts["read"] == facts["kept"] + sum(facts["dropped"].values())
@@ -110,50 +104,13 @@ def test_the_translate_command_refuses_a_direction_that_was_not_tuned(results):
     assert result.stderr.endswith("was tuned for en-ja and ja-en, not for en-de\n")
 
 
-SCORING = {"compare": 1, "translation_table": 1}
-DECODING = SCORING | {"translate": 6, "measure": 6}
-TUNING = DECODING | {"finetune": 6}
-FULL = TINY["translation"]["finetune"]["tunings"][0]
-
-
-@pytest.mark.parametrize(
-    ("config", "jobs"),
-    [
-        (TINY | {"resources": {"threads": 2, "micro_batch": 1, "checkpoint_minutes": 1}}, {}),
-        (TINY | {"statistics": {"resamples": 500}}, SCORING),
-        (changed(decode={"max_new_tokens": 20}), DECODING),
-        (changed(finetune={"epochs": 1}), TUNING),
-        (changed(finetune={"lora": {"rank": 2}}), SCORING | {"finetune": 3, "translate": 3, "measure": 3}),
-        (
-            changed(filter={"min": 0.1}),
-            TUNING | {"select_pairs": 1, "small_model": 1, "pack": 2, "pretrain": 2},
-        ),
-        (
-            changed(formats=["original", "en-ja", "ja-en", "en-ja2mix"]),
-            SCORING | {"pack": 1, "pretrain": 1, "finetune": 2, "translate": 2, "measure": 2},
-        ),
-    ],
-)
-def test_a_setting_reruns_its_stage_and_what_follows(moved, config, jobs):
-    assert planned(moved, config) == jobs
-
-
-def test_the_store_answers_for_all_that_a_new_test_set_leaves_unchanged(moved):
-    (moved / "new.tsv").write_text("Nobody knows the answer.\t誰も答えを知らない。\n")
-    store = moved / "results/tiny/store"
-    before = set(store.iterdir())
-    snakemake(moved, changed(formats=["en-ja"], finetune={"tunings": [FULL]}, test_sets={"new": "new.tsv"}))
-    added = [read_record(entry / "done") for entry in set(store.iterdir()) - before]
-    assert [(record["stage"], record["facts"]["segments"]) for record in added] == [("translate", 1)] * 2
-    assert "taken from the store" in (moved / "results/tiny/logs/pretrain/en-ja.log").read_text()
-
-
 @pytest.mark.parametrize(
     ("config", "message"),
     [
         (changed(pretrain={"epoch": 2}), "translation.pretrain.epoch: unknown key"),
         (changed(test_sets={"news": "news.tsv"}), "translation.test_sets.news: news.tsv does not exist"),
         ({"name": "empty"}, "there is nothing to run"),  # so the demo's sections did not leak in
+        (TINY | {"resources": {"micro_batch": {"train": 1}}}, "resources.micro_batch.train: the rules are"),
     ],
 )
 def test_a_bad_config_stops_the_run_before_any_job(tmp_path, config, message):

@@ -39,7 +39,9 @@ def list_command(results: Results) -> None:
 @store_app.command("free")
 def free_command(
     results: Results,
-    keys: Annotated[list[str] | None, typer.Argument(help="Keys from `list`. By default, all unused.")] = None,
+    keys: Annotated[
+        list[str] | None, typer.Argument(help="Keys from `list`. By default, all unused.")
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete stored work that no output holds. Checkpoints of unfinished work go only when named."""
@@ -56,7 +58,9 @@ def free_command(
         summary = f"{len(chosen)} entries ({readable_size(sum(entry.size for entry in chosen))})"
         if chosen and not yes:
             stages = ", ".join(sorted({entry.recipe["stage"] for entry in chosen}))
-            typer.confirm(f"Delete {summary} of {stages}? Only doing the work again restores them", abort=True)
+            typer.confirm(
+                f"Delete {summary} of {stages}? Only doing the work again restores them", abort=True
+            )
         for entry in chosen:
             free(entry)
     print(f"Deleted {summary}")

@@ -22,7 +22,9 @@ class _Loader(yaml.SafeLoader):
             # YAML readers keep the last, so a whole section could vanish unseen.
             if isinstance(key.value, str) and key.value != "<<":
                 if key.value in lines:
-                    raise UserError(f"the key {key.value} stands twice, on lines {lines[key.value]} and {line}")
+                    raise UserError(
+                        f"the key {key.value} stands twice, on lines {lines[key.value]} and {line}"
+                    )
                 lines[key.value] = line
         return node
 
@@ -32,7 +34,9 @@ def check_size(config: object) -> None:
     waiting, count = [(config, 0)], 1
     while waiting:
         value, depth = waiting.pop()
-        inside = list(value.values()) if isinstance(value, Mapping) else value if isinstance(value, list) else []
+        inside = (
+            list(value.values()) if isinstance(value, Mapping) else value if isinstance(value, list) else []
+        )
         count += len(inside)
         if depth > MAX_DEPTH or count > MAX_VALUES:
             raise UserError(f"a config may hold {MAX_VALUES:,} values, nested up to {MAX_DEPTH} deep")

@@ -53,7 +53,17 @@ def read_shape(path: Path) -> Shape | None:
         width = config["n_embd"]
         inner = config.get("n_inner") or 4 * width
         return Shape(config["n_layer"], width, inner, config["vocab_size"], width, width, tied=True)
-    if kind not in ("gpt_neox", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "phi3"):
+    if kind not in (
+        "gpt_neox",
+        "llama",
+        "mistral",
+        "qwen2",
+        "qwen3",
+        "gemma",
+        "gemma2",
+        "gemma3_text",
+        "phi3",
+    ):
         return None
     width, heads = config["hidden_size"], config["num_attention_heads"]
     head = config.get("head_dim") or width // heads

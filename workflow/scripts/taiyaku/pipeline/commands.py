@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 from pydantic_core import to_jsonable_python
 
@@ -37,7 +38,7 @@ def command(stage: str, inputs: str = "") -> str:
     """Return a rule's shell template. Snakemake fills it in, and tracks only the template and the params."""
     # With exec, no shell is left to die of the signal that tells a training job to save.
     words = f"exec {{PYTHON:q}}{_CALL}{stage} --settings {{params.settings:q}} --out {{output[0]:q}}"
-    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS[{stage}]}}"
+    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{stage}}}"
     if STAGES[stage].stored:
         words = f"{_KEEP_FREED_MEMORY} {words}"
     if stage in SPREAD_STAGES:
@@ -45,13 +46,12 @@ def command(stage: str, inputs: str = "") -> str:
     return f"{words} {inputs}".strip()
 
 
-def request_in(shell_command: str) -> Request | None:
-    """Read back a filled-in command, if it calls a stage."""
-    _, call, words = shell_command.partition(_CALL)
-    return parse_request(shlex.split(words)) if call else None
+def request_in(shell_command: str) -> Request:
+    """Read back a filled-in command."""
+    return parse_request(shlex.split(shell_command.partition(_CALL)[2]))
 
 
-def untracked_flags(study: Study) -> dict[str, str]:
+def untracked_flags(study: Study) -> SimpleNamespace:
     """Return, by stage, the flags that change no result. Unlike params, they never cause a rerun."""
     resources, flags = study.resources, {}
     for stage, traits in STAGES.items():
@@ -64,7 +64,7 @@ def untracked_flags(study: Study) -> dict[str, str]:
             "--retrain": study.retrain,
         }
         flags[stage] = " ".join(flag for flag, wanted in offered.items() if wanted)
-    return flags
+    return SimpleNamespace(**flags)
 
 
 def model_threads(study: Study, cores: int, devices: int = 1) -> int:

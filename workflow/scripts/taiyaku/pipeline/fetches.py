@@ -1,19 +1,16 @@
 """The models and published files that a run needs, each fetched once for all its studies."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from taiyaku.data.digests import digest_file
-from taiyaku.data.download import RemoteFile
+from taiyaku.data.download import RemoteFile, supplied_copy
 from taiyaku.models.fetch import model_source
 from taiyaku.pipeline.commands import as_json, folder_name
 
 
 def _with_supplied_digest(file: RemoteFile) -> RemoteFile:
     """Pin a file that the user supplied and no checksum covers, so that replacing it reruns what follows."""
-    folder = os.environ.get("TAIYAKU_DATA")
-    if file.sha256 or not folder or not (path := Path(folder).expanduser() / file.name).is_file():
+    if file.checksum or not (path := supplied_copy(file)):
         return file
     return file.model_copy(update={"sha256": digest_file(path)})
 

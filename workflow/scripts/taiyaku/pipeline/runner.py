@@ -58,7 +58,14 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
     def make(out: Path, work: Path) -> None:
         logs = request.log.with_suffix("") / key[:8] if request.log else None
         job = Job(
-            out, work, request.inputs, request.micro_batch, logs, request.checkpoint_seconds, label, parallelism
+            out,
+            work,
+            request.inputs,
+            request.micro_batch,
+            logs,
+            request.checkpoint_seconds,
+            label,
+            parallelism,
         )
         started = time.monotonic()
         facts = _call(request, job)
@@ -109,7 +116,9 @@ def run_stage(request: Request) -> None:
             held.enter_context(lease_gpus(devices))
         parallelism = Parallelism(devices, request.nodes, request.shard, request.activation_checkpointing)
         for part, recipe in parts:
-            _run_part(part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}")
+            _run_part(
+                part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}"
+            )
 
         recipe, digest = recipe_of(request), digest_path(request.out)
         refuse_retraining(request, recipe, digest)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
 from taiyaku.models.hub import refusal
-from taiyaku.pipeline.commands import request_in
 from taiyaku.pipeline.forecast import Forecast
 from taiyaku.pipeline.locks import run_lock
 from taiyaku.pipeline.request import Request
@@ -22,11 +21,7 @@ PLAN_FILE = "TAIYAKU_PLAN_FILE"
 
 class Listed(NamedTuple):
     rule: str
-    command: str
-
-
-def _requests(jobs: Sequence[Listed]) -> list[Request]:
-    return [request for job in jobs if (request := request_in(job.command))]
+    request: Request
 
 
 def _missing_files(requests: Sequence[Request]) -> Iterator[str]:
@@ -43,14 +38,14 @@ class Start:
         self._run, self._executing = run, executing
         try:
             self._lock = run_lock(run.store) if executing else None
-            self._forecast = Forecast(_requests(jobs), run.store)
+            self._forecast = Forecast([job.request for job in jobs], run.store)
         except UserError as error:
             sys.exit(f"Error: {error}")
         self.stale_outputs = [str(path) for path in self._forecast.stale]
 
     def check(self, needed: Sequence[Listed]) -> None:
         """End a real run that lacks a file or a model which no job could fetch. A dry run only names it."""
-        requests = _requests(needed)
+        requests = [job.request for job in needed]
         try:
             missing = list(_missing_files(requests))
         except UserError as error:
@@ -58,7 +53,7 @@ class Start:
         if plan_file := os.environ.get(PLAN_FILE):
             fates = self._forecast.fates()
             jobs = [
-                (job.rule, fates[request.out] if (request := request_in(job.command)) else "run", job.command)
+                (job.rule, fates[job.request.out], job.request.out.relative_to(self._run.results).as_posix())
                 for job in needed
             ]
             Path(plan_file).write_text(json.dumps({"jobs": jobs, "missing": missing}))

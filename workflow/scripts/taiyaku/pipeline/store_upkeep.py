@@ -68,7 +68,11 @@ def _link_as(entry: Entry, recipe: Recipe, out: Path, work: Path) -> None:
     done = entry.folder / "done"
     record = read_record(done)
     link_files(done, files_in(done), out)
-    adoption = {"key": record["key"], "code": record["code"], "on": datetime.now(UTC).isoformat("T", "seconds")}
+    adoption = {
+        "key": record["key"],
+        "code": record["code"],
+        "on": datetime.now(UTC).isoformat("T", "seconds"),
+    }
     adopted_from = [*record.get("adopted_from", []), adoption]
     write_json(out / RECORD, record | recipe | {"key": key_of(recipe), "adopted_from": adopted_from})
 
@@ -77,7 +81,9 @@ def adopt(store: Path, stages: Collection[str]) -> list[Entry]:
     """File finished work under today's code as well, and return the entries that this was done for."""
     adopted = []
     # Where several versions made the same thing, the one in use wins, and then the newest.
-    for entry in sorted(list_entries(store), key=lambda each: (bool(each.used_by), each.written), reverse=True):
+    for entry in sorted(
+        list_entries(store), key=lambda each: (bool(each.used_by), each.written), reverse=True
+    ):
         stage = entry.recipe["stage"]
         if entry.finished and stage in stages:
             recipe = entry.recipe | {"code": fingerprint(STAGES[stage].module)}

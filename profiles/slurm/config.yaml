@@ -1,0 +1,67 @@
+# Each rule's share of the cluster. Copy this folder and edit it; docs/hardware.md explains the choices.
+# The sizes are meant for the papers' models on GPUs of 80 GB. `runtime` is in minutes.
+
+default-resources:
+  # slurm_account: my-project
+  # slurm_partition: cpu
+  runtime: 240
+  mem_mb: 4000  # where a rule states none
+
+set-resources:
+  embed: &one_gpu
+    # slurm_partition: gpu
+    gres: gpu:1
+    mem_mb: 64000
+    runtime: 480
+  translate: *one_gpu
+  translate_baseline: *one_gpu
+  comet: *one_gpu
+  translate_instructions: *one_gpu
+  answer: &one_gpu_for_long
+    <<: *one_gpu
+    runtime: 1440
+  count_neurons: *one_gpu
+  dump_neurons: *one_gpu
+  small_model: *one_gpu
+
+  pretrain: &training
+    <<: *one_gpu_for_long
+    gres: gpu:4  # on each node
+    devices: 0  # train on all the GPUs that the job is given
+    mem_mb: 128000
+    # Ten minutes before the time limit the job saves and ends. Its retry goes on from there.
+    slurm_extra: "'--signal=TERM@600'"
+    # For several nodes, add these, with `tasks` equal to `nodes`:
+    # nodes: 2
+    # tasks: 2
+    # tasks_per_gpu: 0
+    # mpi: srun
+  finetune: *training
+
+  import_pairs: &whole_corpus
+    mem_mb: 8000
+    runtime: 720
+  select_pairs: *whole_corpus
+  pack: *whole_corpus
+  convert_baseline: *whole_corpus
+
+set-threads:
+  embed: 4
+  translate: 4
+  translate_baseline: 4
+  comet: 4
+  translate_instructions: 4
+  answer: 4
+  count_neurons: 4
+  dump_neurons: 4
+  small_model: 4
+  pretrain: 16
+  finetune: 16
+
+executor: slurm
+jobs: 50
+retries: 5  # also how often a training job may run into its time limit
+keep-going: true
+latency-wait: 60
+# Without an accounting database:
+# slurm-status-command: squeue

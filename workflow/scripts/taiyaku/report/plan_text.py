@@ -1,0 +1,66 @@
+"""What `taiyaku plan` prints."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+
+from tqdm import tqdm
+
+from taiyaku.pipeline.estimates import ASSUMPTIONS, Estimates
+from taiyaku.report.markdown import bullets, escape, paragraph, table
+from taiyaku.report.sizes import readable_size
+
+_FATES = {"run": "To run", "store": "From the store", "undecided": "Undecided"}
+
+
+def _jobs(jobs: Sequence[Sequence[str]]) -> str:
+    if not jobs:
+        return "Nothing to do: all results are up to date."
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for rule, fate, _ in jobs:
+        counts[rule][fate] += 1
+    rows = [[rule, *(str(found[fate] or "") for fate in _FATES)] for rule, found in counts.items()]
+    parts = [table(["Rule", *_FATES.values()], rows, 1)]
+    notes = {
+        "store": "The store answers for",
+        "undecided": "The store answers for these if the jobs before them come out as they did last time",
+    }
+    for fate, note in notes.items():
+        if outputs := sorted(out for _, found, out in jobs if found == fate):
+            parts.append(paragraph(f"{note}: {', '.join(outputs)}"))
+    return "\n\n".join(parts)
+
+
+def _cell(value: float | None, show: Callable[[float], str]) -> str:
+    return "" if value is None else show(value)
+
+
+def _estimates(estimates: Estimates) -> str:
+    hours = [row.gpu_hours for row in estimates.rows if row.gpu_hours is not None]
+    disk = sum(row.disk or 0 for row in estimates.rows)
+    rows = [
+        [
+            escape(work),
+            _cell(tokens, tqdm.format_sizeof),
+            _cell(memory, readable_size),
+            _cell(gpu_hours, "{:,.1f}".format),
+            _cell(size, readable_size),
+        ]
+        for work, tokens, memory, gpu_hours, size in [
+            *estimates.rows,
+            ("Sum of the above", None, None, sum(hours) if hours else None, disk or None),
+        ]
+    ]
+    return table(["Work", "Tokens", "GPU memory", "GPU hours", "Disk"], rows, 1)
+
+
+def plan_text(jobs: Sequence[Sequence[str]], missing: Sequence[str], estimates: Estimates) -> str:
+    """`jobs` holds each job's rule, fate and output."""
+    unchecked = ["whether downloads and hub models can be reached", *estimates.unknown]
+    sections = {
+        "Jobs": _jobs(jobs),
+        "Missing files": bullets(missing) or "None.",
+        "Estimates for the whole config, done or not": _estimates(estimates),
+        "Assumptions": bullets(ASSUMPTIONS),
+        "Not checked or estimated": bullets(unchecked),
+    }
+    return "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
