@@ -1,4 +1,7 @@
 import json
+import os
+import resource
+import signal
 
 import numpy as np
 import pytest
@@ -7,6 +10,7 @@ import transformers
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from taiyaku.config.errors import UserError
+from taiyaku.config.job import Parallelism
 from taiyaku.config.training import Lora, Training
 from taiyaku.models import checkpoints, training
 from taiyaku.models.examples import Examples
@@ -34,12 +38,10 @@ class Crash(Exception):
 
 
 def crash_at(monkeypatch, step):
-    def rate(settings, number, steps):
-        if number == step:
-            raise Crash
-        return learning_rate(settings, number, steps)
+    def crash():
+        raise Crash
 
-    monkeypatch.setattr(training, "learning_rate", rate)
+    before_step(monkeypatch, step + 1, crash)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -111,6 +113,95 @@ def test_resuming_in_a_later_epoch_gives_the_unbroken_run_with_dropout_on(tmp_pa
     assert resumed[0] == unbroken[0] | {"resumed_from": 6}
     assert torch.equal(resumed[1], unbroken[1])
     assert resumed[2] == unbroken[2]
+
+
+def run_with_dropout(folder, **resources):
+    model, job = random_model(hidden_dropout=0.2), new_job(folder, **resources)
+    settings = Training(epochs=2, batch_size=4, learning_rate=1e-2)
+    return train(model, random_examples(14), None, settings, 1, job)["resumed_from"], weights(model).tolist()
+
+
+def before_step(monkeypatch, step, action):
+    def rate(settings, number, steps):
+        if number + 1 == step:
+            action()
+        return learning_rate(settings, number, steps)
+
+    monkeypatch.setattr(training, "learning_rate", rate)
+
+
+@pytest.mark.parametrize(("number", "step"), [(signal.SIGTERM, 3), (signal.SIGUSR1, 8)])
+def test_a_signal_stops_the_run_after_its_step_and_it_resumes_to_the_same_weights(
+    tmp_path, monkeypatch, number, step
+):
+    handler = signal.getsignal(number)
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(UserError, match=f"stopped at step {step}; .* from there"),
+    ):
+        before_step(patch, step, lambda: os.kill(os.getpid(), number))
+        run_with_dropout(tmp_path)
+    assert signal.getsignal(number) == handler
+    assert run_with_dropout(tmp_path) == (step, run_with_dropout(tmp_path / "unbroken")[1])
+
+
+def test_a_disk_that_refuses_a_checkpoint_is_named_and_the_one_before_stays(tmp_path, monkeypatch):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    message = r"cannot write the checkpoint .*state-4 \(.*File too large.*\); make room .* from step 3"
+    with monkeypatch.context() as patch, pytest.raises(UserError, match=message):
+        before_step(patch, 4, lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1])))
+        try:
+            run_with_dropout(tmp_path, checkpoint_seconds=0)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert sorted(path.name for path in (tmp_path / "work").iterdir()) == [
+        "checkpoint.safetensors",
+        "state-3",
+    ]
+    assert run_with_dropout(tmp_path) == (3, run_with_dropout(tmp_path / "unbroken")[1])
+
+
+@pytest.mark.parametrize("cut", ["state-4/2-of-*", "checkpoint.*"])
+def test_a_death_halfway_through_any_file_of_a_checkpoint_leaves_the_one_before(tmp_path, monkeypatch, cut):
+    save_file = checkpoints.save_file
+
+    def save_half(tensors, path, **keys):
+        save_file(tensors, path, **keys)
+        if path.match(cut):
+            os.truncate(path, path.stat().st_size // 2)
+            raise Crash
+
+    monkeypatch.setattr(checkpoints, "_FILE_BYTES", 100_000)
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        before_step(patch, 4, lambda: patch.setattr(checkpoints, "save_file", save_half))
+        run_with_dropout(tmp_path, checkpoint_seconds=0)
+    assert (tmp_path / "work/state-4").exists()
+    assert run_with_dropout(tmp_path) == (3, run_with_dropout(tmp_path / "unbroken")[1])
+    assert not (tmp_path / "work/state-4").exists()
+
+
+def test_a_checkpoint_that_lost_a_file_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_FILE_BYTES", 100_000)
+    run_with_dropout(tmp_path, checkpoint_seconds=0)
+    next((tmp_path / "work").glob("state-8/2-of-*")).unlink()
+    with pytest.raises(UserError, match="state-8 lacks files; delete"):
+        run_with_dropout(tmp_path)
+
+
+@pytest.mark.parametrize("lora", [False, True])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_activation_checkpointing_runs_each_layer_twice_and_changes_no_weight(tmp_path, lora, precision):
+    def run(recompute):
+        model, calls = random_model(hidden_dropout=0.2), []
+        model.gpt_neox.layers[0].attention.register_forward_pre_hook(lambda *_: calls.append(1))
+        model = add_adapter(model, Lora()) if lora else model
+        job = new_job(tmp_path / str(recompute), parallelism=Parallelism(activation_checkpointing=recompute))
+        train(model, random_examples(12), None, Training(batch_size=4, precision=precision), 0, job)
+        return len(calls), weights(model)
+
+    (plain_calls, plain), (calls, recomputed) = run(False), run(True)
+    assert (plain_calls, calls) == (3, 6)
+    assert torch.equal(recomputed, plain)
 
 
 @pytest.mark.parametrize("crash", [None, 3, 17])

@@ -9,8 +9,8 @@ from taiyaku.pipeline.fingerprint import closure, fingerprint
 from taiyaku.pipeline.stages import STAGES
 
 LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
-models.examples models.folder models.loading models.lora models.loss models.progress models.tokenizer
-models.training"""
+models.examples models.folder models.loading models.lora models.loss models.processes models.progress
+models.sharding models.stopping models.tokenizer models.training"""
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_real_edit_changes_the_fingerprint_and_a_comment_does_not(tmp_path_fac
 
 
 def test_planning_and_stages_without_a_model_do_not_import_torch():
-    modules = ["taiyaku.pipeline.run", "taiyaku.pipeline.runner"]
+    modules = ["taiyaku.pipeline.run", "taiyaku.pipeline.runner", "taiyaku.pipeline.launch"]
     modules += [stage.module for stage in STAGES.values() if not stage.stored]
     subprocess.run(
         [sys.executable, "-c", f"import sys, {', '.join(modules)}; sys.exit('torch' in sys.modules)"],

@@ -25,7 +25,13 @@ def compute_dtype(precision: str) -> torch.dtype:
     return getattr(torch, precision)
 
 
-def load_weights(auto_class: Any, folder: Path, dtype: torch.dtype, optional: tuple[str, ...] = ()) -> Model:
+def load_weights(
+    auto_class: Any,
+    folder: Path,
+    dtype: torch.dtype,
+    optional: tuple[str, ...] = (),
+    device: str | None = None,
+) -> Model:
     """Load a whole model, running none of its own code. Only weights named as `optional` may be missing."""
     transformers.logging.disable_progress_bar()
     try:
@@ -40,13 +46,13 @@ def load_weights(auto_class: Any, folder: Path, dtype: torch.dtype, optional: tu
         raise UserError(
             f"{folder} lacks {len(missing)} weights of {type(model).__name__}, such as {missing[0]}"
         )
-    return model.to(best_device())
+    return model.to(device or best_device())
 
 
-def load_model(folder: Path, dtype: torch.dtype) -> Model:
+def load_model(folder: Path, dtype: torch.dtype, device: str | None = None) -> Model:
     """Load a causal model, or an adapter on its base."""
     base = base_of(folder)
-    model = load_weights(transformers.AutoModelForCausalLM, base or folder, dtype)
+    model = load_weights(transformers.AutoModelForCausalLM, base or folder, dtype, device=device)
     if base is None:
         return model
     from taiyaku.models.lora import load_adapter

@@ -49,8 +49,8 @@ def add_adapter(model: Any, settings: Lora) -> Any:
     return peft.get_peft_model(model, config)
 
 
-def save_adapter(model: Any, folder: Path, base: str) -> None:
-    model.save_pretrained(folder, save_embedding_layers=False)
+def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, base: str) -> None:
+    model.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
     # PEFT notes the path that the base was loaded from, and lists the targets in an order that varies.
     config = model.peft_config["default"]
     config.base_model_name_or_path, config.target_modules = base, sorted(config.target_modules)

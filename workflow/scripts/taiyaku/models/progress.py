@@ -6,7 +6,7 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress_bar(label: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]":
+def progress_bar(label: str, total: int, unit: str, done: int = 0, shown: bool = True) -> "tqdm[Any]":
     """Return a bar with the time left: on the terminal if there is one, or else now and then in the log."""
     watched = sys.__stderr__ is not None and sys.__stderr__.isatty()
     return tqdm(
@@ -17,4 +17,5 @@ def progress_bar(label: str, total: int, unit: str, done: int = 0) -> "tqdm[Any]
         file=sys.__stderr__ if watched else sys.stderr,
         mininterval=1 if watched else 30,
         leave=not watched,
+        disable=not shown,
     )

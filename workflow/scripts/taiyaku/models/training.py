@@ -20,12 +20,15 @@ from torch.utils.tensorboard import SummaryWriter
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.config.training import Training
+from taiyaku.models import processes
 from taiyaku.models.batching import length_batches
 from taiyaku.models.checkpoints import Checkpoints, Progress
 from taiyaku.models.examples import Examples
 from taiyaku.models.loading import compute_dtype
 from taiyaku.models.loss import token_losses
 from taiyaku.models.progress import progress_bar
+from taiyaku.models.sharding import add_up_gradients, is_sharded, whole
+from taiyaku.models.stopping import on_stop_signal, request_stop, take_stop_request
 
 # A GPU needs large batches to be busy. On a CPU small ones waste less on padding, and stay in its cache.
 _TOKENS_PER_PASS = {"cuda": 4096, "cpu": 1024}
@@ -52,19 +55,40 @@ def step_batches(examples: int, settings: Training, seed: int, first_step: int) 
             yield order[batch * settings.batch_size : (batch + 1) * settings.batch_size]
 
 
+def _passes(lengths: np.ndarray, micro_batch: int | None, device: str) -> list[list[np.ndarray]]:
+    """Return each process's passes, as places in `lengths`. Dealt out by length, the shares are even."""
+    order = np.argsort(-lengths, kind="stable")
+    shares = (order[rank :: processes.count()] for rank in range(processes.count()))
+    return [
+        [
+            share[rows]
+            for rows in length_batches(lengths[share].tolist(), micro_batch, _TOKENS_PER_PASS[device])
+        ]
+        for share in shares
+    ]
+
+
 def mean_loss(
     model: Any, examples: Examples, indices: np.ndarray, precision: str, micro_batch: int | None
 ) -> float:
-    """Return the loss per labelled token and, where gradients are on, add its gradient to the model's."""
-    labelled = examples.labelled(indices)
+    """Return the loss per labelled token. Where gradients are on, add that of this process's share."""
+    labelled, lengths = examples.labelled(indices), examples.lengths(indices)
     device, dtype = model.device.type, compute_dtype(precision)
+    passes = _passes(lengths, micro_batch, device)
+    own = passes[processes.rank()]
     total = torch.zeros((), device=model.device)
-    for rows in length_batches(examples.lengths(indices).tolist(), micro_batch, _TOKENS_PER_PASS[device]):
+    # A sharded layer runs only when every process comes to it, so one that is out of examples repeats the
+    # shortest, and counts it for nothing.
+    for number in range(max(map(len, passes)) if is_sharded(model) else len(own)):
+        rows = own[number] if number < len(own) else [lengths.argmin()]
         with torch.autocast(device, dtype=dtype, enabled=dtype != torch.float32):
             loss = token_losses(model, examples, indices[rows].tolist()).sum() / labelled
+        if number >= len(own):
+            loss = loss * 0
         if loss.requires_grad:
             loss.backward()
         total += loss.detach()
+    processes.add_up([total])
     return total.item()
 
 
@@ -74,6 +98,14 @@ def _optimiser(parameters: list[torch.Tensor], settings: Training) -> torch.opti
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, betas=settings.betas, eps=settings.epsilon, fused=True)
+
+
+def _clip(parameters: list[torch.Tensor], largest: float) -> float:
+    """Scale the gradient down to the largest norm, and return the norm that it had."""
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    norm = whole(torch.nn.utils.get_total_norm(gradients, foreach=True))
+    torch.nn.utils.clip_grads_with_norm_(parameters, largest, norm, foreach=True)
+    return norm.item()
 
 
 def _require_finite(value: float, what: str, step: int) -> float:
@@ -89,16 +121,25 @@ class _Run:
 
     def __init__(self, model: Any, settings: Training, seed: int, job: Job) -> None:
         self.model, self.settings, self.seed, self.micro_batch = model, settings, seed, job.micro_batch
+        if job.parallelism.activation_checkpointing:
+            if not model.supports_gradient_checkpointing:
+                raise UserError(
+                    f"resources.activation_checkpointing: {model.config.model_type} lacks it; turn it off"
+                )
+            model.activation_checkpointing_enable()
         trainable = {name: each for name, each in model.named_parameters() if each.requires_grad}
         self.parameters = list(trainable.values())
         self.optimiser = _optimiser(self.parameters, settings)
         self.checkpoints = Checkpoints(job.work, trainable, self.optimiser)
         self.progress: Progress = self.checkpoints.resume()
+        self.checkpoint_seconds, self.saved_at = job.checkpoint_seconds, time.monotonic()
+        self.stopped = False
 
     def step(self, examples: Examples, indices: np.ndarray, steps: int) -> dict[str, float]:
         number = self.progress.step + 1
+        seeds = np.random.SeedSequence([self.seed, number]).generate_state(processes.count())
+        dropout_seed = int(seeds[processes.rank()])
         # torch.manual_seed would queue work for every absent kind of device at every step.
-        dropout_seed = int(np.random.SeedSequence([self.seed, number]).generate_state(1)[0])
         torch.default_generator.manual_seed(dropout_seed)
         if self.model.device.type == "cuda":
             torch.cuda.manual_seed(dropout_seed)
@@ -107,8 +148,8 @@ class _Run:
             group["lr"] = rate
         loss = mean_loss(self.model, examples, indices, self.settings.precision, self.micro_batch)
         _require_finite(loss, "loss", number)
-        norm = torch.nn.utils.clip_grad_norm_(self.parameters, self.settings.clip, foreach=True).item()
-        _require_finite(norm, "gradient norm", number)
+        add_up_gradients(self.model, self.parameters)
+        norm = _require_finite(_clip(self.parameters, self.settings.clip), "gradient norm", number)
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.progress.step = number
@@ -127,6 +168,14 @@ class _Run:
             progress.best_step, progress.best_dev_loss = progress.step, loss
         return loss
 
+    def save_if_due(self) -> None:
+        """Save if it is time, or time to stop. The processes' clocks and signals differ, so they vote."""
+        due = time.monotonic() - self.saved_at >= self.checkpoint_seconds
+        due, self.stopped = processes.in_any([due, take_stop_request()])
+        if due or self.stopped:
+            self.checkpoints.save(self.progress)
+            self.saved_at = time.monotonic()
+
 
 def train(
     model: Any, examples: Examples, dev: Examples | None, settings: Training, seed: int, job: Job
@@ -141,15 +190,23 @@ def train(
     run = _Run(model.train(), settings, seed, job)
     progress, resumed_from = run.progress, run.progress.step
     trainable = sum(parameter.numel() for parameter in run.parameters)
-    print(f"{trainable:,} trainable parameters on {model.device}; starting at step {resumed_from} of {steps}")
+    first = processes.is_first()
+    if first:
+        where = f"{'sharded over' if is_sharded(model) else 'on'} {processes.count()} x {model.device.type}"
+        print(f"{trainable:,} trainable parameters {where}; starting at step {resumed_from} of {steps}")
 
     with ExitStack() as stack:
-        bar = stack.enter_context(progress_bar(job.label, steps, "step", resumed_from))
+        stack.enter_context(on_stop_signal(request_stop))
+        bar = stack.enter_context(progress_bar(job.label, steps, "step", resumed_from, shown=first))
         board = (
-            stack.enter_context(SummaryWriter(job.logs, purge_step=resumed_from + 1)) if job.logs else None
+            stack.enter_context(SummaryWriter(job.logs, purge_step=resumed_from + 1))
+            if job.logs and first
+            else None
         )
-        saved_at = time.monotonic()
+        run.save_if_due()
         for indices in step_batches(len(examples), settings, seed, resumed_from):
+            if run.stopped:
+                break
             figures = run.step(examples, indices, steps)
             if dev is not None and progress.step in evaluations:
                 figures["dev_loss"] = run.evaluate(dev)
@@ -159,18 +216,20 @@ def train(
                     board.add_scalar(name, value, progress.step)
             bar.set_postfix_str(f"loss {figures['loss']:.3f}", refresh=False)
             bar.update()
-            if time.monotonic() - saved_at >= job.checkpoint_seconds:
-                run.checkpoints.save(progress)
-                saved_at = time.monotonic()
+            run.save_if_due()
+    if run.stopped:
+        # The first error ends every process, and one may still be closing its logs.
+        processes.wait_for_all()
+        raise UserError(f"stopped at step {progress.step}; the same command goes on from there")
 
     kept_step = progress.best_step or steps
     if kept_step != steps:
         run.checkpoints.load_best(kept_step)
     model.eval()
-    (job.out / "logs").mkdir(exist_ok=True)
-    (job.out / "logs" / "history.jsonl").write_text(
-        "".join(json.dumps(row) + "\n" for row in progress.history)
-    )
+    if first:
+        (job.out / "logs").mkdir(exist_ok=True)
+        lines = (json.dumps(row) + "\n" for row in progress.history)
+        (job.out / "logs" / "history.jsonl").write_text("".join(lines))
     kept_batches = islice(step_batches(len(examples), settings, seed, 0), kept_step)
     return {
         "examples": len(examples),
@@ -181,5 +240,6 @@ def train(
         "tokens_seen": sum(int(examples.lengths(indices).sum()) for indices in kept_batches),
         "trainable_parameters": trainable,
         "device": model.device.type,
+        "processes": processes.count(),
         "precision": str(compute_dtype(settings.precision)).removeprefix("torch."),
     }
