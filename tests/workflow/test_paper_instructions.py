@@ -83,7 +83,10 @@ def test_the_settings_are_the_papers(preset):
         for instruction in ("en", "tgt", "tgt-mt"):
             if name.startswith("rc"):
                 for labels, code in ("en", "en"), ("tgt", name[-2:]):
-                    parts[f"{name}.{instruction}.{labels}"] = {"labels": LABELS[code], "scoring": "first_token"}
+                    parts[f"{name}.{instruction}.{labels}"] = {
+                        "labels": LABELS[code],
+                        "scoring": "first_token",
+                    }
             else:
                 parts[f"{name}.{instruction}"] = generation
     assert json.loads(jobs.answer()) == {"chat_template": False, "precision": "float32", "parts": parts}
@@ -183,7 +186,9 @@ def small_file(name, sentences):
 def publish(tmp_path, monkeypatch):
     """Serve a file on loopback, and return the keys that send a set there. A manual one is put in place."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    ) as server:
 
         def put(file, content):
             path = tmp_path / ("data" if file.manual else "site") / file.name

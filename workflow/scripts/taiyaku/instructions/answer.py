@@ -41,7 +41,7 @@ def _effective_decoding(model: Model, settings: StageSettings) -> tuple[Decode, 
         return settings.decode, 1.0
     own = model.generation_config
     top_k = _DEFAULT_TOP_K if own.top_k is None else own.top_k
-    return settings.decode.model_copy(update={"top_k": top_k or None}), float(own.repetition_penalty or 1)
+    return settings.decode.model_copy(update={"top_k": top_k or None}), own.repetition_penalty or 1.0
 
 
 def _generate(

@@ -46,7 +46,7 @@ def _penalised(logits: torch.Tensor, histories: Sequence[list[int]], penalty: fl
     # A token is penalised once however often it occurs, so a row's own token is a harmless padding.
     padded = [row + row[:1] * (width - len(row)) for row in histories]
     seen = torch.tensor(padded, device=logits.device)
-    return RepetitionPenaltyLogitsProcessor(penalty)(seen, logits.float())
+    return RepetitionPenaltyLogitsProcessor(float(penalty))(seen, logits.float())
 
 
 def _decode_batch(
