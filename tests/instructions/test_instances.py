@@ -107,13 +107,30 @@ def test_another_nsmc_file_is_not_called_the_excerpt_and_gives_the_authors_count
     assert facts["note"] is None
     supply("nsmc", "id\tdocument\tlabel\n1\t평\t0\n")
     assert named("nsmc/paper") != first
-    assert read_instances(named("nsmc"))[1]["warnings"] == ["it gives 1 instances where 50,000 are expected"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "size", "refused", "message"),
+    [
+        (3961, None, False, "it has 3,961 instances, not the expected 4,000"),
+        (3959, None, True, "marc/de has 3,959 instances, not the expected 4,000; .* `size: 3959`"),
+        (3959, 3959, False, "it has 3,959 instances, not the expected 4,000"),
+        (4000, 3959, True, "marc/de has 4,000 instances, but its `size` is 3,959"),
+    ],
+)
+def test_a_set_of_another_size_is_refused_unless_it_is_near_or_accepted(supply, rows, size, refused, message):
+    supply("marc/de", '{"text": "Das ist schlecht", "label": 0}\n' * rows)
+    if refused:
+        with pytest.raises(UserError, match=message):
+            read_instances(named("marc/de", size=size))
+    else:
+        assert read_instances(named("marc/de", size=size))[1]["warnings"] == [message]
 
 
 @pytest.mark.parametrize("name", ["sqac", "fquad"])
 def test_squad_layout(supply, name):
     supply(name, json.dumps(SQUAD))
-    assert read_instances(named(name))[0] == QUESTION
+    assert read_instances(named(name, size=1))[0] == QUESTION
 
 
 def test_tydiqa_lines(supply):
@@ -125,7 +142,7 @@ def test_tydiqa_lines(supply):
 
 
 def test_germanquad_parquet(tmp_path, supply):
-    settings, path = named("germanquad"), tmp_path / "germanquad/test.parquet"
+    path = tmp_path / "germanquad/test.parquet"
     answers = {"text": ["Bremen", " in Bremen"], "answer_start": [3, 0]}
     path.parent.mkdir()
     pq.write_table(
@@ -133,15 +150,14 @@ def test_germanquad_parquet(tmp_path, supply):
     )
     with pytest.raises(UserError, match="is not the published file"):
         named("germanquad")
-    source = settings.source.model_copy(
-        update={"file": settings.source.file.model_copy(update={"sha256": None})}
-    )
-    assert read_instances(settings.model_copy(update={"source": source}))[0] == QUESTION
+    instances, facts = read_instances(named("germanquad", size=1, checksums={path.name: digest_file(path)}))
+    assert instances == QUESTION
+    assert "germanquad may not be the published set" in facts["warnings"][0]
 
 
 def test_marc_labels_are_stars_minus_one(supply):
     supply("marc/de", "".join(json.dumps({"id": "x", "text": "Na ja", "label": n}) + "\n" for n in range(5)))
-    instances, facts = read_instances(named("marc/de"))
+    instances, facts = read_instances(named("marc/de", size=4))
     assert {each["id"]: each["gold"][0] for each in instances} == {
         1: "negative",
         2: "negative",
@@ -155,7 +171,7 @@ def test_multils_has_repeated_and_empty_substitutes(supply):
     header = ["id", "language", "context", "target", *(f"substitution_{n}" for n in range(1, 31))]
     row = ["de_1", "german", '"Ja", sagte er rasch.', "rasch", "schnell", "schnell", "flott", *[""] * 27]
     supply("multils/de", "\t".join(header) + "\n" + "\t".join(row) + "\n")
-    (instance,), _ = read_instances(named("multils/de"))
+    (instance,), _ = read_instances(named("multils/de", size=1))
     assert instance["fields"] == {"sentence": '"Ja", sagte er rasch.', "word": "rasch"}
     assert instance["gold"] == ["schnell", "flott"]
 

@@ -53,13 +53,15 @@ def test_manual_files_stop_a_real_run_and_are_only_named_in_a_dry_one(jobs, monk
         made.require_manual_files(dry_run=False)
 
 
-def test_a_manual_file_of_the_wrong_size_is_named_before_any_job(jobs, tmp_path, monkeypatch, capsys):
+def test_a_manual_file_of_the_wrong_size_is_refused_before_any_job(jobs, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TAIYAKU_DATA", str(tmp_path))
     paragraph = {"context": "Il habite à Lyon.", "qas": [{"question": "Où ?", "answers": [{"text": "Lyon"}]}]}
     (tmp_path / "fquad").mkdir()
     (tmp_path / "fquad/valid.json").write_text(json.dumps({"data": [{"paragraphs": [paragraph]}]}))
-    jobs(tasks={"mrc": {"data": {"fr": "fquad"}}})
-    assert capsys.readouterr().err == "Warning: fquad: it gives 1 instances where 3,188 are expected\n"
+    with pytest.raises(UserError, match=r"mrc.data.fr: fquad has 1 instances, not the expected 3,188"):
+        jobs(tasks={"mrc": {"data": {"fr": "fquad"}}})
+    jobs(tasks={"mrc": {"data": {"fr": {"name": "fquad", "size": 1}}}})
+    assert capsys.readouterr().err == "Warning: fquad: it has 1 instances, not the expected 3,188\n"
 
 
 def test_a_condition_without_a_text_is_not_run(jobs, topic):

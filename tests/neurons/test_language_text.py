@@ -58,7 +58,7 @@ def test_the_papers_corpus_gives_only_its_positive_sentences(tmp_path, monkeypat
         "sentences": {"positive": ["Es regnet.", "Es schneit."], "negative": ["Rain."]},
     }
     (tmp_path / "lang-neuron/de.json").write_text(json.dumps(listed))
-    (tmp_path / "lang-neuron/fr.json").write_text("<html>Not found</html>")
+    (tmp_path / "lang-neuron/fr.json").write_text('{"error": "Not found"}')
     assert read("lang-neuron", "de") == ["Es regnet.", "Es schneit."]
     with pytest.raises(UserError, match=r"fr\.json is not the published file"):
         read("lang-neuron", "fr")

@@ -63,6 +63,7 @@ def test_the_defaults_are_the_papers():
         ),
         ({"text": {"en": "en.txt", "de": "en.txt"}}, "neurons.text.de: en.txt is already the text of en"),
         ({"text": {"en": "demo", "de": {"split": "dev"}}}, "neurons.text.de: `split`, `columns`"),
+        ({"text": {"name": "lang-neuron", "size": 3}}, "neurons.text: `split`, `columns`, `size`"),
         ({"held_out": 16}, "neurons.text: demo: it has 0 sentences left after 16 are held out"),
         ({"lape": {"share": 5}}, "neurons.lape.share: Input should be less than or equal to 1"),
         ({"rc": RC, "task": "mrc"}, "neurons.task: mrc is none of instructions.tasks (rc)"),
@@ -92,6 +93,14 @@ def test_what_cannot_run_is_named(keys, dumped, note):
     jobs = start(**keys)
     assert bool(jobs.dumps()) == dumped
     assert note in jobs.figures()
+
+
+def test_text_with_a_replaced_checksum_is_not_called_the_published_set(monkeypatch):
+    monkeypatch.delenv("TAIYAKU_DATA", raising=False)
+    jobs = start(text={"name": "language-samples", "checksums": {"deu.devtest": "a" * 64}})
+    assert "a" * 64 in jobs.language_text("de")
+    assert "en: language-samples." in jobs.figures()
+    assert "de: another version of language-samples" in jobs.figures()
 
 
 def test_an_edit_to_a_users_file_changes_only_its_languages_settings(tmp_path):

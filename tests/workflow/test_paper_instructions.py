@@ -3,9 +3,6 @@
 import hashlib
 import io
 import json
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +10,7 @@ import pytest
 import yaml
 
 from authors_file import authors_file
+from file_server import serving
 from taiyaku.instructions.catalogue import catalogue
 from taiyaku.instructions.records import PROMPTS, read_records
 from taiyaku.neurons.catalogue import catalogue as texts
@@ -186,21 +184,19 @@ def small_file(name, sentences):
 def publish(tmp_path, monkeypatch):
     """Serve a file on loopback, and return the keys that send a set there. A manual one is put in place."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    ) as server:
+    with serving({}) as server:
 
         def put(file, content):
-            path = tmp_path / ("data" if file.manual else "site") / file.name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-            urls = {file.name: f"http://127.0.0.1:{server.server_port}/{file.name}"}
-            checksums = {file.name: hashlib.sha256(content).hexdigest()}
-            return {"urls": {} if file.manual else urls, "checksums": checksums if file.sha256 else {}}
+            if file.manual:
+                path = tmp_path / "data" / file.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+                return {}
+            server.files[file.name] = content
+            checksums = {file.name: hashlib.sha256(content).hexdigest()} if file.sha256 else {}
+            return {"urls": {file.name: f"{server.url}/{file.name}"}, "checksums": checksums}
 
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield put
-        server.shutdown()
 
 
 def save_tiny_models(folder):
@@ -253,7 +249,7 @@ def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, 
     page = " ".join((results / "instructions/table.md").read_text(encoding="utf-8").split())
     assert page.count("temperature 0.6, top-p 0.9, top-k 50 and repetition penalty 1.") == 2
     assert page.count("top-k 20 and repetition penalty 1.05.") == 1
-    assert "fquad: it gives 4 instances, not the published 3,188" in page
+    assert "fquad: it has 4 instances, not the expected 3,188" in page
     assert "drcd may not be the published set" in page
     assert "not run" not in page.lower()
     assert len(read_table(results / "neurons/language_activation.tsv")) == 2 * 5 * 6

@@ -22,8 +22,8 @@ class Lape(Settings):
 def _plain_text(data: DataSet) -> DataSet:
     if isinstance(data.path, tuple):
         raise ValueError("name each file's language, as in {en: data/en.txt, de: data/de.txt}")
-    if data.split or data.columns or not data.decontaminate:
-        raise ValueError("`split`, `columns` and `decontaminate` do not apply to plain text")
+    if data.split or data.columns or data.size or not data.decontaminate:
+        raise ValueError("`split`, `columns`, `size` and `decontaminate` do not apply to plain text")
     return data
 
 

@@ -28,6 +28,8 @@ class Copy(Settings):
     sha256: str
     layout: Layout
     note: str
+    size: int | None = None
+    """Its number of instances, if it is an excerpt."""
 
 
 class Entry(Settings):

@@ -1,7 +1,7 @@
 # The named sets of instances. Configs rely on these names: add sets, but never rename one or change its text.
-# `size` is the number of instances that the set should give. Another number is reported, and does not stop a
-# run, since some of these were counted in other copies. `copies` are files that TAIYAKU_DATA may hold in
-# place of the published one; each is recognised by its checksum, and its note goes into the results.
+# `size` is the number of instances that the set should give. Up to 1% off only gives a warning, since some
+# of these were counted in other copies. `copies` are files that TAIYAKU_DATA may hold in place of the
+# published one; each is recognised by its checksum, and its note goes into the results.
 
 # Lexical simplification
 multils/de: &multils
@@ -217,6 +217,7 @@ nsmc: &nsmc
     - name: nsmc/ratings_test.txt
       sha256: 7e91b94ef1351cd526b0bb191aa691a00e6296ed7d27370684fb4a766bd642db
       layout: table
+      size: 1999
       note: an excerpt, with 1,999 of the first 2,000 of its 50,000 reviews
 nsmc/paper:
   <<: *nsmc

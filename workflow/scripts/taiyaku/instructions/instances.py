@@ -15,6 +15,7 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.language_id import identify, is_identifiable, off_target
+from taiyaku.data.sizes import UNCONFIRMED_TOLERANCE
 from taiyaku.data.table import as_text
 from taiyaku.instructions.catalogue import Subset
 from taiyaku.instructions.readers import read_rows
@@ -113,6 +114,21 @@ def _authors_subset(instances: Sequence[Instance], subset: Subset) -> set[int]:
     return chosen
 
 
+def _check_size(source: Source, count: int) -> list[str]:
+    """Refuse what is likely to be another file or release, and return a warning for any other difference."""
+    if source.accepted_size not in (None, count):
+        raise UserError(f"{source.name} has {count:,} instances, but its `size` is {source.accepted_size:,}")
+    if source.size is None or count == source.size:
+        return []
+    difference = f"has {count:,} instances, not the expected {source.size:,}"
+    if source.accepted_size is None and abs(count - source.size) > UNCONFIRMED_TOLERANCE * source.size:
+        raise UserError(
+            f"{source.name} {difference}; check {source.path()}, "
+            f"or accept it with `size: {count}` beside `name`"
+        )
+    return [f"it {difference}"]
+
+
 def _other_language(instances: Sequence[Instance], language: str) -> str | None:
     """Return the language that the instances seem to be in, if most are not in their own."""
     texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
@@ -124,7 +140,7 @@ def _other_language(instances: Sequence[Instance], language: str) -> str | None:
 def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
     """Return the instances in the file's order, with the counts and warnings."""
     source = settings.source
-    warnings: list[str] = []
+    warnings = list(source.warnings)
     instances = _read(settings, warnings)
     read = len(instances)
     dropped: Counter[str] = Counter()
@@ -137,8 +153,7 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
     if source.subset:
         chosen = _authors_subset(instances, source.subset)
         instances = keep([each["id"] in chosen for each in instances], "not_in_subset")
-    if source.size not in (None, len(instances)):
-        warnings.append(f"it gives {len(instances):,} instances where {source.size:,} are expected")
+    warnings += _check_size(source, len(instances))
     instances = keep([all(each["fields"].values()) for each in instances], "empty_field")
     if not instances:
         reasons = "".join(f", {count} {reason}" for reason, count in (+dropped).items())

@@ -12,6 +12,7 @@ from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, locate
+from taiyaku.data.overrides import apply_overrides
 from taiyaku.data.sources import LocalFile, local_file, path_of
 from taiyaku.instructions.catalogue import Entry, Layout, Subset, catalogue
 
@@ -36,6 +37,10 @@ class Source(Settings):
     labels: dict[str, str | None] = Field({})
     subset: Subset | None = None
     size: int | None = None
+    """The catalogue's number of instances."""
+    accepted_size: int | None = None
+    """The number to expect in its place."""
+    warnings: list[str] = Field([])
     note: str | None = None
     licence: str | None = None
     sample: int | None = None
@@ -51,22 +56,17 @@ def _supplied_digest(name: str) -> str | None:
     return digest_file(path) if path and path.is_file() else None
 
 
-def _published(entry: Entry, file: RemoteFile, urls: dict[str, str]) -> dict[str, object]:
+def _published(entry: Entry, file: RemoteFile, data: DataSet) -> dict[str, object]:
     """Return the keys of a source that depend on which copy of the file this machine has."""
-    for name, url in urls.items():
-        if name != Path(file.name).name:
-            raise UserError(f"`urls` names {name}, but this set's file is {Path(file.name).name}")
-        if not url.startswith(("http://", "https://")):
-            raise UserError(f"`urls` needs an http or https address, not {url}; for a copy, use TAIYAKU_DATA")
-        file = file.model_copy(update={"url": url, "manual": None})
     supplied = _supplied_digest(file.name)
-    for copy in entry.copies:
+    for copy in [] if data.urls or data.checksums else entry.copies:
         if (supplied is None or copy.name == file.name) and _supplied_digest(copy.name) == copy.sha256:
             stand_in = RemoteFile(name=copy.name, sha256=copy.sha256, manual=f"this is {copy.note}")
-            return {"file": stand_in, "layout": copy.layout, "note": copy.note}
-    locate(file)  # which refuses a supplied file that has the wrong checksum
-    # Without a published checksum, the supplied file's own makes a replacement rerun what depends on it.
-    return {"file": file.model_copy(update={"sha256": file.sha256 or supplied})}
+            size = data.size or copy.size
+            return {"file": stand_in, "layout": copy.layout, "note": copy.note, "accepted_size": size}
+    files, warnings = apply_overrides([file], data)
+    locate(files[file.name])  # which refuses a supplied file that has the wrong checksum
+    return {"file": files[file.name], "warnings": warnings, "accepted_size": data.size}
 
 
 def _named_set(
@@ -81,9 +81,9 @@ def _named_set(
         raise UserError(f"the set {name} has the label {missing[0]}, which the task's `labels` lack")
     keys = entry.model_dump(include={"layout", "columns", "labels", "subset", "size", "note", "licence"})
     if entry.file:
-        return keys | {"name": name} | _published(entry, entry.file, data.urls)
-    if data.urls:
-        raise UserError(f"`urls` does not apply to {name}, which ships with Taiyaku")
+        return keys | {"name": name} | _published(entry, entry.file, data)
+    if data.overrides_catalogue:
+        raise UserError(f"`urls`, `checksums` and `size` do not apply to {name}, which ships with Taiyaku")
     shipped = ShippedFile(shipped=str(entry.shipped), digest=digest_file(_PACKAGE / str(entry.shipped)))
     return keys | {"name": name, "file": shipped}
 
@@ -100,7 +100,7 @@ def resolve(data: DataSet, language: str, fields: Sequence[str], labels: Sequenc
     name = str(data.name or data.path)
     if data.name in catalogue():
         keys = _named_set(data, name, language, fields, labels)
-    elif data.path or (os.path.lexists(name) and not data.urls):
+    elif data.path or (os.path.lexists(name) and not data.overrides_catalogue):
         keys = _own_file(data, name, fields)
     else:
         close = difflib.get_close_matches(name.lower(), catalogue(), n=1)

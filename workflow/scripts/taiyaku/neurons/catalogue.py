@@ -13,6 +13,7 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.lines import format_suffix, read_lines
+from taiyaku.data.overrides import apply_overrides
 from taiyaku.data.sources import LocalFile, local_file, path_of
 
 Layout = Literal["lines", "concept"]
@@ -43,16 +44,9 @@ def catalogue() -> dict[str, Entry]:
     return {name: Entry.model_validate(fields) for name, fields in listed.items()}
 
 
-def _named_set(name: str, language: str, urls: dict[str, str]) -> TextSource:
+def _named_set(name: str, language: str, data: DataSet) -> TextSource:
     entry = catalogue()[name]
-    names = [Path(file.name).name for file in entry.files.values()]
-    for listed, url in urls.items():
-        if listed not in names:
-            raise UserError(
-                f"`urls` names {listed}, but the files of {name} are: {', '.join(names) or 'none'}"
-            )
-        if not url.startswith(("http://", "https://")):
-            raise UserError(f"`urls` needs an http or https address, not {url}; for a copy, use TAIYAKU_DATA")
+    files, _ = apply_overrides(entry.files.values(), data)
     if language in entry.sentences:
         return TextSource(label=name, sentences=entry.sentences[language])
     if language not in entry.files:
@@ -60,17 +54,18 @@ def _named_set(name: str, language: str, urls: dict[str, str]) -> TextSource:
             f"the set {name} has no {language}, only {', '.join(entry.files or entry.sentences)}; "
             f"give each language a set or a file, as in {{en: {name}, {language}: data/{language}.txt}}"
         )
-    file = entry.files[language]
-    file = file.model_copy(update={"url": urls.get(Path(file.name).name, file.url)})
-    return TextSource(label=name, layout=entry.layout, file=file)
+    published = entry.files[language]
+    file = files[published.name]
+    label = name if published.checksum in (None, file.checksum) else f"another version of {name}"
+    return TextSource(label=label, layout=entry.layout, file=file)
 
 
 def resolve_text(data: DataSet, language: str) -> TextSource:
     """Check one language's text, without the network."""
     typed = str(data.name or data.path)
     if data.name in catalogue():
-        return _named_set(typed, language, data.urls)
-    if data.name and (data.urls or not Path(typed).exists()):
+        return _named_set(typed, language, data)
+    if data.name and (data.overrides_catalogue or not Path(typed).exists()):
         close = difflib.get_close_matches(typed.lower(), catalogue(), n=1)
         hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue())}"
         raise UserError(f"{typed!r} is neither a set of language text in the catalogue nor a file; {hint}")
