@@ -1,7 +1,5 @@
 # From instances and instruction texts to the tables that compare the instructions' languages.
 
-INSTRUCTIONS.require_manual_files(dry_run=workflow.output_settings.dryrun)
-
 
 rule instances:
     """Read a task's instances in one language. The user's files count by the digests in the settings."""

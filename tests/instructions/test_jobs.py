@@ -42,17 +42,6 @@ def test_the_defaults_are_the_papers_tasks_with_both_instructions_in_every_langu
             assert (text.written_by, text.revised_by) == ("a language model", None)
 
 
-def test_manual_files_stop_a_real_run_and_are_only_named_in_a_dry_one(jobs, monkeypatch, capsys):
-    monkeypatch.delenv("TAIYAKU_DATA", raising=False)
-    made = jobs(tasks=["mrc"])
-    made.require_manual_files(dry_run=True)
-    assert "https://fquad.illuin.tech/" in capsys.readouterr().err
-    with pytest.raises(
-        SystemExit, match=r"tasks.mrc.data.fr: .*fquad/valid.json .*TAIYAKU_DATA.*leave fr out"
-    ):
-        made.require_manual_files(dry_run=False)
-
-
 def test_a_manual_file_of_the_wrong_size_is_refused_before_any_job(jobs, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TAIYAKU_DATA", str(tmp_path))
     paragraph = {"context": "Il habite à Lyon.", "qas": [{"question": "Où ?", "answers": [{"text": "Lyon"}]}]}

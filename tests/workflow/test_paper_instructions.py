@@ -118,10 +118,14 @@ def test_without_the_authors_file_only_tgt_mt_is_not_run(preset):
     assert {condition[2] for condition, _ in json.loads(jobs.tables())["not_run"]} == {"tgt-mt"}
 
 
-def test_a_dry_run_builds_every_job_without_the_network(preset, tmp_path, monkeypatch):
+def forbid_network(tmp_path, monkeypatch):
     (tmp_path / "hook").mkdir()
     (tmp_path / "hook/sitecustomize.py").write_text(NO_NETWORK)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "hook"), prepend=":")
+
+
+def test_a_dry_run_builds_every_job_without_the_network(preset, tmp_path, monkeypatch):
+    forbid_network(tmp_path, monkeypatch)
     assert planned(tmp_path, preset, "--config", "instructions={authors_templates: prompt_template.py}") == {
         "fetch_model": 3,
         "download": 19 + 6,
@@ -137,6 +141,13 @@ def test_a_dry_run_builds_every_job_without_the_network(preset, tmp_path, monkey
         "analyse_neurons": 1,
         "neuron_figures": 1,
     }
+
+
+def test_missing_manual_sets_stop_a_real_run_before_any_job(preset, tmp_path, monkeypatch):
+    forbid_network(tmp_path, monkeypatch)
+    printed = snakemake(tmp_path, preset, check=False)
+    assert all(text in printed for text in ("https://fquad.illuin.tech/", "multils_test_japanese_ls_labels"))
+    assert not list(tmp_path.glob("results/*/logs"))
 
 
 def lines(rows):

@@ -10,7 +10,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.instruction_texts import ENGLISH, TRANSLATED, Text
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.statistics import Statistics
-from taiyaku.data.download import RemoteFile, how_to_supply, locate
+from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.sources import LocalFile
 from taiyaku.instructions import instances
 from taiyaku.instructions.authors_templates import read_authors_templates
@@ -61,8 +61,6 @@ class InstructionJobs:
         """Those that run, by wildcard, in table order."""
         self.downloads: dict[str, list[str]] = {}
         """The receipts that each set of instances waits for, by the wildcard `<task>.<language>`."""
-        self.missing: list[str] = []
-        """A line for each file that must be supplied by hand and is not there."""
         self._not_run: list[tuple[Condition, str]] = []
         self._instances: dict[str, instances.StageSettings] = {}
         self._prompts: dict[str, dict[str, object]] = {}
@@ -85,11 +83,6 @@ class InstructionJobs:
             raise UserError(f"{key}: {error}") from None
         remote = [settings.source.file] if isinstance(settings.source.file, RemoteFile) else []
         self.downloads[f"{task}.{language}"] = fetches.files(remote)
-        self.missing += [
-            f"{key}: {how_to_supply(file)}, or leave {language} out of `data`"
-            for file in remote
-            if file.manual and not locate(file)
-        ]
 
     def _add_conditions(self, task: str, language: str, fetches: Fetches) -> None:
         # For English data, the target language's conditions would only repeat the English ones.
@@ -150,14 +143,6 @@ class InstructionJobs:
         ]
         self._translations[name][part] = {"language": condition.language, "wordings": wordings}
         return {"translated": part}
-
-    def require_manual_files(self, *, dry_run: bool) -> None:
-        """End a real run that lacks a file which no job may download. A dry run only names the file."""
-        lines = "\n".join(f"Missing data: {line}" for line in self.missing)
-        if lines and not dry_run:
-            sys.exit(lines)
-        if lines:
-            print(lines, file=sys.stderr)
 
     def instances(self, data: str) -> str:
         return as_json(self._instances[data])
