@@ -24,10 +24,21 @@ rule translate:
         command("translate", "--model {input.model:q} --each-set {input.sets:q}")
 
 
+if TRANSLATION.baseline:
+
+    include: "baseline.smk"
+
+
+if TRANSLATION.comet_model:
+
+    include: "comet.smk"
+
+
 rule measure:
     """Reduce each of a system's segments to the statistics that its scores are made of."""
     input:
-        TRANSLATION.folder + "/outputs/{system}",
+        outputs=TRANSLATION.folder + "/outputs/{system}",
+        comet=lambda wildcards: TRANSLATION.comet_scores(wildcards.system),
     output:
         directory(TRANSLATION.folder + "/measured/{system,[^/]+}"),
     log:
@@ -41,13 +52,13 @@ rule measure:
         settings=lambda _: TRANSLATION.measure(),
         code=code("measure"),
     shell:
-        command("measure", "--translations {input:q}")
+        command("measure", "--translations {input.outputs:q} --comet {input.comet:q}")
 
 
 rule compare:
     """Score all systems, and test their differences."""
     input:
-        expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.systems),
+        expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.scored),
     output:
         directory(TRANSLATION.folder + "/compared"),
         tables=[TRANSLATION.folder + "/scores.tsv", TRANSLATION.folder + "/comparisons.tsv"],

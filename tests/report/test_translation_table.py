@@ -72,6 +72,7 @@ def test_marks_follow_the_paper(page):
     assert "not the luck of the training seed" in prose(text)
     assert "synthetic" not in text
     assert "Faulty" not in text
+    assert "baseline" not in text
 
 
 def test_the_baseline_gets_a_column_where_it_ran_and_missing_systems_stay_blank(page):
@@ -85,6 +86,15 @@ def test_the_baseline_gets_a_column_where_it_ran_and_missing_systems_stay_blank(
     assert cells(text, "BLEU, en to ja")[1:] == [["news", "full", "**30.0**", "", "", "20.0"]]
     assert cells(text, "BLEU, ja to en")[1:] == [["news", "full", "", "", "**7.0**"]]
     assert "compared with the baseline" in prose(text)
+
+
+def test_a_table_says_which_of_its_rows_have_no_baseline(page):
+    both = [row("baseline", 30.0), row("mix.full", 20.0, "baseline", -10.0, 0.001)]
+    alone = [row("original.full", 1.0), row("mix.full", 9.0, "original.full", 8.0, 0.001)]
+    text = page([*both, *(each | {"test_set": "talks"} for each in alone), alone[0] | {"direction": "ja-en"}])
+    forward, backward = prose(text).split("## BLEU")[1:]
+    assert "No baseline for talks. The marks there compare with `original.full`." in forward
+    assert "No baseline for news." in backward
 
 
 def test_each_bleu_heading_names_its_own_tokenizer(page):

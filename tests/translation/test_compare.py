@@ -6,10 +6,14 @@ from pydantic import ValidationError
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Job
+from taiyaku.config.statistics import Statistics
 from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.stats.significance import holm
 from taiyaku.stats.tables import read_table
 from taiyaku.translation import compare, measure
+from taiyaku.translation.measurement import SegmentScores
+from taiyaku.translation.metrics import Scorer
+from taiyaku.translation.score_rows import Contest, score_rows
 
 PAIRS = synthetic_pairs("test")[:60]
 ENGLISH, JAPANESE = [pair.first for pair in PAIRS], [pair.second for pair in PAIRS]
@@ -119,6 +123,22 @@ def test_a_direction_that_the_baseline_lacks_falls_back_to_original(measured, co
         ("ja-en", "mix.full"): "baseline",
     }
     assert {row["p_value"] for row in where(scores, versus="original.full")} == {"1.0"}
+
+
+def test_a_baseline_from_files_is_tested_on_all_but_the_rate_that_it_lacks(measured, compared):
+    given = measured({"news.ja-en": [segment | {"truncated": None} for segment in segments(30)]})
+    scores, _ = compared({"baseline": given, "mix.full": measured({"news.ja-en": segments(9)})})
+    assert [(row["system"], row["versus"]) for row in where(scores, metric="truncated")] == [("mix.full", "")]
+    assert where(scores, system="mix.full", metric="bleu")[0]["versus"] == "baseline"
+
+
+def test_rounding_in_comet_does_not_make_five_wins_significant():
+    scorer = Scorer(JAPANESE, ENGLISH, "en", ["comet"])
+    scores = {"a": [0.5] * 60, "b": [0.9] * 5 + [0.5 + 1e-7] * 55}
+    systems = {name: scorer.measure(ENGLISH, comet=SegmentScores("", each)) for name, each in scores.items()}
+    rows = score_rows([Contest("news", "ja-en", systems, {"b": "a"})], Statistics()).scores
+    (row,) = where(rows, system="b", metric="comet")
+    assert (row["score"], row["p_value"]) == (pytest.approx(50 + 40 * 5 / 60), 2 / 2**5)
 
 
 def test_every_pair_is_tested_once_and_corrected_within_its_family(measured, compared):

@@ -1,12 +1,17 @@
 """The command `taiyaku score`."""
 
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
+
+if TYPE_CHECKING:
+    from taiyaku.translation.comet_scorer import CometScorer
 
 
 def _chosen_metrics(options: list[str] | None) -> list[Metric]:
@@ -23,6 +28,22 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
         raise UserError(f"--out: {out} is a folder; name a file, such as scores.tsv")
     if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
         raise UserError(f"--out: {out} is also an input, and would be overwritten")
+
+
+def _start_comet(model: str, stack: ExitStack) -> "CometScorer":
+    from taiyaku.models.environment import python_of
+    from taiyaku.pipeline.project import ROOT
+    from taiyaku.translation.comet_scorer import CometScorer
+    from taiyaku.translation.fetch_comet import comet_source, gather
+
+    source = comet_source(model, "--comet-model")
+    folder = Path(stack.enter_context(TemporaryDirectory()))
+    for name, path in gather(source.model).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).symlink_to(path.resolve())
+    comet = CometScorer(python_of(ROOT / "envs" / "comet"), folder, model)
+    stack.callback(comet.close)
+    return comet
 
 
 def _summary(rows: list[dict[str, Any]]) -> str:
@@ -62,6 +83,10 @@ def score_command(
     bleu_tokenizer: Annotated[
         str | None, typer.Option(help="A sacreBLEU tokenizer.", show_default="by target language")
     ] = None,
+    comet_model: Annotated[
+        str | None,
+        typer.Option(help="For the metric comet: a hub id or a folder.", show_default=Comet().model),
+    ] = None,
     resamples: Annotated[int | None, typer.Option(help="Bootstrap resamples.", show_default="10000")] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of all the input files.")] = "utf-8",
 ) -> None:
@@ -79,16 +104,21 @@ def score_command(
     except ValidationError as error:
         raise UserError(f"--{describe(error)}") from None
     _check_out(out, [source, reference, *map(Path, systems)])
-    rows = score_files(
-        source,
-        reference,
-        systems,
-        direction=pair,
-        metrics=_chosen_metrics(metrics),
-        bleu_tokenizer=bleu_tokenizer,
-        statistics=statistics,
-        encoding=encoding,
-    )
+    chosen = _chosen_metrics(metrics)
+    if comet_model and "comet" not in chosen:
+        raise UserError("--comet-model: add comet to --metrics")
+    with ExitStack() as stack:
+        rows = score_files(
+            source,
+            reference,
+            systems,
+            direction=pair,
+            metrics=chosen,
+            bleu_tokenizer=bleu_tokenizer,
+            statistics=statistics,
+            encoding=encoding,
+            start_comet=lambda: _start_comet(comet_model or Comet().model, stack),
+        )
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_table(out, SCORE_COLUMNS, rows)

@@ -7,11 +7,12 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from taiyaku.config.base import Language, Name, Settings, placeholders
+from taiyaku.config.baseline import Baseline
 from taiyaku.config.datasets import DataSet, Seed, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
 from taiyaku.config.formats import Format, built_in_formats
-from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
 from taiyaku.config.training import SmallModel, Training
 from taiyaku.config.tunings import Finetune
 
@@ -56,9 +57,13 @@ class Translation(Settings):
     test_sets: dict[Name, DataSet] = Field(min_length=1)
     """The test sets, by name."""
     metrics: list[Metric] = Field(list(DEFAULT_METRICS), min_length=1)
-    """The scores to report. The four rates of faulty outputs are always reported."""
+    """The scores to report, of `bleu`, `chrf` and `comet`. The rates of faults are always reported."""
     bleu_tokenizer: dict[Language, str] = Field({})
     """sacreBLEU's tokenizer by target language, as in `{ja: char}`. By default it follows the script."""
+    comet: Comet = Comet()
+    """The model behind the metric `comet`."""
+    baseline: Baseline | None = None
+    """What every system is tested against, such as `jparacrawl/big`. See [baselines.md](baselines.md)."""
     seed: Seed = 0
     """The seed of shuffling, new weights and dropout."""
 
@@ -109,6 +114,9 @@ class Translation(Settings):
         for language in self.bleu_tokenizer:
             if language not in self.languages:
                 raise ValueError(f"bleu_tokenizer: {language} is neither {' nor '.join(self.languages)}")
+        for name in self.baseline.outputs if self.baseline else []:
+            if name not in self.test_sets:
+                raise ValueError(f"baseline.outputs: {name} is not one of the test_sets")
         _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
         _require_distinct(self.test_sets, "test_sets")
         self._check_formats()
@@ -148,6 +156,10 @@ class Translation(Settings):
         listed = {"prompts": list(self.prompts), "finetune.directions": self.finetune.directions}
         for number, tuning in enumerate(self.finetune.tunings):
             listed[f"finetune.tunings[{number}].directions"] = tuning.directions
+        if baseline := self.baseline:
+            listed["baseline.model"] = list(baseline.model) if isinstance(baseline.model, dict) else []
+            listed["baseline.prefix"] = list(baseline.prefix)
+            listed |= {f"baseline.outputs.{name}": list(files) for name, files in baseline.outputs.items()}
         for key, directions in listed.items():
             for direction in directions or []:
                 if direction not in self.directions:

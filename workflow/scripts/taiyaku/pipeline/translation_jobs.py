@@ -6,14 +6,21 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.scoring import BASELINE
 from taiyaku.config.statistics import Statistics
 from taiyaku.config.training import Training
 from taiyaku.config.translation import Translation
+from taiyaku.data.digests import digest_path
 from taiyaku.data.sources import Source, resolve
+from taiyaku.pipeline.baseline_jobs import BaselineJobs
 from taiyaku.pipeline.commands import as_json, folder_name
 from taiyaku.pipeline.fetches import Fetches
+from taiyaku.pipeline.project import ROOT
 from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
 from taiyaku.translation.default_prompts import prompt_template
+from taiyaku.translation.fetch_comet import comet_source
+
+COMET_PROJECT = ROOT / "envs" / "comet"
 
 
 def _loop_settings(settings: Training) -> dict[str, object]:
@@ -62,6 +69,17 @@ class TranslationJobs:
             name: [self._data(each, "train") for each in sft.train] for name, sft in self.tunings.items()
         }
         self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
+
+        self.comet_model = (
+            comet_source(config.comet.model, "translation.comet.model") if "comet" in config.metrics else None
+        )
+        tuned = [way for way in config.directions if any(way in self._directions(t) for t in self.tunings)]
+        self.baseline = (
+            BaselineJobs(config.baseline, tuned, self._tests, self.folder, fetches)
+            if config.baseline
+            else None
+        )
+        self.scored = [BASELINE, *self.systems] if self.baseline else self.systems
 
     def _data(self, data: DataSet, role: str) -> str:
         """Return the folder that will hold a data set's pairs."""
@@ -188,11 +206,31 @@ class TranslationJobs:
         parts = {part: {"direction": direction} for part, _, direction in self._decodings(tuning)}
         return as_json(decode=self._config.decode, parts=parts)
 
+    def comet_environment(self) -> str:
+        return as_json(digest=digest_path(COMET_PROJECT))
+
+    def fetch_comet(self) -> str:
+        return as_json(self.comet_model)
+
+    def _parts(self, system: str) -> list[str]:
+        if self.baseline and system == BASELINE:
+            return list(self.baseline.parts)
+        return [part for part, _, _ in self._decodings(system.partition(".")[2])]
+
+    def output_parts(self, system: str) -> list[str]:
+        return [f"{self.folder}/outputs/{system}/{part}" for part in self._parts(system)]
+
+    def comet(self, system: str) -> str:
+        return as_json(name=self._config.comet.model, parts={part: {} for part in self._parts(system)})
+
+    def comet_scores(self, system: str) -> list[str]:
+        return [f"{self.folder}/comet/{system}"] if self.comet_model else []
+
     def measure(self) -> str:
         return as_json(metrics=self._config.metrics, bleu_tokenizer=self._config.bleu_tokenizer)
 
     def compare(self) -> str:
-        return as_json(systems=self.systems, statistics=self._statistics)
+        return as_json(systems=self.scored, statistics=self._statistics)
 
     def warning_folders(self) -> list[str]:
         """Return the outputs, beside the corpus, whose records may warn of dropped or odd data."""
@@ -200,6 +238,7 @@ class TranslationJobs:
             *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
             *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
             *(f"{self.folder}/models/{system}" for system in self.systems),
+            *(self.baseline.converted if self.baseline else []),
         ]
 
     def table(self) -> str:

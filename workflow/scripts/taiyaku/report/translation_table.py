@@ -41,10 +41,14 @@ def _cell(row: Row | None, best: float) -> str:
 
 
 def _heading(row: Row) -> str:
-    """Name a table's metric and direction, and BLEU's tokenizer, which can double a score."""
+    """Name a table's metric and direction, and the setting that can double its scores."""
     name = METRIC_NAMES.get(row["metric"], row["metric"].upper())
     signature = dict(field.partition(":")[::2] for field in row["signature"].split("|"))
-    detail = f" (tokenizer {signature['tok']})" if row["metric"] == "bleu" else ""
+    detail = ""
+    if row["metric"] == "bleu":
+        detail = f" (tokenizer {signature['tok']})"
+    elif row["metric"] == "comet":
+        detail = f" ({escape(signature['model'])})"
     return f"## {name}, {row['direction'].replace('-', ' to ')}{detail}"
 
 
@@ -62,6 +66,18 @@ def _score_table(rows: Sequence[Row], formats: Sequence[str]) -> str:
                 best = max(float(row["score"]) for row in line if row)
                 lines.append([escape(test_set), escape(tuning), *(_cell(row, best) for row in line)])
     return table(["Test set", "Tuning", *baseline, *map(escape, formats)], lines, text_columns=2)
+
+
+def _without_baseline(rows: Sequence[Row]) -> list[str]:
+    """Say which rows of a table the baseline missed, as their marks mean something else."""
+    covered = {row["test_set"] for row in rows if row["system"] == BASELINE}
+    missed = [row for row in rows if row["test_set"] not in covered]
+    if not missed:
+        return []
+    text = f"No baseline for {', '.join(map(escape, _distinct(row['test_set'] for row in missed)))}."
+    if opponents := _distinct(f"`{row['versus']}`" for row in missed if row["versus"]):
+        text += f" The marks there compare with {' and '.join(opponents)}."
+    return [paragraph(text)]
 
 
 def _legend(rows: Sequence[Row]) -> str:
@@ -117,7 +133,7 @@ def render(
     formats = list(tokens_seen)
     blocks = ["# Translation study", "## Corpus", *filter_summary(corpus)]
     if warnings:
-        blocks += ["## SFT, dev and test data", bullets([escape(warning) for warning in warnings])]
+        blocks += ["## Warnings", bullets([escape(warning) for warning in warnings])]
     blocks += [
         "## Continued pre-training",
         table(["", *map(escape, formats)], [["Tokens seen", *(f"{n:,}" for n in tokens_seen.values())]], 1),
@@ -128,6 +144,8 @@ def render(
         for direction in _distinct(row["direction"] for row in rows):
             chosen = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
             blocks += [_heading(chosen[0]), _score_table(chosen, formats)]
+            if any(row["system"] == BASELINE for row in rows):
+                blocks += _without_baseline(chosen)
     return "\n\n".join([*blocks, _legend(rows)]) + "\n"
 
 

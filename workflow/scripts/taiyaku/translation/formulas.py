@@ -35,4 +35,4 @@ def chrf(sums: Array) -> Array:
     return 100 * _ratio((1 + CHRF_BETA**2) * precision * recall, CHRF_BETA**2 * precision + recall)
 
 
-FORMULAS: dict[str, Formula] = {"bleu": bleu, "chrf": chrf, **dict.fromkeys(RATES, percentage)}
+FORMULAS: dict[str, Formula] = {"bleu": bleu, "chrf": chrf, **dict.fromkeys(("comet", *RATES), percentage)}

@@ -1,5 +1,7 @@
 """Stage: turn one system's translations into per-segment statistics, so that comparing tokenises nothing."""
 
+import json
+
 from pydantic import Field
 
 from taiyaku.config.base import Settings, language_pair
@@ -7,10 +9,9 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.config.scoring import DEFAULT_METRICS, Metric
 from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
-from taiyaku.translation.measurement import read_json_lines, write_measurement
+from taiyaku.translation.measurement import SEGMENT_SCORES, SegmentScores, read_json_lines, write_measurement
 from taiyaku.translation.metrics import Scorer
-
-SEGMENTS = "segments.jsonl"
+from taiyaku.translation.segments import SEGMENTS
 
 
 class StageSettings(Settings):
@@ -35,7 +36,11 @@ def run(settings: StageSettings, job: Job) -> Facts:
         if "bleu" in settings.metrics:
             tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer.get(target), target)
         scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
-        write_measurement(scorer.measure(hypotheses, documents, truncated), job.out / name)
+        comet = None
+        if "comet" in settings.metrics:
+            comet = SegmentScores(**json.loads((job.input("comet") / name / SEGMENT_SCORES).read_bytes()))
+        flags = None if None in truncated else truncated
+        write_measurement(scorer.measure(hypotheses, documents, flags, comet), job.out / name)
         counts[name] = len(segments)
     if not counts:
         raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")

@@ -3,13 +3,21 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from taiyaku.config.errors import UserError
 
 FORMAT_VERSION = 1
 HEADER = "measurement.json"
 STATISTICS = "statistics.jsonl"
+SEGMENT_SCORES = "scores.json"
+
+
+class SegmentScores(NamedTuple):
+    """What a neural metric gave each segment, in order, on its own scale of about 0 to 1."""
+
+    signature: str
+    scores: list[float]
 
 
 @dataclass(frozen=True)

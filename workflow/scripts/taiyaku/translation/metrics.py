@@ -1,4 +1,4 @@
-"""Per-segment statistics of BLEU, chrF and the rates of faulty outputs."""
+"""Per-segment statistics of BLEU, chrF, COMET and the rates of faulty outputs."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from taiyaku.config.scoring import Metric
 from taiyaku.data import language_id
 from taiyaku.data.corpus import sentence_key
 from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
-from taiyaku.translation.measurement import Measurement
+from taiyaku.translation.measurement import Measurement, SegmentScores
 
 
 def _rate_statistics(flags: Iterable[bool]) -> list[list[float]]:
@@ -31,12 +31,12 @@ class Scorer:
     ) -> None:
         if not references or len(sources) != len(references):
             raise ValueError(f"cannot score {len(sources)} sources against {len(references)} references")
-        self._language = language
+        self._language, self._metrics = language, list(dict.fromkeys(metrics))
         self._source_keys = [sentence_key(source) for source in sources]
         self._digest = hashlib.sha256(json.dumps([list(sources), list(references)]).encode()).hexdigest()
         self._sacrebleu: dict[str, Any] = {}
         # sacreBLEU takes a list of reference translations, each of which is a list of all the segments.
-        for metric in dict.fromkeys(metrics):
+        for metric in self._metrics:
             if metric == "bleu":
                 tokenizer = check_bleu_tokenizer(bleu_tokenizer, language)
                 self._sacrebleu[metric] = BLEU(tokenize=tokenizer, references=[references])
@@ -48,16 +48,23 @@ class Scorer:
         hypotheses: Sequence[str],
         documents: Sequence[str | None] | None = None,
         truncated: Sequence[bool] | None = None,
+        comet: SegmentScores | None = None,
     ) -> Measurement:
         """Measure one system. Without its decoder's `truncated` flags, there is no such rate."""
         # sacreBLEU would cut the longer list without a word.
         if len(hypotheses) != len(self._source_keys):
             raise ValueError(f"{len(hypotheses)} hypotheses for {len(self._source_keys)} references")
-        signatures, statistics = {}, {}
-        for name, metric in self._sacrebleu.items():
-            # sacreBLEU has no public way to get at a segment's statistics; its own paired tests call this.
-            statistics[name] = metric._extract_corpus_statistics(hypotheses, None)
-            signatures[name] = str(metric.get_signature())
+        signatures: dict[str, str] = {}
+        statistics: dict[str, list[list[float]]] = {}
+        for name in self._metrics:
+            if metric := self._sacrebleu.get(name):
+                # sacreBLEU has no public way to a segment's statistics; its own paired tests call this.
+                statistics[name] = metric._extract_corpus_statistics(hypotheses, None)
+                signatures[name] = str(metric.get_signature())
+            elif name == "comet":
+                if comet is None or len(comet.scores) != len(hypotheses):
+                    raise ValueError(f"each of the {len(hypotheses)} hypotheses needs one COMET score")
+                signatures[name], statistics[name] = comet.signature, [[score, 1] for score in comet.scores]
 
         keys = [sentence_key(hypothesis) for hypothesis in hypotheses]
         signatures["empty"] = "output:blank"

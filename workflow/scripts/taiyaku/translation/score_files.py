@@ -1,6 +1,6 @@
 """Score plain files of translations, a line for a line, and test each against the first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import language_pair
@@ -8,6 +8,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Metric
 from taiyaku.config.statistics import Statistics
 from taiyaku.data.lines import read_lines
+from taiyaku.translation.comet_scorer import CometScorer
 from taiyaku.translation.metrics import Scorer
 from taiyaku.translation.score_rows import Contest, Row, score_rows
 
@@ -34,8 +35,12 @@ def score_files(
     bleu_tokenizer: str | None,
     statistics: Statistics,
     encoding: str,
+    start_comet: Callable[[], CometScorer],
 ) -> list[Row]:
-    """Return the rows of scores.tsv, in which a system is named by its path as given."""
+    """Return the rows of scores.tsv, in which a system is named by its path as given.
+
+    COMET takes long to start, so that waits until the files have passed their checks.
+    """
     _, target = language_pair(direction)
     references = list(read_lines(reference, encoding))
     if not any(line.strip() for line in references):
@@ -46,7 +51,11 @@ def score_files(
     scorer = Scorer(sources, references, target, metrics, bleu_tokenizer)
     # Systems go by position until the end, because one file may be given twice.
     paths = {str(position): path for position, path in enumerate(systems)}
-    measured = {position: scorer.measure(lines) for position, lines in zip(paths, outputs, strict=True)}
+    comet = start_comet() if "comet" in metrics else None
+    measured = {}
+    for position, lines in zip(paths, outputs, strict=True):
+        scores = comet.score(sources, lines, references, label=paths[position]) if comet else None
+        measured[position] = scorer.measure(lines, comet=scores)
     baseline, *others = paths
     contest = Contest(reference.name, direction, measured, dict.fromkeys(others, baseline))
     return [

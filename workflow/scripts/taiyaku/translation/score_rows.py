@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import RATES
 from taiyaku.config.statistics import Statistics
-from taiyaku.stats.bootstrap import Measured, bootstrap, document_units
+from taiyaku.stats.bootstrap import Estimate, Measured, bootstrap, document_units
 from taiyaku.stats.significance import Difference, enough_resamples, holm, paired_test
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.measurement import Measurement
@@ -17,6 +20,9 @@ SCORE_COLUMNS = (
     *("versus", *Difference._fields, "p_adjusted", "signature"),
 )
 COMPARISON_COLUMNS = (*SCORE_COLUMNS, "family")
+
+# A segment's COMET score moves by up to about 1e-6 with the padding of its batch.
+COMET_ROUNDING = 1e-5
 
 Row = dict[str, Any]
 
@@ -55,19 +61,29 @@ def _check_paired(contest: Contest) -> None:
         problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
         if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
             raise UserError(f"{problem}: their sources, references or document ids differ")
-        if measurement.signatures != expected.signatures:
+        # Files of outputs do not say which were cut off.
+        if measurement.signatures | {"truncated": ""} != expected.signatures | {"truncated": ""}:
             raise UserError(f"{problem}: they were measured with different metrics or tokenizers")
 
 
 def _entries(contest: Contest) -> Iterator[_Entry]:
     for system, measurement in contest.systems.items():
         for metric in measurement.signatures:
-            versus = contest.versus.get(system) if metric in measurement.statistics else None
+            versus = contest.versus.get(system)
+            if versus and metric not in contest.systems[versus].statistics.keys() & measurement.statistics:
+                versus = None
             yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
     for kind, system, versus in contest.other_pairs:
         for metric in contest.systems[system].statistics:
             if metric not in RATES:
                 yield _Entry(system, metric, versus, f"{kind}:{metric}:{contest.direction}", in_scores=False)
+
+
+def _with_ties(estimate: Estimate, opponent: Estimate) -> Estimate:
+    """Count COMET scores that differ only by rounding as equal, or a few real differences would seem many."""
+    (ours,), (theirs,) = estimate.by_unit, opponent.by_unit
+    tied = np.abs(ours - theirs) <= COMET_ROUNDING * ours[:, 1:]
+    return replace(estimate, by_unit=(np.where(tied, theirs, ours),))
 
 
 def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
@@ -95,7 +111,10 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
             row["score"], (row["ci_low"], row["ci_high"]) = estimate.score, estimate.interval
             row["signature"] += f"|bs:{resamples}|unit:{unit}|seed:{settings.seed}"
             if entry.versus is not None:
-                difference = paired_test(estimate, estimates[entry.versus, entry.metric])
+                opponent = estimates[entry.versus, entry.metric]
+                if entry.metric == "comet":
+                    estimate = _with_ties(estimate, opponent)
+                difference = paired_test(estimate, opponent)
                 row |= {"versus": entry.versus, **difference._asdict()}
         yield entry, row
 

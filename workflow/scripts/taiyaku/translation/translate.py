@@ -1,31 +1,22 @@
 """Stage: translate one test set, in one direction, with a tuned model."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from taiyaku.config.base import Settings, language_pair
+from taiyaku.config.base import Settings
 from taiyaku.config.decoding import Decode
-from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
-from taiyaku.data.corpus import read_direction
 from taiyaku.models.decoder import decode
 from taiyaku.models.folder import tuned_prompt
 from taiyaku.models.loading import load_for_inference
 from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.translation.prompts import extract_answer, one_line, render_prompt
+from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
 
 class StageSettings(Settings):
     direction: str
     decode: Decode
-
-
-class Translation(NamedTuple):
-    raw: str
-    hypothesis: str
-    truncated: bool
 
 
 def translate(
@@ -47,17 +38,9 @@ def translate(
 
 def run(settings: StageSettings, job: Job) -> Facts:
     model = job.input("model")
-    pairs = read_direction(job.input("set"), *language_pair(settings.direction))
-    if not pairs:
-        raise UserError(f"{job.input('set')} has no segment for {settings.direction}")
+    pairs = read_test_set(job.input("set"), settings.direction)
     sources = [pair.first for pair in pairs]
     translations = translate(model, settings.direction, sources, settings.decode, job.micro_batch, job.label)
-    with (job.out / "segments.jsonl").open("w", encoding="utf-8") as file:
-        for pair, translation in zip(pairs, translations, strict=True):
-            segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
-            file.write(json.dumps(segment | translation._asdict(), ensure_ascii=False) + "\n")
-    return {
-        "segments": len(pairs),
-        "truncated": sum(translation.truncated for translation in translations),
+    return write_segments(pairs, translations, job.out) | {
         "precision": str(load_for_inference(model, settings.decode.precision).dtype).removeprefix("torch."),
     }

@@ -1,0 +1,68 @@
+# COMET. Its environment and its model are made ready where the network is.
+
+from taiyaku.pipeline.translation_jobs import COMET_PROJECT
+
+
+rule comet_environment:
+    """Build COMET's locked environment in the cache."""
+    output:
+        directory(RESULTS + "/envs/comet"),
+    log:
+        RESULTS + "/logs/comet_environment.log",
+    benchmark:
+        RESULTS + "/benchmarks/comet_environment.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.comet_environment(),
+        code=code("environment"),
+    shell:
+        command("environment", "--project {COMET_PROJECT:q}")
+
+
+rule fetch_comet:
+    """Take the COMET model, and its encoder's tokenizer, from the hub or from the user's folder."""
+    output:
+        directory(TRANSLATION.folder + "/comet_model"),
+    log:
+        RESULTS + "/logs/fetch_comet.log",
+    benchmark:
+        RESULTS + "/benchmarks/fetch_comet.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.fetch_comet(),
+        code=code("fetch_comet"),
+    shell:
+        command("fetch_comet")
+
+
+rule comet:
+    """Score each of a system's segments. The store keeps each set and direction apart."""
+    input:
+        outputs=TRANSLATION.folder + "/outputs/{system}",
+        model=rules.fetch_comet.output,
+        environment=rules.comet_environment.output,
+    output:
+        directory(TRANSLATION.folder + "/comet/{system,[^/]+}"),
+    log:
+        RESULTS + "/logs/comet/{system}.log",
+    benchmark:
+        RESULTS + "/benchmarks/comet/{system}.tsv"
+    threads: MODEL_THREADS
+    resources:
+        **MODEL_RESOURCES,
+        mem_mb=8000,
+    params:
+        settings=lambda wildcards: TRANSLATION.comet(wildcards.system),
+        parts=lambda wildcards: TRANSLATION.output_parts(wildcards.system),
+        code=code("comet"),
+    shell:
+        command(
+            "comet",
+            "--model {input.model:q} --environment {input.environment:q} --each-translations {params.parts:q}",
+        )

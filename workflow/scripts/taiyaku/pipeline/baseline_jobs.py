@@ -1,0 +1,91 @@
+"""From `translation.baseline` to the inputs and settings of its jobs."""
+
+from collections.abc import Mapping, Sequence
+
+from taiyaku.config.baseline import Baseline
+from taiyaku.config.errors import UserError
+from taiyaku.data.download import RemoteFile
+from taiyaku.data.sources import local_file
+from taiyaku.pipeline.commands import as_json
+from taiyaku.pipeline.fetches import Fetches
+from taiyaku.translation import jparacrawl
+
+_KEY = "translation.baseline"
+
+
+class BaselineJobs:
+    def __init__(
+        self,
+        config: Baseline,
+        directions: Sequence[str],
+        tests: Mapping[str, str],
+        folder: str,
+        fetches: Fetches,
+    ) -> None:
+        """`directions` are those of the study's own systems, and `tests` has the folder of each test set."""
+        self._config, self._folder, self._fetches = config, folder, fetches
+        self._names = (
+            dict.fromkeys(directions, config.model) if isinstance(config.model, str) else config.model or {}
+        )
+        self.from_files = not self._names
+        self._archives: dict[str, dict[str, RemoteFile]] = {}
+        self._models = {direction: self._model(direction) for direction in self._names}
+        known = sorted({name for files in self._archives.values() for name in files})
+        for key, names in {"urls": config.urls, "checksums": config.checksums}.items():
+            if unknown := names.keys() - known:
+                raise UserError(
+                    f"{_KEY}.{key}: {min(unknown)} is not among its archives ({', '.join(known) or 'none'})"
+                )
+        if unused := config.prefix.keys() - self._names.keys():
+            raise UserError(f"{_KEY}.prefix: there is no model for {min(unused)}")
+
+        places = [(name, way) for name in tests for way in config.outputs.get(name, self._names)]
+        self.parts = dict(sorted((f"{name}.{way}", (name, way)) for name, way in places))
+        """The test set and direction of each part, in the runner's order."""
+        self.test_sets = [tests[name] for name, _ in self.parts.values()]
+        self.models = [self._models[way] for _, way in self.parts.values() if way in self._models]
+        self.converted = [self._models[direction] for direction in self._archives]
+        self.settings = as_json(parts={part: self._part(*place) for part, place in self.parts.items()})
+
+    def _model(self, direction: str) -> str:
+        """Return the folder that will hold a direction's model."""
+        name = self._names[direction]
+        if not name.startswith("jparacrawl/"):
+            return self._fetches.model(name, f"{_KEY}.model")
+        if name not in jparacrawl.SIZES:
+            raise UserError(f"{_KEY}.model: {name} is neither {' nor '.join(jparacrawl.SIZES)}")
+        if direction not in jparacrawl.DIRECTIONS:
+            raise UserError(f"{_KEY}.model: {name} translates between en and ja, not {direction}")
+        self._archives[direction] = {
+            name: file.model_copy(
+                update={
+                    "url": self._config.urls.get(name, file.url),
+                    "sha256": self._config.checksums.get(name, file.sha256),
+                }
+            )
+            for name, file in jparacrawl.archives(jparacrawl.SIZES[name], direction).items()
+        }
+        self.downloads(direction)
+        return f"{self._folder}/baseline/{direction}"
+
+    def _part(self, test_set: str, direction: str) -> dict[str, object]:
+        config = self._config
+        if self.from_files:
+            try:
+                return {"direction": direction, "file": local_file(config.outputs[test_set][direction])}
+            except UserError as error:
+                raise UserError(f"{_KEY}.outputs.{test_set}.{direction}: {error}") from None
+        return {
+            "direction": direction,
+            "beam_size": config.beam_size,
+            "prefix": config.prefix.get(direction),
+            "both_ways": list(self._models.values()).count(self._models[direction]) > 1,
+        }
+
+    def downloads(self, direction: str) -> list[str]:
+        return self._fetches.files(list(self._archives[direction].values()))
+
+    def convert(self, direction: str) -> str:
+        weights, subwords = self._archives[direction].values()
+        size = jparacrawl.SIZES[self._names[direction]]
+        return as_json(size=size, direction=direction, weights=weights, subwords=subwords)

@@ -1,0 +1,38 @@
+"""One system's translations of one test set in one direction, as every kind of system writes them."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.base import language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import Facts
+from taiyaku.data.corpus import Pair, read_direction
+
+SEGMENTS = "segments.jsonl"
+
+
+class Translation(NamedTuple):
+    raw: str
+    hypothesis: str
+    truncated: bool
+
+
+def read_test_set(folder: Path, direction: str) -> list[Pair]:
+    pairs = read_direction(folder, *language_pair(direction))
+    if not pairs:
+        raise UserError(f"{folder} has no segment for {direction}")
+    return pairs
+
+
+def write_segments(
+    pairs: Sequence[Pair], translations: Sequence[Translation], folder: Path, *, decoded: bool = True
+) -> Facts:
+    """Outputs that were not `decoded` here do not say whether they were cut off."""
+    unknown = {} if decoded else {"truncated": None}
+    with (folder / SEGMENTS).open("w", encoding="utf-8") as file:
+        for pair, translation in zip(pairs, translations, strict=True):
+            segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
+            file.write(json.dumps(segment | translation._asdict() | unknown, ensure_ascii=False) + "\n")
+    return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
