@@ -5,6 +5,7 @@ reader refuses. Here each becomes a shell that only keeps its state.
 """
 
 import pickle
+import re
 import zipfile
 from collections import OrderedDict
 from pathlib import Path
@@ -16,6 +17,8 @@ import torch
 from taiyaku.config.errors import UserError
 
 _PROJECTION = "decoder.output_projection.weight"
+# Version 0.12.2 saves a second set of its encoder's weights, which it rebuilds from the first on loading.
+_COPY = re.compile(r"encoder\.layers\.\d+\.\w+_(weight|bias)")
 _ALLOWED = {
     ("collections", "OrderedDict"): OrderedDict,
     ("torch._utils", "_rebuild_tensor_v2"): torch._utils._rebuild_tensor_v2,
@@ -30,6 +33,9 @@ class _Shell(dict[Any, Any]):
 
     def __setstate__(self, state: object) -> None:
         self.state = state
+
+    def __call__(self, *arguments: object) -> "_Shell":
+        return _Shell()
 
     def extend(self, items: object) -> None:
         """Stand in for a kind of list."""
@@ -56,6 +62,8 @@ def _with_current_names(weights: dict[str, Any]) -> dict[str, Any]:
     """Split and rename what fairseq stored differently before version 0.10."""
     current: dict[str, Any] = {}
     for name, tensor in weights.items():
+        if _COPY.fullmatch(name):
+            continue
         attention, fused, kind = name.partition(".in_proj_")
         if fused:
             current |= {

@@ -55,8 +55,10 @@ def choose_target(
 
     `tasks` is the `task_specific_params` of the model's config, where T5 lists its prefixes.
     """
-    vocabulary = sorted(tokenizer.get_vocab())
-    if hasattr(tokenizer, "src_lang") and (tokens := _by_code(_START_TOKENS, vocabulary)):
+    # M2M-100 may keep its codes apart from its vocabulary.
+    vocabulary = sorted({*tokenizer.get_vocab(), *getattr(tokenizer, "lang_token_to_id", ())})
+    if hasattr(tokenizer, "src_lang"):
+        tokens = _by_code(_START_TOKENS, vocabulary)
         source_code = _choose(source, tokens, "from").strip("_")
         return Target(prefix or "", source_code, _choose(target, tokens, "into"))
     if prefix is not None:
