@@ -216,7 +216,7 @@ def test_two_nodes_on_loopback_give_the_weights_of_one_process(scenario, alone, 
 
 def test_several_nodes_need_a_slurm_job(tmp_path, monkeypatch):
     monkeypatch.delenv("SLURM_JOB_ID", raising=False)
-    with pytest.raises(UserError, match=r"resources\.nodes is 2, which needs a Slurm job"):
+    with pytest.raises(UserError, match="`nodes` is 2, which needs a Slurm job"):
         launch("scenarios", {}, new_job(tmp_path, parallelism=Parallelism(nodes=2)))
 
 

@@ -1,5 +1,6 @@
 """A crash costs minutes, leaves nothing that looks finished, and needs no manual step."""
 
+import json
 import os
 import random
 import signal
@@ -8,6 +9,7 @@ import sys
 import time
 
 import pytest
+from safetensors.numpy import load
 
 from taiyaku.config.job import read_record
 from taiyaku.pipeline.locks import job_lock, run_lock
@@ -30,11 +32,12 @@ def kill(run):
 
 def kill_inside_a_checkpoint(run, store):
     def half_written():
-        return [
-            path
-            for path in store.glob("*/work/checkpoint.partial")
-            if path.with_suffix(".safetensors").exists()
-        ]
+        """A state has been begun that is later than the last one recorded."""
+        for record in store.glob("*/work/checkpoint.safetensors"):
+            saved = json.loads(load(record.read_bytes())["progress"].tobytes())["step"]
+            if (record.parent / f"state-{saved + 1}").exists():
+                return True
+        return False
 
     while True:
         wait_for(half_written, run, pause=0.001)

@@ -63,7 +63,7 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
 
     record = read_record(tmp_path / PRETRAINED)
     assert 0 < saved <= record["facts"]["resumed_from"] < record["facts"]["steps"]
-    assert record["processes"] == 2
+    assert record["facts"]["processes"] == 2
     assert "CANCELLED" in terminal.read_text()
     assert "localrule fetch_model" in terminal.read_text()
     assert len(read_table(tmp_path / "results/mine/translation/scores.tsv")) == 2 * 5

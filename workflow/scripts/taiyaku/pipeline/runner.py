@@ -69,15 +69,15 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         )
         started = time.monotonic()
         facts = _call(request, job)
-        processes = parallelism.devices * parallelism.nodes
+        # Workers report the libraries that they imported, which cannot be seen from here.
+        versions = {name: version(name) for name in _LIBRARIES if name in sys.modules}
+        versions |= facts.pop("versions", {})
         record = {
             "format_version": FORMAT_VERSION,
             "key": key,
             "facts": facts,
             "seconds": round(time.monotonic() - started, 2),
-            "processes": processes,
-            # What other processes imported cannot be seen from here.
-            "versions": {name: version(name) for name in _LIBRARIES if name in sys.modules or processes > 1},
+            "versions": versions,
         }
         write_json(out / RECORD, recipe | record)
 
