@@ -1,0 +1,65 @@
+# Kondo, Utsuro, Morishita and Nagata, at full size: five pre-training runs of a 3.8B model, each some
+# 30 hours on one H100. Every value is the paper's; docs/method.md lists the choices made where it is silent.
+# The experiment of its appendix A is not part of this file.
+name: paper-translation
+
+translation:
+  languages: [en, ja]
+  model: rinna/bilingual-gpt-neox-4b
+
+  corpus: jparacrawl  # downloading it accepts NTT's terms, which allow research use only
+  filter:  # the paper keeps 20.8 million pairs
+    encoder: setu4993/LEALLA-large
+    min: 0.4
+    max: 0.95
+    shards: 16
+    deduplicate: false  # the paper takes neither of these steps
+    decontaminate: false
+
+  formats: [original, monolingual, en-ja, ja-en, mix, en-ja2mix]
+  pretrain:
+    dev: sacrebleu/wmt20+wmt21
+    block_size: 2048
+    batch_size: 256
+    epochs: 1
+    learning_rate: 1.5e-4
+    schedule: cosine
+
+  finetune:
+    train:  # about 15,000 pairs in each direction
+      - sacrebleu/wmt20/dev
+      - sacrebleu/wmt20
+      - flores200/dev
+      - flores200
+      - {name: kftt/train, sample: 10000}
+    dev: sacrebleu/wmt21
+    decontaminate: false
+    batch_size: 64
+    epochs: 5
+    schedule: inverse_sqrt
+    lora: {rank: 16, alpha: 32, dropout: 0.05}
+    tunings:
+      - {name: full, learning_rate: 3.0e-5}
+      - {name: lora, learning_rate: 2.0e-4}
+
+  # Table 4. Each set is translated both ways, but WMT22 has its own text for each.
+  # Get the manual sets as docs/data.md says, or delete their lines.
+  test_sets:
+    aspec: aspec  # manual
+    jesc: jesc
+    kftt: kftt
+    ted: ted/tst2015  # manual
+    bsd: bsd
+    wmt19-robust-enja: sacrebleu/mtnt2019/en-ja
+    wmt19-robust-jaen: sacrebleu/mtnt2019/ja-en
+    wmt20-robust1-enja: sacrebleu/wmt20/robust/set1
+    wmt20-robust2-enja: sacrebleu/wmt20/robust/set2/en-ja
+    wmt20-robust2-jaen: sacrebleu/wmt20/robust/set2/ja-en
+    iwslt21: iwslt21/dev  # manual
+    wmt22: sacrebleu/wmt22
+  metrics: [bleu, comet]
+  comet: {model: Unbabel/wmt22-comet-da}
+  baseline: jparacrawl/big  # the paper does not name the size
+
+statistics:
+  unit: segment
