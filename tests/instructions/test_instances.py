@@ -152,7 +152,7 @@ def test_germanquad_parquet(tmp_path, supply):
         named("germanquad")
     instances, facts = read_instances(named("germanquad", size=1, checksums={path.name: digest_file(path)}))
     assert instances == QUESTION
-    assert "germanquad may not be the published set" in facts["warnings"][0]
+    assert "it may not be the published set" in facts["warnings"][0]
 
 
 def test_marc_labels_are_stars_minus_one(supply):

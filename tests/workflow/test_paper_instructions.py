@@ -261,7 +261,7 @@ def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, 
     assert page.count("temperature 0.6, top-p 0.9, top-k 50 and repetition penalty 1.") == 2
     assert page.count("top-k 20 and repetition penalty 1.05.") == 1
     assert "fquad: it has 4 instances, not the expected 3,188" in page
-    assert "drcd may not be the published set" in page
+    assert "drcd: it may not be the published set" in page
     assert "not run" not in page.lower()
     assert len(read_table(results / "neurons/language_activation.tsv")) == 2 * 5 * 6
     assert len(list(results.glob("neurons/figures/*.pdf"))) == 2

@@ -66,6 +66,8 @@ def _published(entry: Entry, file: RemoteFile, data: DataSet) -> dict[str, objec
             return {"file": stand_in, "layout": copy.layout, "note": copy.note, "accepted_size": size}
     files, warnings = apply_overrides([file], data)
     locate(files[file.name])  # which refuses a supplied file that has the wrong checksum
+    # The tables put the set's name before its warnings.
+    warnings = [warning.replace(str(data.name), "it", 1) for warning in warnings]
     return {"file": files[file.name], "warnings": warnings, "accepted_size": data.size}
 
 

@@ -62,7 +62,8 @@ def _text_notes(remarks: Sequence[tuple[Condition, str]]) -> Iterator[str]:
         for remark, places in _places(own).items():
             instructions[remark, places].append(f"`{name}`")
     for (remark, places), names in instructions.items():
-        yield f"{' and '.join(names)} texts {escape(remark)}: {places}."
+        listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+        yield f"{listed} texts {escape(remark)}: {places}."
 
 
 def instruction_notes(
