@@ -100,10 +100,7 @@ def with_codes(tokenizer, codes):
 
 def m2m_100(folder):
     model, vocabulary = pieces(folder)
-    # The published checkpoints list their language codes as special tokens.
-    codes = list(transformers.M2M100Tokenizer(vocabulary, model).lang_token_to_id)
-    tokenizer = transformers.M2M100Tokenizer(vocabulary, model, additional_special_tokens=codes)
-    return with_codes(tokenizer, {code: code for code in SENTENCES})
+    return with_codes(transformers.M2M100Tokenizer(vocabulary, model), {code: code for code in SENTENCES})
 
 
 def nllb(folder):
