@@ -11,7 +11,7 @@ set-resources:
   embed: &one_gpu
     # slurm_partition: gpu
     gres: gpu:1
-    mem_mb: 64000
+    mem_mb: 96000
     runtime: 480
   translate: *one_gpu
   translate_baseline: *one_gpu
@@ -43,6 +43,7 @@ set-resources:
     runtime: 720
   select_pairs: *whole_corpus
   pack: *whole_corpus
+  find_seen: *whole_corpus
   convert_baseline: *whole_corpus
 
 set-threads:

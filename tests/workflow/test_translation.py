@@ -1,27 +1,21 @@
-"""The translation study through Snakemake. All but the slow tests share one finished run."""
+"""The translation study through Snakemake, on a part of the demo in which the models really learn."""
 
 import copy
-import json
 
 import pytest
 import yaml
 
 from taiyaku.config.job import read_record
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.measurement import read_json_lines
+from tiny_study import changed
 from workflows import ROOT, snakemake, taiyaku
 
 DEMO = yaml.safe_load((ROOT / "config.yaml").read_bytes())
 TINY = {"name": "tiny", "resources": DEMO["resources"], "translation": copy.deepcopy(DEMO["translation"])}
 TINY["translation"]["formats"] = ["original", "en-ja", "ja-en"]
+del TINY["translation"]["finetune"]["tunings"][1:]
 OPPOSITE = {"en-ja": "ja-en", "ja-en": "en-ja"}
-
-
-def changed(**sections):
-    config = copy.deepcopy(TINY)
-    for name, value in sections.items():
-        old = config["translation"].get(name)
-        config["translation"][name] = old | value if isinstance(old, dict) else value
-    return config
 
 
 def bleu_rows(results, test_set):
@@ -57,14 +51,14 @@ def test_a_format_teaches_the_direction_that_it_was_concatenated_in(results):
     assert_direction_effect(bleu_rows(results, "synthetic"), ["original"])
 
 
-def test_scores_have_the_promised_columns_and_a_row_for_everything(results):
-    rows = read_table(results / "translation/scores.tsv")
+def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
+    rows = read_table(finished / "results/mine/translation/scores.tsv")
     assert " ".join(rows[0]) == (
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high p_value "
         "p_adjusted signature"
     )
-    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 6 * 2 * 6
-    assert bleu_rows(results, "synthetic")["en-ja.lora", "en-ja"]["versus"] == "original.lora"
+    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 5
+    assert {row["versus"] for row in rows if row["system"] == "en-de.lora"} == {"original.lora"}
 
 
 def test_the_run_ends_with_the_table_and_what_the_filter_caught(learnt, results):
@@ -86,15 +80,17 @@ def test_records_hold_the_effective_settings_and_the_models_revision(results):
     assert list(results.glob("logs/pretrain/en-ja/*/events.out.tfevents.*"))
 
 
-@pytest.mark.parametrize("system", ["en-ja.full", "en-ja.lora", "original.lora"])
-def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(results, system):
-    lines = (
-        (results / f"translation/outputs/{system}/synthetic.en-ja/segments.jsonl").read_text().splitlines()
-    )
-    one, other = map(json.loads, lines[:2])
-    model = results / "translation/models" / system
+@pytest.mark.parametrize(
+    ("system", "part", "limit"), [("en-ja.full", "synthetic.en-ja", 32), ("en-de.lora", "held.de-en", 4)]
+)
+def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(
+    results, finished, system, part, limit
+):
+    folder = (finished / "results/mine" if "lora" in system else results) / "translation"
+    one, other = read_json_lines(folder / "outputs" / system / part / "segments.jsonl")[:2]
     text = f"\ufeff{one['source']}\r\n\n{other['source']}"
-    result = taiyaku("translate", model, "--pair", "en-ja", "--max-new-tokens", 32, stdin=text)
+    options = ["--pair", part.partition(".")[2], "--max-new-tokens", limit]
+    result = taiyaku("translate", folder / "models" / system, *options, stdin=text)
     assert result.stdout == f"{one['hypothesis']}\n\n{other['hypothesis']}\n"
 
 
@@ -107,8 +103,11 @@ def test_the_translate_command_refuses_a_direction_that_was_not_tuned(results):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (changed(pretrain={"epoch": 2}), "translation.pretrain.epoch: unknown key"),
-        (changed(test_sets={"news": "news.tsv"}), "translation.test_sets.news: news.tsv does not exist"),
+        (changed(TINY, pretrain={"epoch": 2}), "translation.pretrain.epoch: unknown key"),
+        (
+            changed(TINY, test_sets={"news": "news.tsv"}),
+            "translation.test_sets.news: news.tsv does not exist",
+        ),
         ({"name": "empty"}, "there is nothing to run"),  # so the demo's sections did not leak in
         (TINY | {"resources": {"micro_batch": {"train": 1}}}, "resources.micro_batch.train: the rules are"),
     ],
@@ -131,6 +130,10 @@ def test_the_demo_shows_the_direction_effect(tmp_path):
         for name in ("en-ja", "en-ja2mix")
     }
     assert seen["en-ja2mix"] == pytest.approx(2 * seen["en-ja"], rel=0.01)
+    answered = read_table(tmp_path / "results/demo/instructions/scores.tsv")
+    assert {row["task"] for row in answered} == {"ls", "mrc", "rc"}
+    assert {row["instruction"] for row in answered} == {"en", "tgt", "tgt-mt"}
+    assert read_table(tmp_path / "results/demo/neurons/language_activation.tsv")
 
 
 @pytest.mark.slow

@@ -31,8 +31,8 @@ ASSUMPTIONS = (
     "Memory is for each GPU: 16 bytes per trained parameter (divided by resources.devices if "
     "resources.shard is on), 2 per parameter in bfloat16, and one pass's activations. For a model that only "
     "answers, it is the weights alone.",
-    "Disk is what stays. A running training job also keeps up to two checkpoints, of 12 bytes per trained "
-    "parameter each.",
+    "Disk is what stays, without downloads. A running training job also keeps checkpoints, of up to 36 bytes "
+    "per trained parameter.",
 )
 
 

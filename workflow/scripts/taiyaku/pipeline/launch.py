@@ -75,7 +75,7 @@ def _command(stage_module: str, settings: Mapping[str, Any], job: Job) -> list[s
     nodes = job.parallelism.nodes
     if nodes > 1 and "SLURM_JOB_ID" not in os.environ:
         raise UserError(
-            f"the resource `nodes` is {nodes}, which needs a Slurm job; use --profile profiles/slurm, or 1 node"
+            f"the resource `nodes` is {nodes}, which needs a Slurm job; use the Slurm profile, or 1 node"
         )
     # Given port 0, torchrun takes a free one itself, but other nodes could not learn which.
     rendezvous = f"{socket.gethostname()}:{free_port()}" if nodes > 1 else f"{LOOPBACK}:0"
