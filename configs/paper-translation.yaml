@@ -1,6 +1,5 @@
 # Kondo, Utsuro, Morishita and Nagata, at full size: five pre-training runs of a 3.8B model, each some
 # 30 hours on one H100. Every value is the paper's; docs/method.md lists the choices made where it is silent.
-# The experiment of its appendix A is not part of this file.
 name: paper-translation
 
 translation:
@@ -41,6 +40,18 @@ translation:
     tunings:
       - {name: full, learning_rate: 3.0e-5}
       - {name: lora, learning_rate: 2.0e-4}
+      # Appendix A: LoRA straight on 10 million pairs of the corpus, with one model for each direction.
+      - &appendix-a
+        name: direct-en-ja
+        directions: [en-ja]
+        method: lora
+        formats: [original]
+        corpus_band: {min: 0.76, max: 0.95}
+        dev: sacrebleu/wmt20+wmt21
+        epochs: 1
+        # The paper gives only 16.8M trainable parameters. This rank comes nearest, at the same scaling.
+        lora: {rank: 41, alpha: 82}
+      - {<<: *appendix-a, name: direct-ja-en, directions: [ja-en]}
 
   # Table 4. Each set is translated both ways, but WMT22 has its own text for each.
   # Get the manual sets as docs/data.md says, or delete their lines.

@@ -14,7 +14,9 @@ async def checked_decision(dag, *arguments, **keywords):
     jobs = [job for level in dag.toposorted() for job in level if job.is_shell]
     listed = {job: Listed(job.rule.name, request_in(job.shellcmd)) for job in jobs}
     # Commands that only look, such as --dag, have no executor.
-    start = Start(RUN, list(listed.values()), executing=bool(workflow.executor_plugin) and not workflow.dryrun)
+    start = Start(
+        RUN, list(listed.values()), executing=bool(workflow.executor_plugin) and not workflow.dryrun
+    )
     workflow.globals["START"] = start  # It holds the run's lock.
     dag.forcefiles.update(start.stale_outputs)
     await snakemakes_decision(dag, *arguments, **keywords)

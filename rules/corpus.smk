@@ -88,6 +88,18 @@ rule select_pairs:
         )
 
 
+use rule select_pairs as select_band with:
+    output:
+        directory(TRANSLATION.folder + "/bands/{band,[^/]+}"),
+    log:
+        RESULTS + "/logs/select_band/{band}.log",
+    benchmark:
+        RESULTS + "/benchmarks/select_band/{band}.tsv"
+    params:
+        settings=lambda wildcards: TRANSLATION.select_band(wildcards.band),
+        code=code("select_pairs"),
+
+
 rule sft_pairs:
     """Gather a tuning's SFT pairs, without those that share a side with a dev or test set."""
     input:

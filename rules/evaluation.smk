@@ -55,10 +55,33 @@ rule measure:
         command("measure", "--translations {input.outputs:q} --comet {input.comet:q}")
 
 
+rule find_seen:
+    """Find the segments that training gave away, in the test sets marked `decontaminate: false`."""
+    input:
+        sets=list(TRANSLATION.unguarded_tests().values()),
+        corpus=TRANSLATION.folder + "/filtered",
+        sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
+    output:
+        directory(TRANSLATION.folder + "/seen"),
+    log:
+        RESULTS + "/logs/find_seen.log",
+    benchmark:
+        RESULTS + "/benchmarks/find_seen.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.find_seen(),
+        code=code("find_seen"),
+    shell:
+        command("find_seen", "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q}")
+
+
 rule compare:
     """Score all systems, and test their differences."""
     input:
-        expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.scored),
+        measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.scored),
+        seen=TRANSLATION.seen(),
     output:
         directory(TRANSLATION.folder + "/compared"),
         tables=[TRANSLATION.folder + "/scores.tsv", TRANSLATION.folder + "/comparisons.tsv"],
@@ -73,7 +96,7 @@ rule compare:
         settings=lambda _: TRANSLATION.compare(),
         code=code("compare"),
     shell:
-        command("compare", "--measured {input:q} --publish {output.tables:q}")
+        command("compare", "--measured {input.measured:q} --seen {input.seen:q} --publish {output.tables:q}")
 
 
 rule translation_table:

@@ -1,4 +1,4 @@
-# The only rules that use the network.
+# Rules that use the network are local, so that a cluster's compute nodes need none.
 
 
 rule fetch_model:

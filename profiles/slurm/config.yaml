@@ -14,7 +14,8 @@ set-resources:
     mem_mb: 96000
     runtime: 480
   translate: *one_gpu
-  translate_baseline: *one_gpu
+  # CTranslate2 models, such as the paper's baseline, run on the CPU. Give a Hugging Face one `*one_gpu`.
+  translate_baseline: {mem_mb: 16000, runtime: 720}
   comet: *one_gpu
   translate_instructions: *one_gpu
   answer: &one_gpu_for_long
@@ -44,12 +45,13 @@ set-resources:
   select_pairs: *whole_corpus
   pack: *whole_corpus
   find_seen: *whole_corpus
+  select_band: *whole_corpus
   convert_baseline: *whole_corpus
 
 set-threads:
   embed: 4
   translate: 4
-  translate_baseline: 4
+  translate_baseline: 16
   comet: 4
   translate_instructions: 4
   answer: 4

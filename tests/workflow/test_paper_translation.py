@@ -4,6 +4,7 @@ import copy
 import json
 from collections import Counter
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -12,6 +13,7 @@ import yaml
 from file_server import serving
 from published_sets import StandIns
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.errors import UserError
 from taiyaku.config.job import read_record
 from taiyaku.config.study import parse_study
 from taiyaku.config.training import Lora
@@ -30,6 +32,7 @@ EN_JA = ("en", "ja")
 DIRECTIONS = ("en-ja", "ja-en")
 FORMATS = ("original", "monolingual", "en-ja", "ja-en", "mix", "en-ja2mix")
 SYSTEMS = {f"{name}.{tuning}": DIRECTIONS for name in FORMATS for tuning in ("full", "lora")}
+SYSTEMS |= {f"original.direct-{way}": (way,) for way in DIRECTIONS}
 TABLE_4 = {
     "aspec": (1812, 1812),
     "jesc": (2000, 2000),
@@ -160,6 +163,33 @@ def test_lora_trains_the_papers_share_of_the_papers_model(jobs):
     assert (trainable, f"{trainable / total:.2%}") == (6_488_064, "0.17%")
 
 
+@pytest.mark.parametrize("way", DIRECTIONS)
+def test_appendix_a_is_the_papers(jobs, way):
+    tuning = f"direct-{way}"
+    [train], settings = jobs.sft_sets(tuning)["train"], json.loads(jobs.finetune("original", tuning))
+    assert json.loads(jobs.select_band(train.rpartition("/")[2]))["band"] == {"min": 0.76, "max": 0.95}
+    assert (list(settings["prompts"]), jobs.tunings[tuning].dev.name) == ([way], "sacrebleu/wmt20+wmt21")
+    assert_has(settings["training"], {"epochs": 1, "keep": "best", "learning_rate": 2e-4})
+    assert trainable_parameters(jobs, tuning)[0] == pytest.approx(16.8e6, rel=0.011)
+
+
+@pytest.mark.parametrize(
+    ("keys", "encoder", "message"),
+    [
+        ({"formats": ["mixed"]}, "a/b", r"tunings\[0\]\.formats: mixed is none of"),
+        ({"formats": ["mix"]}, "a/b", "no tuning lists en-ja"),
+        ({"corpus_band": {}}, None, "need filter.encoder"),
+        ({"corpus_band": {}, "train": ["bsd"]}, "a/b", "either this or `train`"),
+    ],
+)
+def test_a_tuning_that_cannot_work_is_refused(keys, encoder, message):
+    config = copy.deepcopy(PRESET)
+    config["translation"]["filter"]["encoder"] = encoder
+    config["translation"]["finetune"]["tunings"] = [{"name": "lora", **keys}]
+    with pytest.raises(UserError, match=message):
+        parse_study(config)
+
+
 def test_evaluation_is_the_papers(config, jobs):
     assert {name: sizes(data) for name, data in config.test_sets.items()} == TABLE_4
     assert set(jobs.systems) == set(SYSTEMS)
@@ -222,6 +252,9 @@ def shrink(folder, server):
     study["pretrain"] |= {"dev": small(study["pretrain"]["dev"]), "block_size": 64, "batch_size": 16}
     sft = study["finetune"]
     sft |= {"train": list(map(small, sft["train"])), "dev": small(sft["dev"])}
+    for tuning in sft["tunings"]:
+        if "dev" in tuning:
+            tuning["dev"] = small(tuning["dev"])
     study["test_sets"] = {name: small(data) for name, data in study["test_sets"].items()}
     study["decode"] = {"max_new_tokens": 4}
     return config, stand_ins
@@ -245,6 +278,9 @@ def check_results(results, stand_ins):
     assert {reason for reason, count in filtered["dropped"].items() if count} == {"below_band", "above_band"}
     assert filtered["kept"] + sum(filtered["dropped"].values()) == len(stand_ins.sets["jparacrawl"])
     assert read_record(results / "sft/full")["facts"]["kept"] == 4 + 8 + 4 + 4 + 5
+    similarities = np.concatenate([np.load(path) for path in results.glob("similarities/*/similarity.npy")])
+    in_band = ((similarities >= 0.76) & (similarities < 0.95)).sum()
+    assert read_record(results / "sft/direct-en-ja")["facts"]["kept"] == in_band < filtered["kept"]
     table = " ".join((results / "table.md").read_text().split())
     assert "aspec has 4 pairs, not the published 1,812" in table
     assert "sacrebleu/wmt22 may not be the published set" in table

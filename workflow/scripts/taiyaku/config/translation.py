@@ -120,6 +120,7 @@ class Translation(Settings):
         _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
         _require_distinct(self.test_sets, "test_sets")
         self._check_formats()
+        self._check_tunings()
         self._check_directions()
         for key, data in self.data_sets():
             if data.split and key == "corpus":
@@ -151,6 +152,22 @@ class Translation(Settings):
                     problem = "would continue from itself" if parent in line else "is not a format"
                     raise ValueError(f"{key}.parent: {parent} {problem}")
                 line.append(parent)
+
+    def _check_tunings(self) -> None:
+        for number, tuning in enumerate(self.finetune.tunings):
+            key = f"finetune.tunings[{number}]"
+            if unknown := set(tuning.formats or []) - set(self.compared_formats):
+                raise ValueError(
+                    f"{key}.formats: {min(unknown)} is none of {', '.join(self.compared_formats)}"
+                )
+            if tuning.corpus_band and not self.filter.encoder:
+                raise ValueError(f"{key}.corpus_band: similarities need filter.encoder")
+            if tuning.corpus_band and tuning.train:
+                raise ValueError(f"{key}.corpus_band: give either this or `train`")
+        if all(tuning.formats for tuning in self.finetune.tunings):
+            tuned = {name for tuning in self.finetune.tunings for name in tuning.formats or []}
+            if idle := set(self.compared_formats) - tuned:
+                raise ValueError(f"formats: no tuning lists {min(idle)}, so it would never be tested")
 
     def _check_directions(self) -> None:
         listed = {"prompts": list(self.prompts), "finetune.directions": self.finetune.directions}

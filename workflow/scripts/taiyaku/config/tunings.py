@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, create_model
 
 from taiyaku.config.base import Name, Settings
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.filtering import Band
 from taiyaku.config.training import Beta, Lora, Training
 
 Method = Literal["full", "lora"]
@@ -44,6 +45,10 @@ class NamedTuning(Settings):
     """The tuning's name. Any key of `finetune` may stand beside it, and then holds for this tuning alone."""
     method: Method
     """Train all weights, or an adapter. The names `full` and `lora` imply it."""
+    formats: list[Name] | None = Field(None, min_length=1)
+    """The formats that get this tuning. By default, all that are compared."""
+    corpus_band: Band | None = None
+    """In place of `train`: the corpus's pairs in this band of similarity, as `{min: 0.76, max: 0.95}`."""
 
 
 def _expand(value: Any) -> Any:
@@ -72,7 +77,7 @@ class Finetune(Sft):
     tunings: list[Annotated[Tuning, BeforeValidator(_expand)]] = Field(
         ["full", "lora"], min_length=1, validate_default=True
     )
-    """The ways of tuning that every format gets."""
+    """The ways of tuning that the formats get."""
 
     def for_tuning(self, tuning: NamedTuning) -> Sft:
         """Return the settings with one tuning's overrides applied."""

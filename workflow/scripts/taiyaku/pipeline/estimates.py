@@ -149,12 +149,13 @@ class Estimates:
             yield self._training(
                 "pretrain", shape, None, tokens and tokens * pretrain.epochs, at_once, len(trained)
             )
-        formats, length = len(config.compared_formats), _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
+        length = _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
         decoded: list[float | None] = []
         for tuning in config.finetune.tunings:
             sft = config.finetune.for_tuning(tuning)
             directions = sft.directions or config.directions
-            examples = self._total(config, sft.train, directions)
+            formats = len(tuning.formats or config.compared_formats)
+            examples = self._total(config, [config.corpus] if tuning.corpus_band else sft.train, directions)
             yield self._training(
                 f"finetune {tuning.name}",
                 shape,
@@ -163,6 +164,6 @@ class Estimates:
                 self._pass_tokens("finetune", length, sft.batch_size),
                 formats,
             )
-            decoded.append(self._total(config, list(config.test_sets.values()), directions))
-        written = None if None in decoded else sum(n or 0 for n in decoded) * formats * _TOKENS_PER_PAIR / 2
+            decoded += [self._total(config, list(config.test_sets.values()), directions)] * formats
+        written = None if None in decoded else sum(n or 0 for n in decoded) * _TOKENS_PER_PAIR / 2
         yield Estimate("translate", written, 2 * shape.parameters, written and written / _DECODED_PER_HOUR)

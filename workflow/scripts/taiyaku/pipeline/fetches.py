@@ -36,6 +36,6 @@ class Fetches:
 
     def files(self, files: Sequence[RemoteFile]) -> list[str]:
         """Return the receipts to wait for. The files themselves stay in the cache, or in TAIYAKU_DATA."""
-        names = {folder_name(file.name, file.name): _with_supplied_digest(file) for file in files}
+        names = {folder_name(file.name, file): _with_supplied_digest(file) for file in files}
         self.downloads |= {name: as_json(files=[file]) for name, file in names.items()}
         return [f"{self._results}/downloads/{name}" for name in names]

@@ -29,6 +29,7 @@ STAGES = {
     "fetch_comet": Stage("taiyaku.translation.fetch_comet"),
     "comet": Stage("taiyaku.translation.comet", stored=True),
     "measure": Stage("taiyaku.translation.measure"),
+    "find_seen": Stage("taiyaku.translation.find_seen"),
     "compare": Stage("taiyaku.translation.compare"),
     "translation_table": Stage("taiyaku.report.translation_table"),
     "instances": Stage("taiyaku.instructions.instances"),

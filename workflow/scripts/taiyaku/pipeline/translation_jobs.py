@@ -43,7 +43,13 @@ class TranslationJobs:
         self.formats = config.compared_formats
         self._methods = {tuning.name: tuning.method for tuning in config.finetune.tunings}
         self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
-        self.systems = [f"{name}.{tuning}" for tuning in self.tunings for name in self.formats]
+        self.systems = [
+            f"{name}.{tuning.name}"
+            for tuning in config.finetune.tunings
+            for name in self.formats
+            if name in (tuning.formats or self.formats)
+        ]
+        self._bands: dict[str, Band] = {}
         self._prompts = {
             direction: prompt_template(direction.split("-")[0], direction.split("-")[1], config.prompts)
             for direction in config.directions
@@ -66,7 +72,10 @@ class TranslationJobs:
         self.pretrain_dev = [self._data(config.pretrain.dev, "train")] if config.pretrain.dev else []
         self._tests = {name: self._data(data, "test") for name, data in config.test_sets.items()}
         self._sft_train = {
-            name: [self._data(each, "train") for each in sft.train] for name, sft in self.tunings.items()
+            tuning.name: [self._band(tuning.corpus_band)]
+            if tuning.corpus_band
+            else [self._data(each, "train") for each in self.tunings[tuning.name].train]
+            for tuning in config.finetune.tunings
         }
         self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
 
@@ -94,6 +103,11 @@ class TranslationJobs:
         self._imports[name] = source, role
         self._fetches.files(source.remote_files)
         return f"{self.folder}/data/{name}"
+
+    def _band(self, band: Band) -> str:
+        """Return the folder that will hold the corpus's pairs in a band."""
+        self._bands[name := f"{band.min}_{band.max}"] = band
+        return f"{self.folder}/bands/{name}"
 
     def downloads(self, data: str) -> list[str]:
         return self._fetches.files(self._imports[data][0].remote_files)
@@ -140,6 +154,9 @@ class TranslationJobs:
         chosen = self._config.filter
         band = Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
         return as_json(languages=self._config.languages, band=band)
+
+    def select_band(self, name: str) -> str:
+        return as_json(languages=self._config.languages, band=self._bands[name])
 
     def small_model(self) -> str:
         return as_json(
@@ -229,6 +246,17 @@ class TranslationJobs:
     def measure(self) -> str:
         return as_json(metrics=self._config.metrics, bleu_tokenizer=self._config.bleu_tokenizer)
 
+    def unguarded_tests(self) -> dict[str, str]:
+        """Return the folders, by name, of the test sets that may overlap the training data."""
+        listed = sorted(self._config.test_sets.items())
+        return {name: self._tests[name] for name, data in listed if not data.decontaminate}
+
+    def seen(self) -> list[str]:
+        return [f"{self.folder}/seen"] if self.unguarded_tests() else []
+
+    def find_seen(self) -> str:
+        return as_json(languages=self._config.languages, sets=list(self.unguarded_tests()))
+
     def compare(self) -> str:
         return as_json(systems=self.scored, statistics=self._statistics)
 
@@ -238,6 +266,7 @@ class TranslationJobs:
             *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
             *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
             *(f"{self.folder}/models/{system}" for system in self.systems),
+            *self.seen(),
             *(self.baseline.converted if self.baseline else []),
         ]
 

@@ -1,5 +1,6 @@
 """Stage: score every system, and test the pairs that the study's findings rest on."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -12,6 +13,7 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.config.scoring import BASELINE
 from taiyaku.config.statistics import Statistics
 from taiyaku.stats.tables import write_table
+from taiyaku.translation.find_seen import SEEN
 from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
 from taiyaku.translation.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 
@@ -70,6 +72,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for header in headers:
             test_set, _, direction = header.parent.name.rpartition(".")
             measured[test_set, direction][system] = read_measurement(header.parent)
+
+    seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
+    for (test_set, direction), systems in list(measured.items()):
+        numbers = set(seen.get(f"{test_set}.{direction}", []))
+        if 0 < len(numbers) < len(next(iter(systems.values())).documents):
+            unseen = {system: measurement.without(numbers) for system, measurement in systems.items()}
+            measured[f"{test_set}.unseen", direction] = unseen
 
     contests = []
     for (test_set, direction), systems in sorted(measured.items()):

@@ -1,7 +1,8 @@
 """One system's per-segment statistics on one test set, as `measure` hands them to `compare`."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,11 @@ class Measurement:
     """By metric, in table order."""
     statistics: dict[str, list[list[float]]]
     """By metric, a row per segment. A metric with a signature and no statistics could not be measured."""
+
+    def without(self, segments: Collection[int]) -> "Measurement":
+        kept = [number for number in range(len(self.documents)) if number not in segments]
+        statistics = {metric: [rows[number] for number in kept] for metric, rows in self.statistics.items()}
+        return replace(self, documents=[self.documents[number] for number in kept], statistics=statistics)
 
 
 def read_json_lines(path: Path) -> list[dict[str, Any]]:

@@ -1,0 +1,45 @@
+"""Stage: find the segments of test sets that share a side with the training data."""
+
+import json
+
+from taiyaku.config.base import Settings
+from taiyaku.config.job import Facts, Job
+from taiyaku.data.corpus import read_direction, read_pairs, sentence_key
+
+SEEN = "seen.json"
+"""By `<test set>.<direction>`, the numbers of those segments, from 0."""
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    sets: list[str]
+    """The name of each folder after --sets."""
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    first, second = settings.languages
+    segments = {
+        f"{name}.{source}-{target}": [
+            {sentence_key(pair.first), sentence_key(pair.second)} - {""}
+            for pair in read_direction(folder, source, target)
+        ]
+        for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
+        for source, target in ((first, second), (second, first))
+    }
+    wanted = {key for rows in segments.values() for keys in rows for key in keys}
+    trained_on = (
+        sentence_key(side)
+        for folder in (job.input("corpus"), *(sft / "train" for sft in job.inputs["sft"]))
+        for pair in read_pairs(folder, settings.languages)
+        for side in (pair.first, pair.second)
+    )
+    found = wanted.intersection(trained_on)
+    seen = {part: [n for n, keys in enumerate(rows) if keys & found] for part, rows in segments.items()}
+    (job.out / SEEN).write_text(json.dumps(seen) + "\n")
+    warnings = [
+        f"{len(numbers)} of the {len(segments[part])} segments of {part} share a side with the training data"
+        + (f"; {part.partition('.')[0]}.unseen leaves them out" if len(numbers) < len(segments[part]) else "")
+        for part, numbers in seen.items()
+        if numbers
+    ]
+    return {"warnings": warnings}
