@@ -74,3 +74,6 @@ translation:
 
 statistics:
   unit: segment
+
+# Not the paper's, and no result depends on it: with these, full training is estimated to fit GPUs of 80 GB.
+resources: {shard: true, activation_checkpointing: true}

@@ -46,7 +46,7 @@ def test_a_missing_manual_set_stops_a_real_run_before_any_job(offline, tmp_path)
 def test_the_papers_pretraining_is_estimated_as_worked_out_by_hand(offline):
     def pretraining(**resources):
         rows = Estimates(Run(read_config(PAPER) | {"resources": resources})).rows
-        return next(row for row in rows if row.work.startswith("pretrain"))
+        return next(row for row in rows if row.work == "5 × pretrain")
 
     # Five formats of 25.7M pairs of 87 tokens, at 6 * 3.8e9 operations each and 396e12 a second.
     assert pretraining().gpu_hours == pytest.approx(179, rel=0.01)

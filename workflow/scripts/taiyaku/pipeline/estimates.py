@@ -26,7 +26,7 @@ ASSUMPTIONS = (
     "4 with LoRA, and 2 more with activation checkpointing.",
     f"A pair has {_TOKENS_PER_PAIR} tokens, as in the paper's corpus, and its prompt {_TOKENS_PER_PROMPT}. "
     f"A file of unknown length has a token per {_BYTES_PER_TOKEN} bytes, after unpacking to {_COMPRESSION} "
-    "times its size if it is compressed. The filter drops nothing.",
+    "times its size if it is compressed. The filter and `corpus_band` drop nothing.",
     f"Decoding writes {_DECODED_PER_HOUR // 3600:,} tokens a second.",
     "Memory is for each GPU: 16 bytes per trained parameter (divided by resources.devices if "
     "resources.shard is on), 2 per parameter in bfloat16, and one pass's activations. For a model that only "
@@ -111,7 +111,7 @@ class Estimates:
         trained = shape.adapter_parameters(rank) if rank else shape.parameters
         operations = (4 if rank else 6) + 2 * self._resources.activation_checkpointing
         return Estimate(
-            f"{work} ({runs} runs)",
+            f"{runs} × {work}",
             tokens and tokens * runs,
             training_memory(shape, trained, pass_tokens, self._resources),
             tokens and operations * shape.parameters * tokens * runs / _OPERATIONS_PER_HOUR,
