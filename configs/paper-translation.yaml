@@ -75,5 +75,10 @@ translation:
 statistics:
   unit: segment
 
-# Not the paper's, and no result depends on it: with these, full training is estimated to fit GPUs of 80 GB.
-resources: {shard: true, activation_checkpointing: true}
+# Not the paper's, and no result depends on them. Full training is estimated to need two GPUs of 80 GB, or
+# one with activation checkpointing. The Slurm profile asks for four.
+resources:
+  shard: true
+  activation_checkpointing: false
+  # devices: 2  # on a workstation
+  checkpoint_minutes: 60  # a checkpoint is 46 GB, and training waits for it

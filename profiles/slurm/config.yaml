@@ -43,7 +43,9 @@ set-resources:
     mem_mb: 8000
     runtime: 720
   select_pairs: *whole_corpus
-  pack: *whole_corpus
+  pack:
+    <<: *whole_corpus
+    mem_mb: 24000  # it reads the tokens in random order, and Slurm counts the page cache
   find_seen: *whole_corpus
   select_band: *whole_corpus
   convert_baseline: *whole_corpus
@@ -64,6 +66,7 @@ set-threads:
 executor: slurm
 jobs: 50
 retries: 5  # also how often a training job may run into its time limit
+slurm-requeue: true  # so that a pre-empted job starts again
 keep-going: true
 latency-wait: 60
 # Without an accounting database:

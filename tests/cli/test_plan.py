@@ -87,3 +87,7 @@ def test_run_finds_the_workflow_and_its_profiles_from_any_folder(tmp_path):
     result = taiyaku("run", target, "--configfile", "study.yaml", "--profile", "workstation", folder=tmp_path)
     assert result.returncode == 0, result.stderr
     assert (tmp_path / target / "record.json").exists()
+
+    (tmp_path / "study.yaml").write_text("name: a  # 訳", encoding="cp932")
+    result = taiyaku("run", "--configfile", "study.yaml", "--cores", "1", folder=tmp_path)
+    assert result.stderr == "Error: study.yaml is not UTF-8 text; save it as UTF-8\n"

@@ -76,7 +76,9 @@ def test_first_token_scoring_reads_the_next_token_after_the_prompt(ask, model):
 
 def test_a_model_is_loaded_once_for_all_conditions(tmp_path, monkeypatch):
     folder, loads, load = save_model(tmp_path / "model"), [], loading.load_weights
-    monkeypatch.setattr(loading, "load_weights", lambda *args: loads.append(args) or load(*args))
+    monkeypatch.setattr(
+        loading, "load_weights", lambda *args, **keys: loads.append(args) or load(*args, **keys)
+    )
     write_records(folder / PROMPTS, [{"wording": 1, "id": 1, "prompt": "the cat"}])
     parts = {"a": {"labels": ["x", "y"]}, "b": {"labels": ["y", "z"]}, "c": {"decode": {"max_new_tokens": 2}}}
     settings = {"chat_template": False, "precision": "float32", "parts": parts}

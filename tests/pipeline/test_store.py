@@ -1,11 +1,13 @@
 import os
 import threading
 
+import pyarrow.parquet as pq
 import pytest
 
 from taiyaku.data.digests import digest_path
 from taiyaku.pipeline.recipes import key_of
 from taiyaku.pipeline.store import obtain
+from tiny import store_pairs
 
 RECIPE = {"stage": "pretrain", "settings": {}, "code": "", "inputs": {}}
 
@@ -62,3 +64,12 @@ def test_a_digest_follows_content_and_not_times_or_places(tmp_path, size):
     (tmp_path / "b/weights").write_bytes(b"y" * size)
     os.utime(tmp_path / "b/weights", (5, 5))
     assert digest_path(tmp_path / "b") != before
+
+
+def test_a_digest_of_pairs_follows_the_rows_and_not_how_pyarrow_wrote_them(tmp_path):
+    folder = store_pairs(tmp_path / "a/train", [("a", "b")])
+    before = digest_path(folder.parent)
+    shard = folder / "pairs-00000.parquet"
+    pq.write_table(pq.read_table(shard), shard, compression="none")
+    assert digest_path(folder.parent) == before
+    assert digest_path(store_pairs(tmp_path / "b/train", [("a", "c")]).parent) != before

@@ -52,12 +52,21 @@ def test_monolingual_has_every_sentence_alone_and_none_beside_its_translation(tm
     assert not any((one, other) in PAIRS or (other, one) in PAIRS for one, other in pairwise(texts))
 
 
-def test_blocks_lose_and_repeat_nothing_but_the_last_partial_one(tmp_path):
-    _, documents, blocks = pack(tmp_path, FORMATS["mix"].documents, block_size=17)
+@given(
+    pairs=st.lists(st.tuples(st.text(min_size=1), st.text(min_size=1)), min_size=3, max_size=20),
+    size=st.integers(2, 9),
+    seed=st.integers(0, 9),
+)
+def test_blocks_lose_and_repeat_nothing_but_the_last_partial_one(tmp_path_factory, pairs, size, seed):
+    shares = FORMATS["en-ja"].documents
+    texts, documents, blocks = pack(
+        tmp_path_factory.mktemp("case"), shares, pairs, block_size=size, seed=seed
+    )
+    assert sorted(texts) == sorted(map(" ".join, pairs))
     stream = np.concatenate(documents)
-    assert {len(blocks[index]) for index in range(len(blocks))} == {17}
+    assert {len(blocks[index]) for index in range(len(blocks))} == {size}
     assert np.concatenate([blocks[index] for index in range(len(blocks))]).tolist() == list(
-        stream[: len(stream) // 17 * 17]
+        stream[: len(stream) // size * size]
     )
 
 

@@ -101,6 +101,8 @@ def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, na
     (moved / name).write_bytes(b"y" + (moved / name).read_bytes()[1:])
     os.utime(moved / name, (5, 5))
     assert planned(moved, STUDY) == jobs
+    shutil.rmtree(moved / ".snakemake")
+    assert planned(moved, STUDY) == jobs
 
 
 @pytest.mark.parametrize(
@@ -114,6 +116,7 @@ def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, na
 )
 def test_an_edit_to_code_reruns_the_stages_that_use_it(moved, code, module, jobs):
     append(code, module, "EDITED = True\n")
+    shutil.rmtree(moved / ".snakemake")
     assert planned(moved, STUDY, root=code) == jobs
 
 
@@ -128,6 +131,8 @@ def test_a_deleted_intermediate_reruns_nothing_and_hides_no_change(moved):
     shutil.rmtree(moved / "results/mine/translation/packed")
     assert planned(moved, STUDY) == {}
     assert planned(moved, changed(pretrain={"block_size": 8})) == PRETRAINING
+    shutil.rmtree(moved / "results/mine/translation/compared")
+    assert planned(moved, STUDY | {"statistics": {"resamples": 500}}) == SCORING
 
 
 def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_other_be_freed(finished, moved):
@@ -160,6 +165,7 @@ def test_adopted_work_is_not_done_again_and_says_so(moved, code):
     before = read_record(moved / "results/mine/translation/pretrained/en-de")
     assert plan(moved)["pretrain"] == (1, 0, 0)
     assert "4 of finetune, 1 of pretrain" in taiyaku("store", "adopt", moved / "results/mine").stdout
+    assert "Deleted 0 entries" in taiyaku("store", "free", moved / "results/mine", "--yes").stdout
     assert new_work(moved, STUDY, root=code) == []
     after = read_record(moved / "results/mine/translation/pretrained/en-de")
     assert [earlier["code"] for earlier in after["adopted_from"]] == [before["code"]] != [after["code"]]
@@ -175,18 +181,21 @@ def test_a_new_test_set_is_decoded_and_nothing_else_loads_a_model(moved):
 
 
 @pytest.mark.parametrize(("seen", "data"), [("filtered", "corpus"), ("sft/full/train", "SFT data")])
-def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_training(moved, seen, data):
+def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_training(
+    moved, code, seen, data
+):
+    append(code, "translation/overlap.py", "UPGRADED = True\n")
     pair = next(read_pairs(moved / "results/mine/translation" / seen, ("en", "de")))
     (moved / "new.tsv").write_text("".join([f"{pair.first.upper()}\tanother\n", *pair_lines(3, 2)]))
     config = changed(ONE_SYSTEM, test_sets={"new": "new.tsv"})
     before = dict(entries(moved / "results/mine/store"))
-    output = snakemake(moved, config, "--keep-going", check=False)
+    output = snakemake(moved, config, "--keep-going", check=False, root=code)
     assert re.search(rf"\(new-tsv-\w+\) overlaps the {data} .*`decontaminate: false`.*retrain=true", output)
     assert dict(entries(moved / "results/mine/store")) == before
 
     if data == "corpus":
         kept = changed(ONE_SYSTEM, test_sets={"new": {"path": "new.tsv", "decontaminate": False}})
-        assert new_work(moved, kept) == ["translate", "translate"]
+        assert new_work(moved, kept, root=code) == ["translate", "translate"]
         rows = read_table(moved / "results/mine/translation/scores.tsv")
         assert {row["test_set"] for row in rows} == {"held", "new", "new.unseen"}
         segments = read_json_lines(
@@ -204,7 +213,7 @@ def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_tra
         assert "1 of the 4 segments of new.de-en" in (moved / "results/mine/translation/table.md").read_text()
     else:
         target = "results/mine/translation/models/en-de.full"
-        assert new_work(moved, config, target, "--config", "retrain=true") == ["finetune"]
+        assert new_work(moved, config, target, "--config", "retrain=true", root=code) == ["finetune"]
 
 
 def test_no_held_out_sentence_is_left_in_the_corpus(finished):

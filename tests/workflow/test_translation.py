@@ -75,8 +75,8 @@ def test_records_hold_the_effective_settings_and_the_models_revision(results):
     record = read_record(results / "translation/outputs/en-ja.full/synthetic.en-ja")
     assert record["settings"]["decode"]["temperature"] == 0
     assert "torch" in record["versions"]
-    [encoder] = (results / "models").iterdir()
-    assert len(read_record(encoder)["facts"]["revision"]) == 40
+    [pin] = (results / "models").glob("*.revision")
+    assert read_record(pin.with_suffix(""))["facts"]["revision"] == pin.read_text().strip()
     assert list(results.glob("logs/pretrain/en-ja/*/events.out.tfevents.*"))
 
 

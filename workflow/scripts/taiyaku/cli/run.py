@@ -1,10 +1,12 @@
 """`taiyaku run`."""
 
+import argparse
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from taiyaku.config.files import read_config
 from taiyaku.pipeline.project import ROOT
 
 
@@ -27,4 +29,9 @@ def snakemake_words(arguments: Sequence[str]) -> list[str]:
 
 def run_command(arguments: Sequence[str]) -> None:
     """Run the workflow in this folder. The arguments are Snakemake's."""
+    # Snakemake reads the file before the Snakefile can, and with no limits and worse messages.
+    parser = argparse.ArgumentParser(prog="taiyaku run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", type=Path, nargs="+", default=[])
+    for file in parser.parse_known_args(arguments)[0].configfile:
+        read_config(file)
     os.execv(sys.executable, snakemake_words(arguments))

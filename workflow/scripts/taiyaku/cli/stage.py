@@ -51,7 +51,7 @@ def _cause(error: Exception, request: Request) -> str:
         return f"memory ran out; {remedy}, which reruns nothing ({text})"
     if any(sign in text for sign in _DISK_FULL):
         return (
-            "the disk is full; make room, for example with `taiyaku store free`, or put the results on "
-            f"another disk with --directory, and run the same command again ({text})"
+            "the disk is full; make room, for example with `taiyaku store free`, or move the whole folder "
+            f"to a larger disk with `rsync -aH`, and run the same command again ({text})"
         )
     return text

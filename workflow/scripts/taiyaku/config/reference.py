@@ -19,6 +19,9 @@ _INTRODUCTION = """# Configuration
 A file given with `--configfile` replaces `config.yaml`. An unknown key is an error. Paths start from
 the working directory. Defaults are the papers' values, except where [method.md](method.md) says otherwise.
 [data.md](data.md#naming-a-data-set) shows the ways to name a data set.
+
+A config is UTF-8, and may hold 1 MiB and 100,000 values, nested 30 deep. Snakemake reads the file before
+Taiyaku does, so if `snakemake` cannot read it, `taiyaku plan` or `taiyaku run` will say why.
 """
 
 

@@ -1,5 +1,7 @@
 """Sentence pairs as stages hand them to each other: a folder of Parquet shards."""
 
+import hashlib
+import json
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,6 +10,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from taiyaku.data.digests import ROWS_DIGEST
 
 ROWS_PER_BATCH = 20_000
 BATCHES_PER_SHARD = 25
@@ -32,10 +36,10 @@ class Pair(NamedTuple):
 
 
 def write_pairs(pairs: Iterable[Pair], folder: Path, languages: Sequence[str]) -> int:
-    """Write the pairs, and return their number. The same pairs always give the same bytes."""
+    """Write the pairs, and return their number. The same pairs always give the same digest."""
     schema = pa.schema([(name, pa.string()) for name in (*languages, *Pair._fields[2:])])
     remaining = iter(pairs)
-    count = 0
+    count, rows = 0, hashlib.sha256(json.dumps(schema.names).encode())
     batch = list(islice(remaining, ROWS_PER_BATCH))
     while True:
         shard = count // (ROWS_PER_BATCH * BATCHES_PER_SHARD)
@@ -43,9 +47,11 @@ def write_pairs(pairs: Iterable[Pair], folder: Path, languages: Sequence[str]) -
             for _ in range(BATCHES_PER_SHARD):
                 if batch:
                     writer.write_table(pa.table(list(map(list, zip(*batch, strict=True))), schema=schema))
+                    rows.update(json.dumps(batch).encode())
                     count += len(batch)
                     batch = list(islice(remaining, ROWS_PER_BATCH))
         if not batch:
+            (folder / ROWS_DIGEST).write_text(rows.hexdigest())
             return count
 
 

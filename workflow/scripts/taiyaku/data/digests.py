@@ -9,6 +9,9 @@ from platformdirs import user_cache_path
 
 from taiyaku.config.job import RECORD
 
+ROWS_DIGEST = ".rows.sha256"
+"""It stands for the Parquet shards beside it, whose bytes name the version of pyarrow that wrote them."""
+
 # Below this size, hashing again is as cheap as looking the digest up.
 _REMEMBER_FROM_BYTES = 8 << 20
 
@@ -49,7 +52,12 @@ def content_files(folder: Path) -> list[Path]:
     )
 
 
+def _digest_member(path: Path) -> str:
+    rows = path.with_name(ROWS_DIGEST)
+    return rows.read_text() if path.suffix == ".parquet" and rows.exists() else digest_file(path)
+
+
 def digest_path(path: Path) -> str:
     if path.is_dir():
-        return digest_json({name.as_posix(): digest_file(path / name) for name in content_files(path)})
+        return digest_json({name.as_posix(): _digest_member(path / name) for name in content_files(path)})
     return digest_file(path)

@@ -26,9 +26,14 @@ class Encoder:
                 )
             from sentence_transformers import SentenceTransformer
 
-            self._model = SentenceTransformer(
-                str(folder), device=best_device().type, local_files_only=True
-            ).float()
+            try:
+                self._model = SentenceTransformer(
+                    str(folder), device=best_device().type, local_files_only=True, trust_remote_code=False
+                ).float()
+            except (OSError, ValueError, ImportError) as error:
+                raise UserError(
+                    f"cannot load the encoder in {folder}: {str(error).splitlines()[0]}"
+                ) from error
             self._tokenizer, self._limit = self._model.tokenizer, self._model.max_seq_length
         else:
             unused = () if pooling == "pooler" else ("pooler.",)

@@ -41,17 +41,17 @@ def model_source(model: str, key: str) -> StageSettings:
     return StageSettings(model=model)
 
 
-def locate_model(model: str) -> tuple[Path, str | None]:
+def locate_model(model: str, revision: str | None = None) -> tuple[Path, str | None]:
     """Return the model's folder, downloaded if need be, and its revision on the hub."""
     if Path(model).expanduser().is_dir():
         return Path(model).expanduser(), None
     from huggingface_hub import snapshot_download
 
     try:
-        folder = Path(snapshot_download(model, ignore_patterns=[*_UNUSED, "*.bin"]))
+        folder = Path(snapshot_download(model, revision=revision, ignore_patterns=[*_UNUSED, "*.bin"]))
         configs = [folder / "config.json", *folder.glob("*_Dense/config.json")]
         if not all(any(config.parent.glob("*.safetensors")) for config in configs):
-            folder = Path(snapshot_download(model, ignore_patterns=_UNUSED))
+            folder = Path(snapshot_download(model, revision=folder.name, ignore_patterns=_UNUSED))
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(f"{model} is not a folder, and the hub did not give it: {reason}") from error
@@ -59,7 +59,13 @@ def locate_model(model: str) -> tuple[Path, str | None]:
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    folder, revision = locate_model(settings.model)
+    # Beside the output, which a rerun removes. A newer revision would make every model train again.
+    pin = job.out.with_name(f"{job.out.name}.revision")
+    folder, revision = locate_model(
+        settings.model, (pin.read_text().strip() or None) if pin.exists() else None
+    )
+    if revision:
+        pin.write_text(revision + "\n")
     names = [name for name in content_files(folder) if not name.parts[0].startswith("checkpoint-")]
     link_files(folder, names, job.out)
     return {"model": settings.model, "revision": revision}

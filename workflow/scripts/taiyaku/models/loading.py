@@ -1,5 +1,6 @@
 """Load causal language models, and refuse those that would only seem to load."""
 
+import pickle
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,7 @@ def load_weights(
         model, loading = auto_class.from_pretrained(
             folder, dtype=dtype, trust_remote_code=False, local_files_only=True, output_loading_info=True
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, pickle.UnpicklingError) as error:
         raise UserError(f"cannot load the model in {folder}: {str(error).splitlines()[0]}") from error
     # The library fills in missing weights at random, and only warns.
     missing = sorted(name for name in loading["missing_keys"] if not name.startswith(optional))

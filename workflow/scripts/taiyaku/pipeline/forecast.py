@@ -30,7 +30,7 @@ class Forecast:
             key = key_of(recipe_of(request, self._digest))
             stamp = read_json(request.out / STAMP)
             current = stamp is not None and key_of(stamp) == key
-            if request.out.exists() and not current:
+            if not current and any(path.exists() for path in (request.out, *request.publish)):
                 if (request.out / RECORD).exists():
                     read_record(request.out)  # which refuses to have a newer release's results replaced
                 self.stale.add(request.out)

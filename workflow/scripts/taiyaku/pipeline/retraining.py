@@ -34,7 +34,8 @@ def refuse_retraining(request: Request, recipe: Recipe, digest: str) -> None:
     data, flags = _GUARDED[request.stage]
 
     def apart_from_held_out(each: Recipe) -> str:
-        return key_of(each | {"inputs": {k: v for k, v in each["inputs"].items() if k not in flags}})
+        others = {flag: digests for flag, digests in each["inputs"].items() if flag not in flags}
+        return key_of(each | {"code": "", "inputs": others})
 
     trained = _trained_on(request.store)
     earlier = [
@@ -42,7 +43,8 @@ def refuse_retraining(request: Request, recipe: Recipe, digest: str) -> None:
         for outcome in outcomes(request.store)
         if outcome["digest"] in trained and apart_from_held_out(outcome) == apart_from_held_out(recipe)
     ]
-    if digest in trained or not earlier:
+    # With the very same inputs it is new code that changes the data, and no set is to blame.
+    if digest in trained or not earlier or any(each["inputs"] == recipe["inputs"] for each in earlier):
         return
     known = set.intersection(*map(input_digests, earlier))
     new = sorted(

@@ -42,7 +42,11 @@ def list_entries(store: Path) -> list[Entry]:
         files = [(folder / name).stat() for name in files_in(folder)]
         written = datetime.fromtimestamp(max(file.st_mtime for file in files)).astimezone()
         size = sum(file.st_size for file in files)
-        listed.append(Entry(folder, recipe, (folder / "done").exists(), users[folder.name], size, written))
+        finished = (folder / "done").exists()
+        # An adopted entry serves the outputs of its source from the next run on.
+        sources = read_record(folder / "done").get("adopted_from", []) if finished else []
+        used_by = [path for key in (folder.name, *(each["key"] for each in sources)) for path in users[key]]
+        listed.append(Entry(folder, recipe, finished, used_by, size, written))
     return sorted(listed, key=lambda entry: entry.written)
 
 
