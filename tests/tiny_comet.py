@@ -2,7 +2,7 @@
 
     comet = {"model": str(save_comet(folder))}  # the value of translation.comet
 
-The environment is built in TAIYAKU_CACHE, so the tests of one session share it.
+The environment is built in TAIYAKU_CACHE, so the tests of one run share it.
 """
 
 import json
