@@ -232,3 +232,19 @@ def test_measuring_nothing_is_an_error(measured, sets):
 def test_badly_named_systems_are_refused(systems):
     with pytest.raises(ValidationError, match="must be listed once"):
         compare.StageSettings(systems=systems)
+
+
+def test_a_set_that_overlaps_the_training_data_is_also_scored_without_those_segments(measured, tmp_path):
+    folder = measured(dict.fromkeys(("news.ja-en", "clean.ja-en", "leaked.ja-en"), segments(30)))
+    seen = {"news.ja-en": list(range(20)), "clean.ja-en": [], "leaked.ja-en": list(range(60))}
+    (tmp_path / "seen.json").write_text(json.dumps(seen))
+    settings = compare.StageSettings(systems=["mix.full"], statistics={"resamples": 200})
+    compare.run(settings, Job(tmp_path, tmp_path, {"measured": [folder], "seen": [tmp_path]}))
+    rows = where(read_table(tmp_path / "scores.tsv"), metric="bleu")
+    whole, unseen = (
+        sacrebleu.corpus_bleu(right_on(30, ENGLISH)[first:], [ENGLISH[first:]]).score for first in (0, 20)
+    )
+    assert unseen < whole - 10
+    assert {row["test_set"]: float(row["score"]) for row in rows} == pytest.approx(
+        {"news": whole, "clean": whole, "leaked": whole, "news.unseen": unseen}
+    )

@@ -1,17 +1,16 @@
 """A stage reruns exactly when its result would change."""
 
+import json
 import os
 import re
 import shutil
 
 import pytest
-import sacrebleu
 
 from taiyaku.config.job import read_record
 from taiyaku.data.corpus import read_pairs
 from taiyaku.pipeline.store import entries
 from taiyaku.stats.tables import read_table
-from taiyaku.translation.measurement import read_json_lines
 from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
 from workflows import ROOT, planned, snakemake, taiyaku
 
@@ -198,18 +197,8 @@ def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_tra
         assert new_work(moved, kept, root=code) == ["translate", "translate"]
         rows = read_table(moved / "results/mine/translation/scores.tsv")
         assert {row["test_set"] for row in rows} == {"held", "new", "new.unseen"}
-        segments = read_json_lines(
-            moved / "results/mine/translation/outputs/en-de.full/new.de-en/segments.jsonl"
-        )
-        for name, scored in {"new": segments, "new.unseen": segments[1:]}.items():
-            expected = sacrebleu.corpus_chrf(
-                [each["hypothesis"] for each in scored], [[each["reference"] for each in scored]]
-            )
-            [row] = (
-                r for r in rows if (r["test_set"], r["direction"], r["metric"]) == (name, "de-en", "chrf")
-            )
-            assert float(row["score"]) == pytest.approx(expected.score)
-            assert expected.score > 0
+        seen = json.loads((moved / "results/mine/translation/seen/seen.json").read_bytes())
+        assert seen == {"new.en-de": [0], "new.de-en": [0]}
         assert "1 of the 4 segments of new.de-en" in (moved / "results/mine/translation/table.md").read_text()
     else:
         target = "results/mine/translation/models/en-de.full"
