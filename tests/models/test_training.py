@@ -16,7 +16,8 @@ from taiyaku.models import checkpoints, training
 from taiyaku.models.examples import Examples
 from taiyaku.models.lora import add_adapter
 from taiyaku.models.loss import token_losses
-from taiyaku.models.training import learning_rate, mean_loss, step_batches, train
+from taiyaku.models.step_loss import mean_loss
+from taiyaku.models.training import learning_rate, step_batches, train
 from tiny import ARCHITECTURES, new_job, random_examples, random_model
 
 

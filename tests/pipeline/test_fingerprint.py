@@ -10,7 +10,7 @@ from taiyaku.pipeline.stages import STAGES
 
 LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
 models.examples models.folder models.loading models.lora models.loss models.processes models.progress
-models.sharding models.stopping models.tokenizer models.training"""
+models.sharding models.step_loss models.stopping models.tokenizer models.training"""
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import FORMAT_VERSION, RECORD
 from taiyaku.models.examples import read_blocks
 from taiyaku.models.loading import load_model
-from taiyaku.models.training import mean_loss
+from taiyaku.models.step_loss import mean_loss
 from taiyaku.translation import pretrain
 from tiny import new_job, save_model, store_blocks
 

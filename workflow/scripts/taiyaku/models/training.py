@@ -21,17 +21,13 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.config.training import Training
 from taiyaku.models import processes
-from taiyaku.models.batching import length_batches
 from taiyaku.models.checkpoints import Checkpoints, Progress
 from taiyaku.models.examples import Examples
 from taiyaku.models.loading import compute_dtype
-from taiyaku.models.loss import token_losses
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.sharding import add_up_gradients, is_sharded, whole
+from taiyaku.models.step_loss import mean_loss
 from taiyaku.models.stopping import on_stop_signal, request_stop, take_stop_request
-
-# A GPU needs large batches to be busy. On a CPU small ones waste less on padding, and stay in its cache.
-_TOKENS_PER_PASS = {"cuda": 4096, "cpu": 1024}
 
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
@@ -53,43 +49,6 @@ def step_batches(examples: int, settings: Training, seed: int, first_step: int) 
         order = np.random.default_rng([seed, epoch]).permutation(examples)
         for batch in range(max(0, first_step - epoch * per_epoch), per_epoch):
             yield order[batch * settings.batch_size : (batch + 1) * settings.batch_size]
-
-
-def _passes(lengths: np.ndarray, micro_batch: int | None, device: str) -> list[list[np.ndarray]]:
-    """Return each process's passes, as places in `lengths`. Dealt out by length, the shares are even."""
-    order = np.argsort(-lengths, kind="stable")
-    shares = (order[rank :: processes.count()] for rank in range(processes.count()))
-    return [
-        [
-            share[rows]
-            for rows in length_batches(lengths[share].tolist(), micro_batch, _TOKENS_PER_PASS[device])
-        ]
-        for share in shares
-    ]
-
-
-def mean_loss(
-    model: Any, examples: Examples, indices: np.ndarray, precision: str, micro_batch: int | None
-) -> float:
-    """Return the loss per labelled token. Where gradients are on, add that of this process's share."""
-    labelled, lengths = examples.labelled(indices), examples.lengths(indices)
-    device, dtype = model.device.type, compute_dtype(precision)
-    passes = _passes(lengths, micro_batch, device)
-    own = passes[processes.rank()]
-    total = torch.zeros((), device=model.device)
-    # A sharded layer runs only when every process comes to it, so one that is out of examples repeats the
-    # shortest, and counts it for nothing.
-    for number in range(max(map(len, passes)) if is_sharded(model) else len(own)):
-        rows = own[number] if number < len(own) else [lengths.argmin()]
-        with torch.autocast(device, dtype=dtype, enabled=dtype != torch.float32):
-            loss = token_losses(model, examples, indices[rows].tolist()).sum() / labelled
-        if number >= len(own):
-            loss = loss * 0
-        if loss.requires_grad:
-            loss.backward()
-        total += loss.detach()
-    processes.add_up([total])
-    return total.item()
 
 
 def _optimiser(parameters: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
