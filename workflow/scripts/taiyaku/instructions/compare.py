@@ -51,7 +51,7 @@ class StageSettings(Settings):
     statistics: Statistics = Statistics()
 
 
-def _by_wording(folder: Path, instances: Sequence[Row]) -> list[list[Row]]:
+def answers_by_wording(folder: Path, instances: Sequence[Row]) -> list[list[Row]]:
     wordings = defaultdict(list)
     for record in read_records(folder / ANSWERS):
         wordings[record["wording"]].append(record)
@@ -61,7 +61,7 @@ def _by_wording(folder: Path, instances: Sequence[Row]) -> list[list[Row]]:
     return list(wordings.values())
 
 
-def _output(record: Row, labels: Sequence[str]) -> str:
+def output_of(record: Row, labels: Sequence[str]) -> str:
     return labels[int(np.argmax(record["scores"]))] if labels else metrics.clean(record["raw"])
 
 
@@ -113,7 +113,7 @@ class _Scoring:
     ) -> Contest | None:
         """Measure every condition on the instances that fit the model under all of them, if any does."""
         answers = {
-            condition: _by_wording(folder / condition.name, instances)
+            condition: answers_by_wording(folder / condition.name, instances)
             for condition in self._settings.conditions
             if (condition.task, condition.language) == (data.task, data.language)
         }
@@ -134,7 +134,7 @@ class _Scoring:
             return None
         instances = [instances[i] for i in kept]
         outputs = {
-            condition: [[_output(records[i], data.labels) for i in kept] for records in wordings]
+            condition: [[output_of(records[i], data.labels) for i in kept] for records in wordings]
             for condition, wordings in answers.items()
         }
         measured: dict[Key, Measured] = {}

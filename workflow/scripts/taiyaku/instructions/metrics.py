@@ -57,6 +57,10 @@ def measure_labels(
     }
 
 
+def is_correct(answer: str, instance: Instance, clean_gold: bool) -> bool:
+    return bool(answer) and answer in (map(_trim, instance["gold"]) if clean_gold else instance["gold"])
+
+
 def judge_answers(
     answers: Sequence[str],
     instances: Sequence[Instance],
@@ -66,8 +70,7 @@ def judge_answers(
 ) -> dict[str, list[bool]]:
     """Flag each cleaned answer under each metric that applies."""
     correct = [
-        bool(answer) and answer in (map(_trim, instance["gold"]) if clean_gold else instance["gold"])
-        for answer, instance in zip(answers, instances, strict=True)
+        is_correct(answer, instance, clean_gold) for answer, instance in zip(answers, instances, strict=True)
     ]
     # Names and numbers fool language identification, and a passage can itself say that something is unknown.
     own_words = [
