@@ -1,0 +1,128 @@
+"""What the report is made of.
+
+A module that adds to the report has a function `sections(run: FinishedRun) -> list[Section]`, which returns
+nothing for a study that did not run. Every string here is plain text, never markup: each writer escapes it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from taiyaku.config.study import Study
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+Verdict = Literal["supported", "contradicted", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    results: Path
+    """The folder `results/<name>`."""
+    study: Study
+    """Its config, without `resources`. The files that it names may be gone: read only `results`."""
+
+
+def file_name(*parts: str) -> str:
+    """Join words into a name for a table or figure, as in `scores.bleu.en-ja`."""
+    return ".".join(re.sub(r"[^A-Za-z0-9_.-]+", "-", part).strip(".-") or "x" for part in parts)
+
+
+def _check_name(name: str) -> None:
+    if name != file_name(name):
+        raise ValueError(f"{name!r} cannot name a file; make it with file_name()")
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: str = ""
+    """Words in bold before the text."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark in small print, or a warning in a box."""
+
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    value: float | None = None
+    """The number at full precision, which the TSV holds in place of the text."""
+    bold: bool = False
+    underline: bool = False
+    star: bool = False
+    verdict: Verdict | None = None
+    """Colours the cell. The text must say it too."""
+    language: str | None = None
+    """For a sentence: its language code, which picks the form of Han characters."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files, unique in the report."""
+    caption: str
+    header: Sequence[str]
+    """Distinct names, as they are also the TSV's columns."""
+    rows: Sequence[Sequence[Cell | str]]
+    notes: Sequence[str] = ()
+    text_columns: int = 1
+    """How many columns, from the left, hold words. The rest hold numbers, and are set to the right."""
+    folded: bool = False
+    """The page shows only the caption until the reader opens it."""
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+        if len(set(self.header)) != len(self.header):
+            raise ValueError(f"table {self.name} has two columns of one name")
+        if any(len(row) != len(self.header) for row in self.rows):
+            raise ValueError(f"table {self.name} has a row that is not as long as its header")
+
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    """The stem of its files, unique in the report."""
+    caption: str
+    alt: str
+    """What it shows, for a reader who cannot see it."""
+    figure: "matplotlib.figure.Figure"
+    """From `figures.new_figure`."""
+    folded: bool = False
+
+    def __post_init__(self) -> None:
+        _check_name(self.name)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. The outermost sections make the table of contents."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+    def walk(self) -> Iterator["Block"]:
+        """Yield every block under the heading, those of inner sections included."""
+        for block in self.blocks:
+            yield block
+            if isinstance(block, Section):
+                yield from block.walk()
+
+
+Block = Paragraph | Note | Bullets | Table | Figure | Section
