@@ -91,16 +91,17 @@ rule dump_neurons:
 
 
 rule analyse_neurons:
-    """Tabulate the neurons per layer, the held-out check, the four patterns and P(l)."""
+    """Tabulate the neurons per layer, the held-out check, the four patterns and P(l), and test P(l)."""
     input:
         counts=expand(NEURONS.folder + "/counts/{model}", model=NEURONS.models),
         neurons=expand(NEURONS.folder + "/identified/{model}", model=NEURONS.models),
         dumps=NEURONS.dumps(),
+        instances=NEURONS.instances(),
     output:
         directory(NEURONS.folder + "/analysed"),
         tables=expand(
             NEURONS.folder + "/{table}.tsv",
-            table=["language_activation", "language_neurons", "held_out", "patterns"],
+            table=["language_activation", "language_neurons", "held_out", "patterns", "comparisons"],
         ),
     log:
         RESULTS + "/logs/analyse_neurons.log",
@@ -115,7 +116,7 @@ rule analyse_neurons:
     shell:
         command(
             "analyse_neurons",
-            "--counts {input.counts:q} --neurons {input.neurons:q} --dumps {input.dumps:q} --publish {output.tables:q}",
+            "--counts {input.counts:q} --neurons {input.neurons:q} --dumps {input.dumps:q} --instances {input.instances:q} --publish {output.tables:q}",
         )
 
 

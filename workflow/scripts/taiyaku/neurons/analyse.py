@@ -1,13 +1,16 @@
 """Stage: turn counts, each language's neurons and the last-token dumps into tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.config.statistics import Statistics
 from taiyaku.neurons.files import HELD_OUT, INSTRUCTIONS, has_counts, read_counts, read_dump, read_neurons
+from taiyaku.neurons.instruction_effect import PromptPairs, compare_instructions, read_passages
 from taiyaku.neurons.patterns import PATTERNS, active_rates, language_shares, patterns_per_layer
 from taiyaku.stats.bootstrap import Array
+from taiyaku.stats.significance import Difference
 from taiyaku.stats.tables import write_table
 
 Row = dict[str, object]
@@ -17,6 +20,10 @@ COLUMNS = {
     "held_out.tsv": ("model", "language", "neuron_language", "share"),
     "patterns.tsv": ("model", "language", "layer", "pattern", "neurons"),
     "language_activation.tsv": ("model", "instruction", "language", "neuron_language", "share"),
+    "comparisons.tsv": (
+        *("model", "language", "neuron_language", "instruction", "versus"),
+        *(*Difference._fields, "p_adjusted", "n"),
+    ),
 }
 
 
@@ -24,7 +31,8 @@ class StageSettings(Settings):
     models: list[str]
     """In the order of the paths after each flag."""
     prompt_languages: list[str]
-    """The languages of the instances whose prompts were dumped."""
+    """The languages of the instances whose prompts were dumped, in the order of --instances."""
+    statistics: Statistics = Statistics()
 
 
 def _neurons_per_layer(neurons: Mapping[str, Array]) -> Iterator[Row]:
@@ -63,6 +71,14 @@ def _language_activation(dumps: Mapping[str, Path], neurons: Mapping[str, Array]
                 }
 
 
+def _prompt_pairs(dumps: Mapping[str, Path], instances: Sequence[Path]) -> dict[str, PromptPairs]:
+    pairs = {}
+    for (language, folder), source in zip(dumps.items(), instances, strict=True):
+        english, target = (read_dump(folder / instruction) for instruction in INSTRUCTIONS)
+        pairs[language] = PromptPairs(english, target, read_passages(source, english))
+    return pairs
+
+
 def _by_model(job: Job, flag: str, models: Sequence[str]) -> dict[str, Path]:
     return dict(zip(models, job.inputs[flag], strict=True)) if job.inputs.get(flag) else {}
 
@@ -76,11 +92,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
     for model in settings.models:
         neurons = read_neurons(identified[model])
         dumps = {language: dumped[model] / language for language in settings.prompt_languages}
-        found = {
+        pairs = _prompt_pairs(dumps, job.inputs.get("instances", []))
+        found: dict[str, Iterable[Row]] = {
             "language_neurons.tsv": _neurons_per_layer(neurons),
             "held_out.tsv": _held_out(counts[model], neurons),
             "patterns.tsv": _patterns(dumps),
             "language_activation.tsv": _language_activation(dumps, neurons),
+            "comparisons.tsv": compare_instructions(pairs, neurons, settings.statistics),
         }
         for name, own in found.items():
             rows[name] += ({"model": model} | row for row in own)

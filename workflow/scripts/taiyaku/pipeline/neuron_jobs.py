@@ -7,6 +7,7 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.instruction_texts import ENGLISH
 from taiyaku.config.neurons import Neurons
+from taiyaku.config.statistics import Statistics
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.instructions.conditions import Condition, Instruction
 from taiyaku.neurons import language_text
@@ -15,6 +16,7 @@ from taiyaku.neurons.catalogue import catalogue, resolve_text
 from taiyaku.pipeline.commands import as_json, folder_name
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.instruction_jobs import InstructionJobs
+from taiyaku.pipeline.translation_jobs import TranslationJobs
 
 _LAST_TOKEN = "The last-token analysis (figure 2 and P(l))"
 
@@ -39,9 +41,16 @@ class NeuronJobs:
     """Making one checks all that can be checked before a job starts."""
 
     def __init__(
-        self, config: Neurons, instructions: InstructionJobs | None, results: str, fetches: Fetches
+        self,
+        config: Neurons,
+        instructions: InstructionJobs | None,
+        results: str,
+        fetches: Fetches,
+        statistics: Statistics | None = None,
+        translation: TranslationJobs | None = None,
     ) -> None:
-        self._config = config
+        self._config, self._translation = config, translation
+        self._statistics = statistics or Statistics()
         self.folder = f"{results}/neurons"
         self.models: dict[str, str] = {}
         """The folder of each model, by wildcard."""
@@ -152,9 +161,16 @@ class NeuronJobs:
     def dumps(self) -> list[str]:
         return [f"{self.folder}/dumps/{model}" for model in self.models if self._prompt_folders]
 
+    def _prompt_languages(self) -> list[str]:
+        return [language for language in self._config.languages if language in self._prompt_folders]
+
+    def instances(self) -> list[str]:
+        return [self._prompt_folders[language]["instances"] for language in self._prompt_languages()]
+
     def analyse(self) -> str:
-        languages = [language for language in self._config.languages if language in self._prompt_folders]
-        return as_json(models=self._config.models, prompt_languages=languages)
+        return as_json(
+            models=self._config.models, prompt_languages=self._prompt_languages(), statistics=self._statistics
+        )
 
     def _describe_text(self, label: str) -> str:
         languages = ", ".join(code for code, text in self._texts.items() if text.source.label == label)
