@@ -11,6 +11,7 @@ def _run_user_command() -> None:
     from taiyaku.cli.draft import draft_command
     from taiyaku.cli.filter_pairs import filter_command
     from taiyaku.cli.import_pairs import import_command
+    from taiyaku.cli.init import init_command
     from taiyaku.cli.plan import plan_command
     from taiyaku.cli.run import run_command
     from taiyaku.cli.score import score_command
@@ -24,6 +25,7 @@ def _run_user_command() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.command("init")(init_command)
     # `main` hands its arguments to Snakemake untouched; this only lists it.
     app.command("run", help=run_command.__doc__)(lambda: None)
     app.command("plan")(plan_command)

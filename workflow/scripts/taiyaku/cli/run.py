@@ -12,8 +12,8 @@ from taiyaku.pipeline.project import ROOT
 
 def _profile(name: str) -> str:
     """Return the user's own profile of that name, or else the shipped one."""
-    shipped = ROOT / "profiles" / name.removeprefix("profiles/")
-    return str(shipped) if not Path(name).exists() and shipped.is_dir() else name
+    own = Path("profiles", name.removeprefix("profiles/"))
+    return next((str(folder) for folder in (Path(name), own, ROOT / own) if folder.is_dir()), name)
 
 
 def snakemake_words(arguments: Sequence[str]) -> list[str]:
