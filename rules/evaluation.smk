@@ -2,13 +2,13 @@
 
 
 rule translate:
-    """Translate every test set with one system. The store keeps each set and direction apart."""
+    """Translate the dev set and every test set with one system. The store keeps each set and direction apart."""
     input:
         model=TRANSLATION.folder + "/models/{format}.{tuning}",
         base=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
-        sets=lambda wildcards: TRANSLATION.test_sets(wildcards.tuning),
+        sets=lambda wildcards: TRANSLATION.test_sets(f"{wildcards.format}.{wildcards.tuning}"),
     output:
-        directory(TRANSLATION.folder + "/outputs/{format}.{tuning}"),
+        directory(TRANSLATION.folder + r"/outputs/{format,(?!untuned\.)[^./]+}.{tuning}"),
     log:
         RESULTS + "/logs/translate/{format}.{tuning}.log",
     benchmark:
@@ -18,10 +18,35 @@ rule translate:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.translate(wildcards.tuning),
+        settings=lambda wildcards: TRANSLATION.translate(f"{wildcards.format}.{wildcards.tuning}"),
         code=code("translate"),
     shell:
         command("translate", "--model {input.model:q} --each-set {input.sets:q}")
+
+
+rule translate_untuned:
+    """Translate the same sets by prompting the starting model, after some examples or none."""
+    input:
+        model=TRANSLATION.base,
+        pairs=lambda wildcards: TRANSLATION.shot_pairs(int(wildcards.shots)),
+        sets=lambda wildcards: TRANSLATION.test_sets(f"untuned.{wildcards.shots}-shot"),
+    output:
+        directory(TRANSLATION.folder + "/outputs/untuned.{shots,[0-9]+}-shot"),
+    log:
+        RESULTS + "/logs/translate_untuned/{shots}.log",
+    benchmark:
+        RESULTS + "/benchmarks/translate_untuned/{shots}.tsv"
+    threads: MODEL_THREADS
+    resources:
+        **MODEL_RESOURCES,
+        mem_mb=8000,
+    params:
+        settings=lambda wildcards: TRANSLATION.translate_untuned(int(wildcards.shots)),
+        code=code("translate_untuned"),
+    shell:
+        command(
+            "translate_untuned", "--model {input.model:q} --pairs {input.pairs:q} --each-set {input.sets:q}"
+        )
 
 
 if TRANSLATION.baseline:

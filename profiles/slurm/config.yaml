@@ -14,6 +14,7 @@ set-resources:
     mem_mb: 96000
     runtime: 480
   translate: *one_gpu
+  translate_untuned: *one_gpu
   # CTranslate2 models, such as the paper's baseline, run on the CPU. Give a Hugging Face one `*one_gpu`.
   translate_baseline: {mem_mb: 16000, runtime: 720}
   comet: *one_gpu
@@ -53,6 +54,7 @@ set-resources:
 set-threads:
   embed: 4
   translate: 4
+  translate_untuned: 4
   translate_baseline: 16
   comet: 4
   translate_instructions: 4

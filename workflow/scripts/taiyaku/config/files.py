@@ -49,8 +49,9 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         config = yaml.load(path.read_text(encoding="utf-8"), _Loader)
         check_size(config)
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UserError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
     except RecursionError:
         raise UserError(f"{path}: a config may be nested up to {MAX_DEPTH} deep") from None
     except yaml.MarkedYAMLError as error:

@@ -13,6 +13,8 @@ RATES: tuple[Metric, ...] = ("empty", "copy", "off_target", "truncated")
 DEFAULT_METRICS: tuple[Metric, ...] = ("bleu", "chrf")
 
 BASELINE = "baseline"
+DEV_SET = "finetune.dev"
+"""The name under which systems translate the dev set. No test set's name holds a dot."""
 
 
 class Comet(Settings):

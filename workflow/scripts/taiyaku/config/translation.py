@@ -15,6 +15,7 @@ from taiyaku.config.formats import Format, built_in_formats
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
 from taiyaku.config.training import SmallModel, Training
 from taiyaku.config.tunings import Finetune
+from taiyaku.config.untuned import UNTUNED, Untuned
 
 
 class Pretrain(Training):
@@ -64,8 +65,10 @@ class Translation(Settings):
     """The model behind the metric `comet`."""
     baseline: Baseline | None = None
     """What every system is tested against, such as `jparacrawl/big`. See [baselines.md](baselines.md)."""
+    untuned: Untuned | None = None
+    """Also prompt the starting model as it is, zero-shot or few-shot, as in `{shots: [0, 5]}`."""
     seed: Seed = 0
-    """The seed of shuffling, new weights and dropout."""
+    """The seed of shuffling, new weights, dropout and the examples of `untuned`."""
 
     @property
     def directions(self) -> list[str]:
@@ -134,6 +137,8 @@ class Translation(Settings):
         built_in, known = built_in_formats(self.languages), self.known_formats
         for number, entry in enumerate(self.formats or []):
             key = f"formats[{number}]"
+            if entry.name.lower() == UNTUNED:
+                raise ValueError(f"{key}: {UNTUNED} is no format; for those systems set translation.untuned")
             if entry.name in built_in and (entry.documents or entry.parent):
                 raise ValueError(f"{key}: {entry.name} is built in; give your format another name")
             if entry.name not in known:

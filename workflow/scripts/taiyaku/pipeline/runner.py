@@ -120,7 +120,8 @@ def run_stage(request: Request) -> None:
                 part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}"
             )
 
-        recipe, digest = recipe_of(request), digest_path(request.out)
+        recipe = parts[0][1] if parts[0][0] == request else recipe_of(request)
+        digest = digest_path(request.out)
         refuse_retraining(request, recipe, digest)
         for path in request.publish:
             shutil.copyfile(request.out / path.name, path)

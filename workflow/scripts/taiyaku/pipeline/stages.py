@@ -22,6 +22,7 @@ STAGES = {
     "sft_pairs": Stage("taiyaku.translation.sft_pairs"),
     "finetune": Stage("taiyaku.translation.finetune", stored=True),
     "translate": Stage("taiyaku.translation.translate", stored=True),
+    "translate_untuned": Stage("taiyaku.translation.translate_untuned", stored=True),
     "convert_baseline": Stage("taiyaku.translation.convert_baseline"),
     "translate_baseline": Stage("taiyaku.translation.translate_baseline", stored=True),
     "read_baseline": Stage("taiyaku.translation.read_baseline"),

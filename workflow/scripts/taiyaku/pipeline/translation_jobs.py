@@ -6,10 +6,11 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.formats import ORIGINAL
-from taiyaku.config.scoring import BASELINE
+from taiyaku.config.scoring import BASELINE, DEV_SET
 from taiyaku.config.statistics import Statistics
 from taiyaku.config.training import Training
 from taiyaku.config.translation import Translation
+from taiyaku.config.untuned import UNTUNED
 from taiyaku.data.digests import digest_path
 from taiyaku.data.sources import Source, resolve
 from taiyaku.pipeline.baseline_jobs import BaselineJobs
@@ -78,17 +79,25 @@ class TranslationJobs:
             for tuning in config.finetune.tunings
         }
         self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
+        # All systems translate the same dev set, whatever a tuning chooses its checkpoint by.
+        self._decoded_sets = self._tests | {DEV_SET: self._data(config.finetune.dev, "train")}
 
         self.comet_model = (
             comet_source(config.comet.model, "translation.comet.model") if "comet" in config.metrics else None
         )
-        tuned = [way for way in config.directions if any(way in self._directions(t) for t in self.tunings)]
+        self._tested_directions = [
+            way for way in config.directions if any(way in self._directions(name) for name in self.tunings)
+        ]
         self.baseline = (
-            BaselineJobs(config.baseline, tuned, self._tests, self.folder, fetches)
+            BaselineJobs(config.baseline, self._tested_directions, self._tests, self.folder, fetches)
             if config.baseline
             else None
         )
-        self.scored = [BASELINE, *self.systems] if self.baseline else self.systems
+        self.scored = [
+            *([BASELINE] if self.baseline else []),
+            *(config.untuned.systems if config.untuned else []),
+            *self.systems,
+        ]
 
     def _data(self, data: DataSet, role: str) -> str:
         """Return the folder that will hold a data set's pairs."""
@@ -210,18 +219,35 @@ class TranslationJobs:
             adapter={"lora": sft.lora, "base": base} if self._methods[tuning] == "lora" else None,
         )
 
-    def _decodings(self, tuning: str) -> list[tuple[str, str, str]]:
+    def _decodings(self, system: str) -> list[tuple[str, str, str]]:
         """Return the name, test set and direction of each part of a decoding job, in the runner's order."""
-        return sorted(
-            (f"{name}.{way}", name, way) for name in self._tests for way in self._directions(tuning)
-        )
+        kind, _, tuning = system.partition(".")
+        directions = self._tested_directions if kind == UNTUNED else self._directions(tuning)
+        return sorted((f"{name}.{way}", name, way) for name in self._decoded_sets for way in directions)
 
-    def test_sets(self, tuning: str) -> list[str]:
-        return [self._tests[name] for _, name, _ in self._decodings(tuning)]
+    def test_sets(self, system: str) -> list[str]:
+        return [self._decoded_sets[name] for _, name, _ in self._decodings(system)]
 
-    def translate(self, tuning: str) -> str:
-        parts = {part: {"direction": direction} for part, _, direction in self._decodings(tuning)}
-        return as_json(decode=self._config.decode, parts=parts)
+    def _decoded_parts(self, system: str) -> dict[str, dict[str, object]]:
+        return {
+            part: {"direction": direction} | ({"dev": True} if name == DEV_SET else {})
+            for part, name, direction in self._decodings(system)
+        }
+
+    def translate(self, system: str) -> str:
+        return as_json(decode=self._config.decode, parts=self._decoded_parts(system))
+
+    def shot_pairs(self, shots: int) -> list[str]:
+        """Return the pairs that examples are drawn from: those of the first tuning."""
+        return [f"{self.folder}/sft/{next(iter(self.tunings))}"] if shots else []
+
+    def translate_untuned(self, shots: int) -> str:
+        parts = {
+            name: part | {"prompt": self._prompts[str(part["direction"])]}
+            for name, part in self._decoded_parts(f"{UNTUNED}.{shots}-shot").items()
+        }
+        seed = self._config.seed if shots else 0
+        return as_json(decode=self._config.decode, shots=shots, seed=seed, parts=parts)
 
     def comet_environment(self) -> str:
         return as_json(digest=digest_path(COMET_PROJECT))
@@ -232,7 +258,7 @@ class TranslationJobs:
     def _parts(self, system: str) -> list[str]:
         if self.baseline and system == BASELINE:
             return list(self.baseline.parts)
-        return [part for part, _, _ in self._decodings(system.partition(".")[2])]
+        return [part for part, _, _ in self._decodings(system)]
 
     def output_parts(self, system: str) -> list[str]:
         return [f"{self.folder}/outputs/{system}/{part}" for part in self._parts(system)]

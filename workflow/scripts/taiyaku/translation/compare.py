@@ -10,8 +10,9 @@ from pydantic import Field, field_validator
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
-from taiyaku.config.scoring import BASELINE
+from taiyaku.config.scoring import BASELINE, DEV_SET
 from taiyaku.config.statistics import Statistics
+from taiyaku.config.untuned import UNTUNED
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.find_seen import SEEN
 from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
@@ -45,13 +46,15 @@ def choose_versus(systems: Sequence[str]) -> dict[str, str]:
 
 
 def other_pairs(systems: Sequence[str], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
-    """Pair the formats within a tuning and the tunings within a format, unless `versus` already does."""
+    """Pair formats within a tuning, tunings within a format, and every system with the untuned ones."""
     pairs = []
     for earlier, later in combinations([system for system in systems if system != BASELINE], 2):
         if versus.get(later) == earlier or versus.get(earlier) == later:
             continue
         (earlier_format, earlier_tuning), (later_format, later_tuning) = earlier.split("."), later.split(".")
-        if earlier_tuning == later_tuning:
+        if earlier_format == UNTUNED:
+            pairs.append((UNTUNED, later, earlier))
+        elif earlier_tuning == later_tuning:
             pairs.append(("formats", later, earlier))
         elif earlier_format == later_format:
             pairs.append(("tunings", later, earlier))
@@ -71,7 +74,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             raise UserError(f"{folder} holds no measurements of {system}")
         for header in headers:
             test_set, _, direction = header.parent.name.rpartition(".")
-            measured[test_set, direction][system] = read_measurement(header.parent)
+            if test_set != DEV_SET:
+                measured[test_set, direction][system] = read_measurement(header.parent)
 
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
     for (test_set, direction), systems in list(measured.items()):

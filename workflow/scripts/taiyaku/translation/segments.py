@@ -8,7 +8,7 @@ from typing import NamedTuple
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts
-from taiyaku.data.corpus import Pair, read_direction
+from taiyaku.data.corpus import Pair, read_direction, read_pairs
 
 SEGMENTS = "segments.jsonl"
 
@@ -19,8 +19,10 @@ class Translation(NamedTuple):
     truncated: bool
 
 
-def read_test_set(folder: Path, direction: str) -> list[Pair]:
-    pairs = read_direction(folder, *language_pair(direction))
+def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]:
+    """A `dev` set that was written for one direction serves the other too, as it only has to rank systems."""
+    languages = language_pair(direction)
+    pairs = read_direction(folder, *languages) or (list(read_pairs(folder, languages)) if dev else [])
     if not pairs:
         raise UserError(f"{folder} has no segment for {direction}")
     return pairs

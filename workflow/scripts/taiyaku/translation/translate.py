@@ -17,6 +17,7 @@ from taiyaku.translation.segments import Translation, read_test_set, write_segme
 class StageSettings(Settings):
     direction: str
     decode: Decode
+    dev: bool = False
 
 
 def translate(
@@ -38,7 +39,7 @@ def translate(
 
 def run(settings: StageSettings, job: Job) -> Facts:
     model = job.input("model")
-    pairs = read_test_set(job.input("set"), settings.direction)
+    pairs = read_test_set(job.input("set"), settings.direction, settings.dev)
     sources = [pair.first for pair in pairs]
     translations = translate(model, settings.direction, sources, settings.decode, job.micro_batch, job.label)
     return write_segments(pairs, translations, job.out) | {
