@@ -6,6 +6,7 @@ import pytest
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.data.corpus import Pair, read_pairs
+from taiyaku.data.digests import digest_path
 from taiyaku.translation import select_pairs, sft_pairs
 from tiny import LANGUAGES, new_job, store_pairs
 
@@ -22,7 +23,7 @@ def test_the_band_includes_its_lower_end_only():
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 def test_a_similarity_that_is_not_finite_names_its_pair(value):
-    with pytest.raises(UserError, match=f"the pair 'b', 'B' has similarity {value}"):
+    with pytest.raises(UserError, match=f"the pair 'b' / 'B' has similarity {value}"):
         select_pairs.select_band(np.array([0.5, value, 0.5]), Band(), [Pair(x, x.upper()) for x in "abc"])
 
 
@@ -43,6 +44,45 @@ def test_every_dropped_pair_is_counted_by_its_reason(tmp_path):
     assert english(job.out) == ["missed", "good"]
     assert facts["dropped"] == {"duplicate": 1, "below_band": 1, "above_band": 1, "held_out": 2}
     assert facts["planted_kept"] == {"misaligned": 1, "duplicate": 0}
+
+
+def select(folder, scores, **band):
+    corpus = store_pairs(folder / "corpus", [(f"en{n}", f"ja{n}") for n in range(len(scores))])
+    facts = {"read": len(scores), "dropped": {}, "planted": {}}
+    (corpus / "record.json").write_text(json.dumps({"format_version": 1, "facts": facts}))
+    np.save(folder / "similarity.npy", np.array(scores, np.float32))
+    job = new_job(folder, {"corpus": corpus, "similarities": folder})
+    facts = select_pairs.run(select_pairs.StageSettings(languages=LANGUAGES, band=Band(**band)), job)
+    return facts, json.loads((job.out / "similarities.json").read_text()), digest_path(job.out)
+
+
+def test_the_histogram_and_the_samples_agree_with_the_selection(tmp_path):
+    scores = [*np.random.default_rng(0).uniform(-0.3, 1, 500), 0.35, 0.95, 1.0000001]
+    facts, described, _ = select(tmp_path, scores, min=0.35)
+    edges, counts = described["edges"], described["counts"]
+    assert (edges[0], edges[-1], len(edges), described["band"]) == (-0.3, 1, len(counts) + 1, [0.35, 0.95])
+    assert sum(counts[: edges.index(0.35)]) == facts["dropped"]["below_band"]
+    assert sum(counts[edges.index(0.95) :]) == facts["dropped"]["above_band"]
+    assert sum(counts) == len(scores)
+    ends = {"below": (-0.3, 0.35), "inside": (0.35, 0.95), "above": (0.95, 1)}
+    for zone, samples in described["samples"].items():
+        values = [sample["similarity"] for sample in samples]
+        assert values == sorted(values)
+        assert (values[0], values[-1]) == pytest.approx(ends[zone], abs=0.02)
+        assert values == pytest.approx([scores[int(sample["first"][2:])] for sample in samples])
+
+
+def test_another_band_that_keeps_the_same_pairs_gives_the_same_content(tmp_path):
+    _, wide, wide_digest = select(tmp_path / "wide", [0.1, 0.6], min=0.2)
+    _, narrow, narrow_digest = select(tmp_path / "narrow", [0.1, 0.6], min=0.5)
+    assert wide != narrow
+    assert wide["samples"]["above"] == []
+    assert wide_digest == narrow_digest
+
+
+def test_a_band_that_misses_every_pair_says_where_they_are(tmp_path):
+    with pytest.raises(UserError, match=r"run from 0\.960 to 0\.990, median 0\.970"):
+        select(tmp_path, [0.96, 0.97, 0.99])
 
 
 def gather(folder, train, decontaminate):

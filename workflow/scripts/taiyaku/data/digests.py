@@ -11,6 +11,8 @@ from taiyaku.config.job import RECORD
 
 ROWS_DIGEST = ".rows.sha256"
 """It stands for the Parquet shards beside it, whose bytes name the version of pyarrow that wrote them."""
+SIMILARITIES = "similarities.json"
+"""It describes the band that chose the pairs beside it. Another band that keeps them must retrain nothing."""
 
 # Below this size, hashing again is as cheap as looking the digest up.
 _REMEMBER_FROM_BYTES = 8 << 20
@@ -48,7 +50,8 @@ def content_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in paths
-        if path.name != RECORD and not any(part.startswith(".") or part == "logs" for part in path.parts[:1])
+        if path.name not in (RECORD, SIMILARITIES)
+        and not any(part.startswith(".") or part == "logs" for part in path.parts[:1])
     )
 
 

@@ -1,5 +1,6 @@
 """Stage: keep the pairs inside the similarity band that give no held-out sentence away."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -11,7 +12,9 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.data.corpus import Pair, count_pairs, read_pairs, write_pairs
+from taiyaku.data.digests import SIMILARITIES
 from taiyaku.translation.overlap import HeldOut
+from taiyaku.translation.similarities import describe_similarities
 
 
 class StageSettings(Settings):
@@ -25,10 +28,7 @@ def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[
     broken = np.flatnonzero(~np.isfinite(scores))
     if broken.size:
         pair = next(islice(pairs, int(broken[0]), None))
-        raise UserError(
-            f"the pair {pair.first[:40]!r}, {pair.second[:40]!r} has similarity {scores[broken[0]]}; "
-            "check the encoder"
-        )
+        raise UserError(f"the pair {pair.preview} has similarity {scores[broken[0]]}; check the encoder")
     below, above = scores < band.min, scores >= band.max
     return ~(below | above), {"below_band": int(below.sum()), "above_band": int(above.sum())}
 
@@ -41,17 +41,26 @@ def run(settings: StageSettings, job: Job) -> Facts:
     if settings.band:
         scores = np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
         inside, outside = select_band(scores, settings.band, read_pairs(corpus, settings.languages))
+        if not inside.any():
+            low, middle, high = np.percentile(scores, [0, 50, 100])
+            raise UserError(
+                f"translation.filter: no pair is left in the band from {settings.band.min} to "
+                f"{settings.band.max}; similarities run from {low:.3f} to {high:.3f}, median {middle:.3f}"
+            )
         dropped.update(outside)
+        described = describe_similarities(scores, settings.band, corpus, settings.languages)
+        (job.out / SIMILARITIES).write_text(json.dumps(described, indent=1) + "\n")
     held_out = HeldOut(job.inputs.get("held-out", []), settings.languages)
     dropped["held_out"] = 0
     planted_kept = Counter(dict.fromkeys(imported["planted"], 0))
 
     def kept_pairs() -> Iterator[Pair]:
-        for pair, in_band in zip(read_pairs(corpus, settings.languages), inside, strict=True):
+        for pair, in_band in zip(read_pairs(corpus, settings.languages), inside.data, strict=True):
             if in_band and held_out.shares_a_side(pair):
                 dropped["held_out"] += 1
             elif in_band:
-                planted_kept.update([pair.planted] if pair.planted else [])
+                if pair.planted:
+                    planted_kept[pair.planted] += 1
                 yield pair
 
     kept = write_pairs(kept_pairs(), job.out, settings.languages)
