@@ -108,6 +108,7 @@ def test_the_settings_are_the_papers(preset):
     assert json.loads(neurons.analyse()) == {
         "models": ["Qwen/Qwen2-7B-Instruct"],
         "prompt_languages": ["de", "es", "fr", "zh", "ja"],
+        "statistics": compared["statistics"],
     }
     assert neurons.dump_inputs("tgt")[0].endswith("rc.de.tgt.en")
 

@@ -35,7 +35,14 @@ class Run:
             else None
         )
         self.neurons = (
-            NeuronJobs(study.neurons, self.instructions, self.results, self.fetches)
+            NeuronJobs(
+                study.neurons,
+                self.instructions,
+                self.results,
+                self.fetches,
+                study.statistics,
+                self.translation,
+            )
             if study.neurons
             else None
         )

@@ -118,6 +118,15 @@ class TranslationJobs:
         self._bands[name := f"{band.min}_{band.max}"] = band
         return f"{self.folder}/bands/{name}"
 
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self._config.languages
+
+    @property
+    def test_folders(self) -> dict[str, str]:
+        """The folder that will hold each test set's pairs, by name."""
+        return self._tests
+
     def downloads(self, data: str) -> list[str]:
         return self._fetches.files(self._imports[data][0].remote_files)
 
