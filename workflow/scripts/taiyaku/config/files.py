@@ -1,5 +1,7 @@
 """Read a config file, and refuse one that would be misread or would fill the memory."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,9 @@ from taiyaku.config.errors import UserError
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
 MAX_DEPTH = 30
+
+# What word processors, web pages and input methods put in place of a space or a colon.
+_LOOKALIKE = re.compile(r" *(?:[A-Za-z0-9_-]+:?)?([\t\u00a0\u3000：])")
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,11 +48,21 @@ def check_size(config: object) -> None:
         waiting += [(each, depth + 1) for each in inside]
 
 
+def _lookalike(text: str) -> str | None:
+    """Name the likeliest cause of a syntax error, which YAML may notice only lines later."""
+    for number, line in enumerate(text.split("\n"), start=1):
+        if match := _LOOKALIKE.match(line):
+            name = unicodedata.name(match[1], "tab").lower()
+            return f"line {number} has the character '{name}'; YAML needs plain spaces and colons"
+    return None
+
+
 def read_config(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than a config may be ({MAX_BYTES >> 20} MiB)")
     try:
-        config = yaml.load(path.read_text(encoding="utf-8"), _Loader)
+        text = path.read_text(encoding="utf-8")
+        config = yaml.load(text, _Loader)
         check_size(config)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
@@ -56,7 +71,8 @@ def read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"{path}: a config may be nested up to {MAX_DEPTH} deep") from None
     except yaml.MarkedYAMLError as error:
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{path}{place}: {error.problem}") from None
+        hint = f" ({cause})" if (cause := _lookalike(text)) else ""
+        raise UserError(f"{path}{place}: {error.problem}{hint}") from None
     except (yaml.YAMLError, UserError, ValueError) as error:
         raise UserError(f"{path}: {str(error).splitlines()[0]}") from None
     if not isinstance(config, dict):
