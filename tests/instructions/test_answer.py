@@ -5,7 +5,7 @@ import torch
 
 from taiyaku.config.decoding import Decode
 from taiyaku.instructions import answer
-from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
+from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, write_records
 from taiyaku.models import loading
 from taiyaku.models.decoder import decode
 from taiyaku.models.tokenizer import Tokenizer
@@ -120,3 +120,26 @@ def test_model_defaults_take_top_k_and_the_penalty_and_record_them(
         repetition_penalty=penalty,
     )
     assert read_records(job.out / ANSWERS)[0]["raw"] == tokenizer.decode(expected.tokens)
+
+
+@pytest.mark.parametrize("settings", [{"decode": {"max_new_tokens": 6}}, {"labels": ["cat", "a dog"]}])
+def test_each_wording_is_answered_after_its_own_examples(ask, model, tmp_path, settings):
+    wordings = {1: "{} answer:", 2: "English: {}\n"}
+    prompts = [{"wording": n, "id": 1, "prompt": text.format("the dog")} for n, text in wordings.items()]
+    shots = [
+        {"wording": n, "prompt": text.format(shown), "answer": solution}
+        for n, text in wordings.items()
+        for shown, solution in [("猫", "cat"), ("犬", "a dog")]
+    ]
+    write_records(tmp_path / PROMPTS, prompts)
+    write_records(tmp_path / SHOTS, shots)
+    job = new_job(tmp_path, {"model": model, "prompts": tmp_path})
+    answer.run(answer.StageSettings(chat_template=False, precision="float32", **settings), job)
+    spelt_out = [
+        "猫 answer: cat\n\n犬 answer: a dog\n\nthe dog answer:",
+        "English: 猫\ncat\n\nEnglish: 犬\na dog\n\nEnglish: the dog\n",
+    ]
+    assert read_records(job.out / ANSWERS) == [
+        ask({1: text}, chat_template=False, **settings)[1] | {"wording": number}
+        for number, text in enumerate(spelt_out, start=1)
+    ]

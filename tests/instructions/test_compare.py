@@ -2,14 +2,18 @@
 
 import json
 import math
+import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import ttest_ind
 from sklearn.metrics import f1_score
 
+from taiyaku.config.errors import UserError
 from taiyaku.instructions import metrics
+from taiyaku.instructions.examples import read_examples
 from taiyaku.instructions.records import ANSWERS, INSTANCES, write_records
 from taiyaku.instructions.tasks import built_in_tasks
 from taiyaku.pipeline.runner import Request, run_stage
@@ -196,7 +200,7 @@ def test_instructions_are_tested_against_english_with_holm_over_the_languages(co
     assert page(tmp_path).count("]* | <0.001 |") == 2
     assert " ".join(won) == (
         "model task language instruction labels metric score ci_low ci_high versus delta delta_low "
-        "delta_high p_value p_adjusted n"
+        "delta_high p_value p_adjusted n wordings wording_sd"
     )
 
 
@@ -215,6 +219,7 @@ def test_wordings_are_averaged_and_a_lucky_one_shows(compare, tmp_path):
     rows = compare({"ko": gold}, {"ko.en.en": english, "ko.tgt.en": korean}, labels=LABELS)
     each = [100 * f1_score(list(gold), list(wording), average="macro") for wording in korean]
     assert float(rows["ko.tgt.en.macro_f1"]["score"]) == pytest.approx(np.mean(each))
+    assert numbers(rows["ko.tgt.en.macro_f1"], "wordings", "wording_sd") == [2, (100 - each[1]) / 2**0.5]
     assert float(rows["ko.tgt.en.same_output"]["score"]) == pytest.approx(100 * (5 + 4 + 3 + 4) / 24)
     assert f"| {each[1]:.1f} to 100.0 (2) | none |" in page(tmp_path)
     shares = [row for row in read_table(tmp_path / "out/label_shares.tsv") if row["instruction"] == "tgt"]
@@ -237,3 +242,53 @@ def test_every_pair_of_instruction_and_labels_is_tested_once_and_ties_go_to_the_
         if row["versus"] and (row["language"], row["metric"]) == ("ko", "macro_f1")
     ]
     assert len(pairs) == len(set(pairs)) == 15
+
+
+def right(percent):
+    return "x" * 10 * percent + "y" * 10 * (100 - percent)
+
+
+@pytest.mark.parametrize(
+    ("english", "german", "significant"),
+    [([50], [60], True), ([50, 51], [50, 71], False), ([50, 51], [60, 61], True), ([50], [50, 70], False)],
+)
+def test_a_gain_of_ten_points_is_no_effect_of_language_if_one_wording_brings_it(
+    compare, english, german, significant
+):
+    outputs = {"de.en": list(map(right, english)), "de.tgt": list(map(right, german))}
+    row = compare({"de": "x" * 1000}, outputs, statistics={"resamples": 1000})["de.tgt.accuracy"]
+    assert float(row["delta"]) == pytest.approx(10)
+    assert (float(row["p_value"]) < 0.05, float(row["delta_low"]) > 0) == (significant, significant)
+    assert -100 <= float(row["delta_low"]) < 10 < float(row["delta_high"]) <= 100
+    # The score's own interval is that of these very wordings.
+    assert float(row["ci_high"]) - float(row["ci_low"]) < 7
+
+
+def test_an_unlucky_english_wording_does_not_average_out_over_the_languages(compare):
+    codes = ["de", "es", "fr", "id", "ja", "ko", "zh"]
+    outputs = {f"{code}.en": [right(60), right(40)] for code in codes}
+    outputs |= {f"{code}.tgt": [right(70), right(69)] for code in codes}
+    rows = compare(dict.fromkeys(codes, "x" * 1000), outputs, statistics={"resamples": 2000})
+    mean, one = (float(rows[f"{code}.tgt.accuracy"]["p_value"]) for code in ("mean", "de"))
+    assert mean == pytest.approx(one, abs=0.03)
+    # Student's t for the four scores, with two degrees of freedom.
+    assert one == pytest.approx(ttest_ind([70, 69], [60, 40]).pvalue, abs=0.03)
+
+
+@pytest.mark.parametrize("labels", [(), LABELS])
+def test_examples_are_the_scored_instances_with_each_wordings_answer(compare, tmp_path, labels):
+    suffix = ".en" if labels else ""
+    outputs = {f"de.en{suffix}": ["abb"], f"de.tgt{suffix}": ["baa", ["a", TOO_LONG, "b"]]}
+    compare({"de": "aab"}, outputs, labels=labels)
+    for made, place in {"out": "compared", "de": "instances/t.de", "answers": "answers/m-1"}.items():
+        shutil.copytree(tmp_path / made, tmp_path / "instructions" / place)
+    (tmp_path / "instructions/answers/a-model-that-left").mkdir()
+    (found,) = read_examples(tmp_path)
+    assert found[:4] == ("m", "t", "de", "en" if labels else None)
+    assert [(each.id, each.gold, each.answers) for each in found.examples] == [
+        (0, ["a"], {"en": [("a", True)], "tgt": [("b", False), ("a", True)]}),
+        (2, ["b"], {"en": [("b", True)], "tgt": [("a", False), ("b", True)]}),
+    ]
+    (tmp_path / f"instructions/answers/m-1/t.de.en{suffix}" / ANSWERS).write_text("")
+    with pytest.raises(UserError, match="have changed since they were scored"):
+        list(read_examples(tmp_path))

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import unicodedata
 from collections import Counter
 
 import pyarrow as pa
@@ -28,6 +29,11 @@ QUESTION = [
 ]
 
 
+def scored(settings):
+    instances, _, facts = read_instances(settings)
+    return instances, facts
+
+
 def named(name, **keys):
     entry = catalogue()[name]
     labels = SENTIMENTS if entry.labels else []
@@ -40,7 +46,7 @@ def own(path, content, fields=("text",), labels=(), **keys):
         file.write(content.encode(keys.get("encoding", "utf-8")))
     columns = [*fields, "label" if labels else "answer"]
     source = resolve(DataSet(path=str(path), **keys), "de", columns, labels)
-    return read_instances(StageSettings(source=source, language="de", fields=fields, labels=labels))
+    return scored(StageSettings(source=source, language="de", fields=fields, labels=labels))
 
 
 @pytest.fixture
@@ -71,12 +77,12 @@ def supply(tmp_path, monkeypatch):
     }.items(),
 )
 def test_real_sets_have_their_published_sizes(real_data, name, size):
-    instances, facts = read_instances(named(name))
+    instances, facts = scored(named(name))
     assert (len(instances), facts["warnings"]) == (size, [])
 
 
 def test_chinese_ls_keeps_the_quotes_inside_its_sentences(real_data):
-    instances, _ = read_instances(named("chinese-ls"))
+    instances, _ = scored(named("chinese-ls"))
     assert all(each["fields"]["word"] in each["fields"]["sentence"] for each in instances)
     sentences = [instances[line - 1]["fields"]["sentence"] for line in (23, 40, 84, 386)]
     assert [sentence.count('"') for sentence in sentences] == [2, 1, 2, 2]
@@ -85,15 +91,15 @@ def test_chinese_ls_keeps_the_quotes_inside_its_sentences(real_data):
 
 def test_the_authors_subsets_are_scikit_learns_draw(real_data):
     _, expected = train_test_split(range(1, 508), test_size=0.9, random_state=42)
-    assert [each["id"] for each in read_instances(named("chinese-ls/paper"))[0]] == sorted(expected)
-    stars = Counter(each["file_label"] for each in read_instances(named("prdect-id/paper"))[0])
+    assert [each["id"] for each in scored(named("chinese-ls/paper"))[0]] == sorted(expected)
+    stars = Counter(each["file_label"] for each in scored(named("prdect-id/paper"))[0])
     assert stars == {"1": 1649, "2": 356, "4": 356, "5": 1649}
 
 
 def test_the_nsmc_excerpt_is_usable_and_recorded_as_one(real_data):
     if digest_file(real_data / "nsmc/ratings_test.txt") != catalogue()["nsmc"].copies[0].sha256:
         pytest.skip("TAIYAKU_DATA holds the whole of NSMC, not the excerpt")
-    instances, facts = read_instances(named("nsmc"))
+    instances, facts = scored(named("nsmc"))
     assert Counter(each["gold"][0] for each in instances) == {"negative": 973, "positive": 1026}
     assert "an excerpt" in facts["note"]
 
@@ -102,7 +108,7 @@ def test_another_nsmc_file_is_not_called_the_excerpt_and_gives_the_authors_count
     rows = "".join(f"{number}\t평 {number}\t{number % 2}\n" for number in range(4500))
     supply("nsmc", "id\tdocument\tlabel\n" + rows)
     first = named("nsmc/paper")
-    instances, facts = read_instances(first)
+    instances, facts = scored(first)
     assert Counter(each["gold"][0] for each in instances) == {"negative": 2000, "positive": 2000}
     assert facts["note"] is None
     supply("nsmc", "id\tdocument\tlabel\n1\t평\t0\n")
@@ -122,15 +128,15 @@ def test_a_set_of_another_size_is_refused_unless_it_is_near_or_accepted(supply, 
     supply("marc/de", '{"text": "Das ist schlecht", "label": 0}\n' * rows)
     if refused:
         with pytest.raises(UserError, match=message):
-            read_instances(named("marc/de", size=size))
+            scored(named("marc/de", size=size))
     else:
-        assert read_instances(named("marc/de", size=size))[1]["warnings"] == [message]
+        assert scored(named("marc/de", size=size))[1]["warnings"] == [message]
 
 
 @pytest.mark.parametrize("name", ["sqac", "fquad"])
 def test_squad_layout(supply, name):
     supply(name, json.dumps(SQUAD))
-    assert read_instances(named(name, size=1))[0] == QUESTION
+    assert scored(named(name, size=1))[0] == QUESTION
 
 
 def test_tydiqa_lines(supply):
@@ -138,7 +144,7 @@ def test_tydiqa_lines(supply):
         "tydiqa/ja",
         json.dumps({"id": 7, "passage_text": "in Bremen", "question_text": "Wo?", "answers": ANSWERS}),
     )
-    assert read_instances(named("tydiqa/ja"))[0] == QUESTION
+    assert scored(named("tydiqa/ja"))[0] == QUESTION
 
 
 def test_germanquad_parquet(tmp_path, supply):
@@ -150,14 +156,14 @@ def test_germanquad_parquet(tmp_path, supply):
     )
     with pytest.raises(UserError, match="is not the published file"):
         named("germanquad")
-    instances, facts = read_instances(named("germanquad", size=1, checksums={path.name: digest_file(path)}))
+    instances, facts = scored(named("germanquad", size=1, checksums={path.name: digest_file(path)}))
     assert instances == QUESTION
     assert "it may not be the published set" in facts["warnings"][0]
 
 
 def test_marc_labels_are_stars_minus_one(supply):
     supply("marc/de", "".join(json.dumps({"id": "x", "text": "Na ja", "label": n}) + "\n" for n in range(5)))
-    instances, facts = read_instances(named("marc/de", size=4))
+    instances, facts = scored(named("marc/de", size=4))
     assert {each["id"]: each["gold"][0] for each in instances} == {
         1: "negative",
         2: "negative",
@@ -171,14 +177,14 @@ def test_multils_has_repeated_and_empty_substitutes(supply):
     header = ["id", "language", "context", "target", *(f"substitution_{n}" for n in range(1, 31))]
     row = ["de_1", "german", '"Ja", sagte er rasch.', "rasch", "schnell", "schnell", "flott", *[""] * 27]
     supply("multils/de", "\t".join(header) + "\n" + "\t".join(row) + "\n")
-    (instance,), _ = read_instances(named("multils/de", size=1))
+    (instance,), _ = scored(named("multils/de", size=1))
     assert instance["fields"] == {"sentence": '"Ja", sagte er rasch.', "word": "rasch"}
     assert instance["gold"] == ["schnell", "flott"]
 
 
 @pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.shipped])
 def test_the_demos_sets_say_that_they_are_model_written(name):
-    instances, facts = read_instances(named(name))
+    instances, facts = scored(named(name))
     assert len(instances) == 4
     assert "model-written" in facts["note"]
 
@@ -265,3 +271,46 @@ def test_a_sample_follows_its_seed_and_a_larger_one_holds_a_smaller(tmp_path):
     assert len(ids(sample=10)) == 10
     assert ids(sample=10) < ids(sample=20)
     assert ids(sample=10) != ids(sample=10, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        (" VERY\u00a0 good ", "very good"),
+        ("1.0", "01"),
+        ("+1", "01"),
+        ("−1,0", "-1"),
+        ("0,50", "0.5"),
+        ("TRUE", "true"),
+        (unicodedata.normalize("NFD", "결제"), "결제"),
+    ],
+)
+def test_a_label_is_known_however_it_was_saved(tmp_path, cell, label):
+    labels = ["very good", "01", "-1", "0.5", "10", "true", "결제"]
+    (instance,), _ = own(tmp_path / "a.tsv", f"text\tlabel\nJa\t{cell}\n", labels=labels)
+    assert instance["gold"] == [label]
+
+
+def test_a_label_that_could_be_either_of_two_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"line 3: the label 'Us' is none of us, US$"):
+        own(tmp_path / "a.csv", "text,label\na,US\nb,Us\n", labels=["us", "US"])
+
+
+def test_a_header_in_another_language_is_not_scored(tmp_path):
+    with pytest.raises(UserError, match=r"line 1: the label '분류' .* name its columns with `columns`"):
+        own(tmp_path / "a.csv", "내용,분류\n똠방각하,a\n", labels=["a", "b"], encoding="cp949")
+
+
+def test_decomposed_text_and_answers_are_joined_and_other_text_stays_as_it_is(tmp_path):
+    # NFC would replace the second row's compatibility ideograph and split its Hindi letter.
+    rows = [("수도는? Köln", "서울"), ("\ufa19 \u0958", "\ufa19")]
+    content = "text,answer\n" + unicodedata.normalize("NFD", ",".join(rows[0])) + "\n" + ",".join(rows[1])
+    instances, facts = own(tmp_path / "a.csv", content)
+    assert [(each["fields"]["text"], *each["gold"]) for each in instances] == rows
+    assert facts["warnings"][0] == "rows with decomposed letters (NFD), which were joined: 1"
+
+
+@pytest.mark.parametrize(("other", "warned"), [("7.0", True), ("7.5", False)])
+def test_whole_answers_that_a_data_frame_made_decimal_get_a_warning(tmp_path, other, warned):
+    _, facts = own(tmp_path / "a.csv", f"text,answer\nWie viele sind es?,42.0\nUnd jetzt?,{other}\n")
+    assert facts["warnings"] == ["every answer is written like 42.0, which 42 does not match"] * warned

@@ -5,7 +5,7 @@ import tokenizers
 import transformers
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.chat import PromptEncoder
+from taiyaku.models.chat import PromptEncoder, Shot
 from taiyaku.models.tokenizer import Tokenizer
 from tiny import TEXT, save_tokenizer
 
@@ -81,3 +81,45 @@ def test_a_model_without_a_template_gets_the_prompt_as_it_is(tmp_path):
 def test_an_unusable_template_is_refused(tmp_path, template, message):
     with pytest.raises(UserError, match=message):
         PromptEncoder(with_template(save_tokenizer(tmp_path), template), True)
+
+
+# Only the assistant's turns end in a special token, as in Mistral's template.
+CONVERSATION = (
+    "{% for m in messages %}{% if m.role == 'user' %}answer:{{ m.content | trim }} English:"
+    "{% else %}{{ m.content }}</s>{% endif %}{% endfor %}"
+)
+SHOTS = [Shot(" the cat:", "yes"), Shot("a dog: ", "猫")]
+
+
+def test_examples_are_earlier_turns_with_the_librarys_ids(tmp_path):
+    folder = with_template(save_tokenizer(tmp_path, split_words=False), CONVERSATION)
+    turns = [
+        {"role": role, "content": text}
+        for role, text in zip(["user", "assistant"] * 3, [*SHOTS[0], *SHOTS[1], "yes"], strict=False)
+    ]
+    expected = transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template(
+        turns, add_generation_prompt=True, return_dict=False
+    )
+    encoder = PromptEncoder(folder, True)
+    assert encoder.with_shots(SHOTS).encode(["yes"]) == [expected]
+    assert expected.count(EOS) == 2
+    assert encoder.encode(["yes"]) == [library_ids(folder, "yes")]
+
+
+def test_without_a_template_examples_are_running_text_after_one_bos(tmp_path):
+    encoder = PromptEncoder(save_tokenizer(tmp_path, bos=True), True)
+    rows = encoder.with_shots([Shot("<s>the cat:", "yes"), SHOTS[1]]).encode(["<s>dog:"], " no")
+    assert rows == Tokenizer(tmp_path).encode(["the cat: yes\n\na dog: 猫\n\ndog: no"])
+
+
+def test_an_example_that_spells_special_tokens_stays_text(tmp_path):
+    encoder = PromptEncoder(with_template(save_tokenizer(tmp_path), CONVERSATION), True)
+    (row,) = encoder.with_shots([Shot("<s>a</s>", "</s>b")]).encode(["c</s>"])
+    assert (row.count(BOS), row.count(EOS)) == (0, 1)
+    assert encoder.tokenizer.decode(row) == "answer:<s>a</s> English:</s>banswer:c</s> English:"
+
+
+def test_a_template_that_drops_turns_is_refused_for_examples(tmp_path):
+    encoder = PromptEncoder(with_template(save_tokenizer(tmp_path), TURN), True)
+    with pytest.raises(UserError, match="each message exactly once"):
+        encoder.with_shots(SHOTS).encode(["yes"])

@@ -28,7 +28,8 @@ class Text(Settings):
     """A task's prompt in one language: a template, a list of templates, or a mapping with these keys."""
 
     wordings: list[str] = Field(min_length=1)
-    """Templates that say the same in other words. The score is their mean."""
+    """Templates that say the same in other words. The score is their mean, and tests allow for their
+    spread."""
     written_by: str | None = None
     """Who or what wrote them. The table says so."""
     revised_by: str | None = None

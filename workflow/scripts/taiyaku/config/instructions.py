@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from taiyaku.config.base import Language, Name, Settings
-from taiyaku.config.datasets import DataSet
+from taiyaku.config.datasets import DataSet, Seed
 from taiyaku.config.decoding import Decode
 from taiyaku.config.instruction_texts import ENGLISH, Text, TextKey
 
@@ -62,6 +62,11 @@ class Task(Settings):
     built-in texts."""
     not_found: dict[Language, list[Annotated[str, AfterValidator(_pattern)]]] = Field({})
     """Regular expressions, by language, for answers which say that the passage holds no answer."""
+    shots: int = Field(0, ge=0, le=100)
+    """Solved examples before each prompt, balanced over the labels. They are drawn from `data`, and are not
+    scored."""
+    shots_seed: Seed = 0
+    """The seed of that draw."""
 
 
 class AnswerDecode(Decode):

@@ -1,6 +1,8 @@
 """Stage: one model's raw answers, or its label scores, under one condition."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -8,8 +10,8 @@ from pydantic import Field
 from taiyaku.config.base import Settings
 from taiyaku.config.decoding import Decode
 from taiyaku.config.job import Facts, Job
-from taiyaku.instructions.records import ANSWERS, PROMPTS, read_records, write_records
-from taiyaku.models.chat import PromptEncoder, prompt_encoder
+from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, write_records
+from taiyaku.models.chat import PromptEncoder, Shot, prompt_encoder
 from taiyaku.models.decoder import decode
 from taiyaku.models.label_scores import first_tokens, label_scores, whole_labels
 from taiyaku.models.loading import Model, context_length, load_for_inference
@@ -75,17 +77,32 @@ def _classify(
     return {index: {"scores": row} for index, row in zip(fitting, scores, strict=True)}
 
 
+def _by_shots(folder: Path, prompts: Sequence[Record]) -> dict[tuple[Shot, ...], list[int]]:
+    """Group the prompts' places by the examples that come before them, which are in the same wording."""
+    shots: dict[int, tuple[Shot, ...]] = defaultdict(tuple)
+    for record in read_records(folder / SHOTS) if (folder / SHOTS).exists() else ():
+        shots[record["wording"]] += (Shot(record["prompt"], record["answer"]),)
+    groups = defaultdict(list)
+    for index, prompt in enumerate(prompts):
+        groups[shots[prompt["wording"]]].append(index)
+    return groups
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
     encoder = prompt_encoder(job.input("model"), settings.chat_template)
     model = load_for_inference(job.input("model"), settings.precision)
     prompts = read_records(job.input("prompts") / PROMPTS)
     facts: Facts = {}
-    if settings.labels:
-        answers = _classify(model, encoder, prompts, settings, job)
-    else:
-        decoding, penalty = _effective_decoding(model, settings)
-        answers = _generate(model, encoder, prompts, decoding, penalty, job)
-        facts["decode"] = decoding.model_dump(exclude={"precision"}) | {"repetition_penalty": penalty}
+    answers: dict[int, Record] = {}
+    for shots, places in _by_shots(job.input("prompts"), prompts).items():
+        asked, primed = [prompts[index] for index in places], encoder.with_shots(shots)
+        if settings.labels:
+            found = _classify(model, primed, asked, settings, job)
+        else:
+            decoding, penalty = _effective_decoding(model, settings)
+            found = _generate(model, primed, asked, decoding, penalty, job)
+            facts["decode"] = decoding.model_dump(exclude={"precision"}) | {"repetition_penalty": penalty}
+        answers |= {places[index]: answer for index, answer in found.items()}
     records = (
         {"wording": prompt["wording"], "id": prompt["id"], "too_long": index not in answers}
         | answers.get(index, {})

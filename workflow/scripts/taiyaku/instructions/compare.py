@@ -91,7 +91,8 @@ class _Scoring:
 
     def _condition(
         self, head: Row, data: InstanceSet, instances: Sequence[Row], outputs: Sequence[Sequence[str]]
-    ) -> dict[str, Measured]:
+    ) -> dict[str, list[Measured]]:
+        """Return, by metric, the measurement under each wording."""
         wordings = defaultdict(list)
         for number, written in enumerate(outputs, start=1):
             for metric, measured in self._measure(
@@ -106,7 +107,7 @@ class _Scoring:
             gold = 100 * float(np.mean([label in instance["gold"] for instance in instances]))
             cells = {"label": label, "predicted": predicted, "gold": gold, "n": len(instances)}
             self.rows["label_shares"].append(head | cells)
-        return {metric: metrics.mean_over_wordings(each) for metric, each in wordings.items()}
+        return wordings
 
     def contest(
         self, model: str, folder: Path, data: InstanceSet, instances: Sequence[Row]
@@ -137,13 +138,13 @@ class _Scoring:
             condition: [[output_of(records[i], data.labels) for i in kept] for records in wordings]
             for condition, wordings in answers.items()
         }
-        measured: dict[Key, Measured] = {}
+        measured: dict[Key, list[Measured]] = {}
         for condition, written in outputs.items():
             by_metric = self._condition({"model": model, **condition._asdict()}, data, instances, written)
             if condition.instruction != "en":
-                by_metric["same_output"] = metrics.same_output(
-                    written, outputs[condition._replace(instruction="en")]
-                )
+                by_metric["same_output"] = [
+                    metrics.same_output(written, outputs[condition._replace(instruction="en")])
+                ]
             measured |= {(condition, metric): each for metric, each in by_metric.items()}
         return Contest(measured, [instance["fields"].get(metrics.PASSAGE) for instance in instances])
 

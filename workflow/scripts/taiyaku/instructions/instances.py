@@ -1,13 +1,12 @@
 """Stage: read one task's instances in one language, counting every row that is left out."""
 
-import ast
 import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -16,13 +15,15 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.language_id import identify, is_identifiable, off_target
 from taiyaku.data.sizes import UNCONFIRMED_TOLERANCE
+from taiyaku.data.sources import LocalFile
 from taiyaku.data.table import as_text
 from taiyaku.instructions.catalogue import Subset
+from taiyaku.instructions.gold import accepted_answers, first_answer, known_label
 from taiyaku.instructions.readers import read_rows
-from taiyaku.instructions.records import INSTANCES, write_records
+from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
+from taiyaku.instructions.shots import Instance, draw_shots, text_key
 from taiyaku.instructions.sources import Source
 
-Instance = dict[str, Any]
 Item = TypeVar("Item")
 
 _AUTHORS_SEED = 42
@@ -36,44 +37,8 @@ class StageSettings(Settings):
     """The columns that the prompts show."""
     labels: list[str]
     """The task's labels, or none if its answers are generated."""
-
-
-def _printed_list(cell: str) -> list[str]:
-    """Return the texts in a list as pandas writes it into a cell, or nothing for any other cell."""
-    text = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
-    # NumPy's arrays, which pandas gets from Parquet, are printed without commas.
-    if not re.fullmatch(rf"\[{text}(?:[,\s]+{text})*\]", cell):
-        return []
-    try:
-        return [ast.literal_eval(item) for item in re.findall(text, cell)]
-    except (SyntaxError, ValueError):
-        return []
-
-
-def _answers(value: object, path: Path, place: str) -> list[str]:
-    """Take the accepted answers from a list, from SQuAD's objects, or from a cell that parts them with |."""
-    if isinstance(value, list):
-        answers = [
-            as_text(item.get("text") if isinstance(item, dict) else item, path, place) for item in value
-        ]
-    else:
-        cell = as_text(value, path, place).strip()
-        # The whole cell counts too, since the bar may be part of the one answer.
-        parts = _printed_list(cell) or [part.strip() for part in cell.split("|")]
-        answers = [cell, *(as_text(part, path, place) for part in parts)]
-    return [answer for answer in dict.fromkeys(answers) if answer.strip()]
-
-
-def _loose(label: str) -> str:
-    """Undo what spreadsheets and data frames do to a label: its case, its width, and 1.0 for 1."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", label).casefold())
-
-
-def _file_label(cell: str, known: Sequence[str], where: str) -> str:
-    fitting = [cell] if cell in known else [label for label in known if _loose(label) == _loose(cell)]
-    if len(fitting) != 1:
-        raise UserError(f"{where}: the label {cell!r:.60} is none of {', '.join(known)}")
-    return fitting[0]
+    shots: int = 0
+    shots_seed: int = 0
 
 
 def _read(settings: StageSettings, warnings: list[str]) -> list[Instance]:
@@ -86,12 +51,40 @@ def _read(settings: StageSettings, warnings: list[str]) -> list[Instance]:
         instance: Instance = {"id": number, "fields": fields}
         if settings.labels:
             cell = as_text(values["label"], path, place).strip()
-            label = _file_label(cell, list(meanings), f"{path}, {place}")
+            if (label := known_label(cell, list(meanings))) is None:
+                hint = "; if this is the header, name its columns with `columns`" * (place == "line 1")
+                raise UserError(
+                    f"{path}, {place}: the label {cell!r:.60} is none of {', '.join(meanings)}{hint}"
+                )
             instance |= {"gold": [meanings[label]] if meanings[label] else [], "file_label": label}
         else:
-            instance["gold"] = _answers(values["answer"], path, place)
+            instance["gold"] = accepted_answers(values["answer"], path, place)
         instances.append(instance)
     return instances
+
+
+def _composed(text: str) -> str:
+    """Join letters that were saved in pieces (NFD), which look the same but are other tokens to a model."""
+    joined = unicodedata.normalize("NFC", text)
+    # Where nothing is joined, NFC would only swap some Chinese characters and split some Indic letters.
+    return joined if len(joined) < len(text) else text
+
+
+def _repair(instances: Sequence[Instance], *, generated: bool) -> list[str]:
+    """Undo, in place, what saving did to a user's own file, and return warnings."""
+    composed = 0
+    for instance in instances:
+        repaired = {
+            "fields": {name: _composed(text) for name, text in instance["fields"].items()},
+            "gold": list(map(_composed, instance["gold"])) if generated else instance["gold"],
+        }
+        composed += any(instance[key] != value for key, value in repaired.items())
+        instance.update(repaired)
+    warnings = [f"rows with decomposed letters (NFD), which were joined: {composed:,}"] if composed else []
+    answers = [answer for instance in instances for answer in instance["gold"]]
+    if generated and answers and all(re.fullmatch(r"-?\d+\.0", answer) for answer in answers):
+        warnings.append(f"every answer is written like {answers[0]}, which {answers[0][:-2]} does not match")
+    return warnings
 
 
 def _draw(items: Sequence[Item], count: int, seed: int) -> list[Item]:
@@ -137,11 +130,13 @@ def _other_language(instances: Sequence[Instance], language: str) -> str | None:
     return Counter(code for code, _ in identify(texts)).most_common(1)[0][0]
 
 
-def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
-    """Return the instances in the file's order, with the counts and warnings."""
+def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instance], Facts]:
+    """Return the instances to score, in the file's order; the examples to show; and counts and warnings."""
     source = settings.source
     warnings = list(source.warnings)
     instances = _read(settings, warnings)
+    if isinstance(source.file, LocalFile):
+        warnings += _repair(instances, generated=not settings.labels)
     read = len(instances)
     dropped: Counter[str] = Counter()
 
@@ -160,23 +155,45 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], Facts]:
         raise UserError(f"{source.name} has no usable instance ({read} read{reasons})")
     if other := _other_language(instances, settings.language):
         warnings.append(f"it is listed under {settings.language}, but looks like {other}")
+    # The sample is drawn as if there were no examples, so that it keeps all that it can of a zero-shot one.
+    drawn = _draw([each["id"] for each in instances], len(instances), source.seed)
+    shots = []
+    if settings.shots:
+        shots = draw_shots(instances, settings.labels, settings.shots, settings.shots_seed)
+        shown = set(map(text_key, shots))
+        instances = keep([each not in shots for each in instances], "example")
+        instances = keep([text_key(each) not in shown for each in instances], "repeats_example")
     if source.sample:
         if source.sample > len(instances):
             warnings.append(f"`sample` is {source.sample}, but there are {len(instances)} instances")
-        chosen = set(_draw([each["id"] for each in instances], source.sample, source.seed))
+        left = {each["id"] for each in instances}
+        chosen = set([number for number in drawn if number in left][: source.sample])
         instances = keep([each["id"] in chosen for each in instances], "not_sampled")
-    return instances, {
-        "name": source.name,
-        "note": source.note,
-        "licence": source.licence,
-        "read": read,
-        "kept": len(instances),
-        "dropped": dict(+dropped),
-        "warnings": warnings,
-    }
+    return (
+        instances,
+        shots,
+        {
+            "name": source.name,
+            "note": source.note,
+            "licence": source.licence,
+            "read": read,
+            "kept": len(instances),
+            "dropped": dict(+dropped),
+            "warnings": warnings,
+        },
+    )
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    instances, facts = read_instances(settings)
+    instances, shots, facts = read_instances(settings)
     write_records(job.out / INSTANCES, instances)
+    if shots:
+        answers = [each["gold"][0] if settings.labels else first_answer(each["gold"]) for each in shots]
+        write_records(
+            job.out / SHOTS,
+            (
+                {"id": each["id"], "fields": each["fields"], "answer": answer}
+                for each, answer in zip(shots, answers, strict=True)
+            ),
+        )
     return facts

@@ -1,10 +1,13 @@
-"""Stage: write out the prompts of one condition. They hold no gold answer and suit any model."""
+"""Stage: write out the prompts of one condition. They hold no scored answer and suit any model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from pydantic import Field
 
 from taiyaku.config.base import Settings, fill
 from taiyaku.config.job import Facts, Job
-from taiyaku.instructions.records import INSTANCES, PROMPTS, WORDINGS, read_records, write_records
+from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, WORDINGS, read_records, write_records
 
 
 class StageSettings(Settings):
@@ -14,6 +17,16 @@ class StageSettings(Settings):
     """The subfolder of --translations that holds those."""
     values: dict[str, str] = Field({})
     """What the names that are no columns stand for."""
+    label_words: dict[str, str] = Field({})
+    """Each label's word, where solved examples show it."""
+
+
+def _prompts(
+    wordings: Sequence[str], values: Mapping[str, str], instances: Sequence[Mapping[str, Any]]
+) -> Iterator[dict[str, Any]]:
+    for number, wording in enumerate(wordings, start=1):
+        for each in instances:
+            yield {"wording": number, "id": each["id"], "prompt": fill(wording, {**values, **each["fields"]})}
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -22,10 +35,12 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for record in read_records(job.input("translations") / str(settings.translated) / WORDINGS)
     ]
     instances = read_records(job.input("instances") / INSTANCES)
-    prompts = (
-        {"wording": number, "id": each["id"], "prompt": fill(wording, settings.values | each["fields"])}
-        for number, wording in enumerate(wordings, start=1)
-        for each in instances
-    )
-    write_records(job.out / PROMPTS, prompts)
+    write_records(job.out / PROMPTS, _prompts(wordings, settings.values, instances))
+    if (job.input("instances") / SHOTS).exists():
+        shots = read_records(job.input("instances") / SHOTS)
+        answers = {each["id"]: settings.label_words.get(each["answer"], each["answer"]) for each in shots}
+        solved = (
+            each | {"answer": answers[each["id"]]} for each in _prompts(wordings, settings.values, shots)
+        )
+        write_records(job.out / SHOTS, solved)
     return {"instances": len(instances), "wordings": wordings}

@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 
 from taiyaku.config.statistics import Statistics
 from taiyaku.instructions.conditions import MEAN, Condition
+from taiyaku.instructions.metrics import mean_over_wordings
+from taiyaku.instructions.wording_luck import Wordings, compare_over_wordings, spread
 from taiyaku.stats.bootstrap import Estimate, Measured, average, bootstrap
-from taiyaku.stats.significance import Difference, enough_resamples, holm, paired_test
+from taiyaku.stats.significance import Difference, enough_resamples, holm
 
 CONDITION_COLUMNS = ("model", *Condition._fields)
-SCORE_COLUMNS = (
+_TEST_COLUMNS = (
     *CONDITION_COLUMNS,
     *("metric", "score", "ci_low", "ci_high", "versus", *Difference._fields, "p_adjusted", "n"),
 )
-COMPARISON_COLUMNS = (*SCORE_COLUMNS, "versus_labels", "family")
+SCORE_COLUMNS = (*_TEST_COLUMNS, "wordings", "wording_sd")
+COMPARISON_COLUMNS = (*_TEST_COLUMNS, "versus_labels", "family", "wordings", "wording_sd")
 
 Row = dict[str, Any]
 Key = tuple[Condition, str]
@@ -25,21 +28,37 @@ Key = tuple[Condition, str]
 class Contest(NamedTuple):
     """The conditions that one model answered on one task's instances in one language."""
 
-    measured: Mapping[Key, Measured]
+    measured: Mapping[Key, Sequence[Measured]]
+    """One for each wording."""
     passages: Sequence[str | None]
     """One for each instance."""
 
 
 def _estimates(
-    contests: Mapping[str, Contest], averaged: Sequence[str], settings: Statistics, resamples: int
-) -> dict[Key, Estimate]:
-    estimates: dict[Key, Estimate] = {}
+    contests: Mapping[str, Contest], settings: Statistics, resamples: int
+) -> tuple[dict[Key, Estimate], dict[Key, Wordings]]:
+    """Return each condition's mean over its wordings, and the wordings apart."""
+    means: dict[Key, Estimate] = {}
+    wordings: dict[Key, Wordings] = {}
     for language, contest in contests.items():
+        measured: dict[tuple[Key, int | None], Measured] = {}
+        for key, each in contest.measured.items():
+            measured[key, None] = mean_over_wordings(each)
+            if len(each) > 1:
+                measured |= {(key, number): wording for number, wording in enumerate(each)}
         passages = contest.passages if settings.unit == "document" else None
         # Each language has resamples of its own, or two sets of one size would be drawn in step.
-        estimates |= bootstrap(
-            contest.measured, resamples=resamples, seed=settings.seed, documents=passages, stream=language
+        found = bootstrap(
+            measured, resamples=resamples, seed=settings.seed, documents=passages, stream=language
         )
+        for key, each in contest.measured.items():
+            means[key] = found[key, None]
+            wordings[key] = [found.get((key, number), means[key]) for number in range(len(each))]
+    return means, wordings
+
+
+def _with_means(by_language: Mapping[Key, Estimate], averaged: Sequence[str]) -> dict[Key, Estimate]:
+    estimates = dict(by_language)
     # The mean of one language would only repeat it.
     if len(averaged) < 2:
         return estimates
@@ -82,17 +101,28 @@ def score_rows(
     tests = [key for key in measured if _versus_english(key)], [key for key, _ in _other_pairs(measured)]
     sizes = [sum(metric == each for _, each in keys) for keys in tests for _, metric in keys]
     resamples = enough_resamples(settings.resamples, max(sizes, default=0))
-    estimates = _estimates(contests, averaged, settings, resamples)
+    estimates, wordings = _estimates(contests, settings, resamples)
+    estimates = _with_means(estimates, averaged)
     counts = {language: len(contest.passages) for language, contest in contests.items()}
     counts[MEAN] = sum(counts.get(language, 0) for language in averaged)
     families = defaultdict(list)
+
+    def behind(key: Key) -> list[Wordings]:
+        condition, metric = key
+        codes = averaged if condition.language == MEAN else [condition.language]
+        return [wordings[condition._replace(language=code), metric] for code in codes]
 
     def row(key: Key, versus: Key | None, table: str) -> Row:
         (condition, metric), estimate = key, estimates[key]
         cells = {"model": model, **condition._asdict(), "metric": metric, "n": counts[condition.language]}
         cells["score"], (cells["ci_low"], cells["ci_high"]) = estimate.score, estimate.interval
+        if metric != "same_output":
+            cells["wordings"] = min(map(len, behind(key)))
+            cells["wording_sd"] = None if condition.language == MEAN else spread(wordings[key])
         if versus:
-            cells |= {"versus": versus[0].instruction, **paired_test(estimate, estimates[versus])._asdict()}
+            sides = list(zip(behind(key), behind(versus), strict=True))
+            difference = compare_over_wordings(estimate, estimates[versus], sides, settings.seed)
+            cells |= {"versus": versus[0].instruction, **difference._asdict()}
             # The means repeat the languages' evidence, so they are corrected apart from them.
             scope = MEAN if condition.language == MEAN else "languages"
             family = f"{table}:{model}:{condition.task}:{metric}:{scope}"

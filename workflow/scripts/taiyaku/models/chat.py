@@ -1,21 +1,54 @@
 """From a prompt's text to the ids that a model reads, with or without its chat template."""
 
+import copy
 import json
 import re
+import unicodedata
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.tokenizer import Tokenizer
+
+
+class Shot(NamedTuple):
+    """A solved example."""
+
+    prompt: str
+    answer: str
+
+
+def gap_after(prompt: str) -> str:
+    """Return the space that running text would have between the prompt's end and a word."""
+    last = prompt[-1]
+    return " " if (last.isalnum() or last in ":.?!") and unicodedata.east_asian_width(last) != "W" else ""
+
+
+def _replaced(text: str, replacements: Mapping[str, str]) -> str:
+    if not replacements:
+        return text
+    longest_first = sorted(replacements, key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), lambda match: replacements[match[0]], text)
+
+
+class _Frame(NamedTuple):
+    """What a template puts around the last message of a conversation."""
+
+    turns: list[str]
+    """The earlier messages, with stand-ins for the special tokens that they spell out."""
+    rendered: list[str]
+    """What comes before and after the message."""
+    respelt: list[str]
+    """The same, as the backend must read it."""
 
 
 class _Template:
     """A chat template whose own special tokens count, while those that a message spells out stay text."""
 
     def __init__(self, folder: Path) -> None:
-        import jinja2
         import tokenizers
         import transformers
 
@@ -23,16 +56,6 @@ class _Template:
         self._renderer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         if not hasattr(self._renderer, "backend_tokenizer"):
             raise UserError(f"the chat template of {folder} needs a tokenizer.json; set chat_template: false")
-        marker = uuid.uuid4().hex
-        try:
-            self._frame = self._render(marker).split(marker)
-        except jinja2.TemplateError as error:
-            raise UserError(
-                f"the chat template of {folder} fails ({error}); set chat_template: false"
-            ) from None
-        if len(self._frame) != 2:
-            raise UserError(f"the chat template of {folder} does not show a message exactly once")
-
         # The library reads either all special tokens as text or none. So it reads all as text, and the
         # template's own get second spellings that no message holds. Encoding the frame and the message apart
         # would lose the merges between them, and give each a word-start mark in some tokenizers.
@@ -40,42 +63,71 @@ class _Template:
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True
+        self._marker = uuid.uuid4().hex
         self._real_ids: dict[int | None, int] = {}
+        self._frames: dict[tuple[Shot, ...], _Frame] = {(): self._frame(())}
+
+    def _render(self, turns: Sequence[str]) -> str:
+        """The turns are the user's and the assistant's in alternation."""
+        import jinja2
+
+        try:
+            return self._renderer.apply_chat_template(
+                [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)],
+                tokenize=False,
+                add_generation_prompt=True,
+                # An answer is a few tokens long, and must not change from day to day. Templates that have no
+                # such variables ignore them; the date is the one that Llama 3.1's template falls back on.
+                enable_thinking=False,
+                date_string="26 Jul 2024",
+            )
+        except jinja2.TemplateError as error:
+            raise UserError(
+                f"the chat template of {self._folder} fails ({error}); set chat_template: false"
+            ) from None
+
+    def _second_spellings(self, turns: int) -> dict[str, str]:
+        """Teach the backend those of the special tokens that the template puts around so many turns."""
+        import tokenizers
+
+        markers = [f"{self._marker}-{number}-" for number in range(turns)]
+        frame = self._render(markers)
+        if any(frame.count(marker) != 1 for marker in markers):
+            raise UserError(
+                f"the chat template of {self._folder} does not show each message exactly once; "
+                "set chat_template: false"
+            )
         spellings = {}
         for real, token in self._backend.get_added_tokens_decoder().items():
-            if token.special and any(token.content in side for side in self._frame):
-                spellings[token.content] = spelling = f"<{marker}-{real}>"
+            if token.special and token.content in frame:
+                spellings[token.content] = spelling = f"<{self._marker}-{real}>"
                 flags = {name: getattr(token, name) for name in ("lstrip", "rstrip", "normalized")}
                 self._backend.add_tokens([tokenizers.AddedToken(spelling, **flags)])
                 self._real_ids[self._backend.token_to_id(spelling)] = real
-        special = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-        self._respelt = [
-            re.sub(special, lambda match: spellings[match[0]], side) if special else side
-            for side in self._frame
-        ]
+        return spellings
 
-    def _render(self, message: str) -> str:
-        return self._renderer.apply_chat_template(
-            [{"role": "user", "content": message}],
-            tokenize=False,
-            add_generation_prompt=True,
-            # An answer is a few tokens long, and must not change from day to day. Templates that have no
-            # such variables ignore them; the date is the one that Llama 3.1's template falls back on.
-            enable_thinking=False,
-            date_string="26 Jul 2024",
-        )
+    def _frame(self, shots: Sequence[Shot]) -> _Frame:
+        spellings = self._second_spellings(2 * len(shots) + 1)
+        stand_ins = {token: f"{self._marker}-text-{number}-" for number, token in enumerate(spellings)}
+        turns = [_replaced(text, stand_ins) for shot in shots for text in shot]
+        last = f"{self._marker}-last-"
+        rendered = self._render([*turns, last]).split(last)
+        replacements = spellings | {stand_in: token for token, stand_in in stand_ins.items()}
+        return _Frame(turns, rendered, [_replaced(side, replacements) for side in rendered])
 
-    def encode(self, messages: Sequence[str], reply: str) -> list[list[int]]:
-        (before, after), texts = self._frame, []
+    def encode(self, shots: tuple[Shot, ...], messages: Sequence[str], reply: str) -> list[list[int]]:
+        if shots not in self._frames:
+            self._frames[shots] = self._frame(shots)
+        (turns, (before, after), respelt), texts = self._frames[shots], []
         for message in messages:
             # Many templates trim the message, so each is rendered.
-            text = self._render(message)
+            text = self._render([*turns, message])
             if not (text.startswith(before) and text.endswith(after)):
                 raise UserError(
                     f"the chat template of {self._folder} changes with the message {message!r:.60}"
                 )
             shown = text[len(before) : len(text) - len(after)]
-            texts.append(self._respelt[0] + shown + self._respelt[1] + reply)
+            texts.append(respelt[0] + shown + respelt[1] + reply)
         rows = self._backend.encode_batch_fast(texts, add_special_tokens=False)
         return [[self._real_ids.get(token, token) for token in row.ids] for row in rows]
 
@@ -95,15 +147,24 @@ class PromptEncoder:
         added = _json(folder / "tokenizer.json").get("added_tokens", [])
         self.stops = self.tokenizer.stops | {token["id"] for token in added if token["special"]}
         """Any special token ends an answer, since some models do not list their end of turn as an end."""
+        self._shots: tuple[Shot, ...] = ()
+
+    def with_shots(self, shots: Sequence[Shot]) -> "PromptEncoder":
+        """Return an encoder that shows these before every prompt: as earlier turns, or as running text."""
+        primed = copy.copy(self)
+        primed._shots = tuple(shots)
+        return primed
 
     def encode(self, prompts: Sequence[str], reply: str = "") -> list[list[int]]:
         """Return the ids of each prompt followed by `reply`, with one BOS where the model uses one."""
         if self._template is None:
-            return self.tokenizer.encode([self.tokenizer.without_bos(prompt) + reply for prompt in prompts])
+            bare = self.tokenizer.without_bos
+            solved = "".join(f"{bare(asked)}{gap_after(asked)}{answer}\n\n" for asked, answer in self._shots)
+            return self.tokenizer.encode([solved + bare(prompt) + reply for prompt in prompts])
         start = self.tokenizer.start
         return [
             row if row[: len(start)] == start else start + row
-            for row in self._template.encode(prompts, reply)
+            for row in self._template.encode(self._shots, prompts, reply)
         ]
 
 

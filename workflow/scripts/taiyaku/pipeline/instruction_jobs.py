@@ -24,11 +24,18 @@ from taiyaku.pipeline.fetches import Fetches
 def _instance_settings(task: WholeTask, language: str) -> instances.StageSettings:
     labels = list(task.labels)
     source = resolve(task.data[language], language, [*task.fields, task.gold_column], labels)
-    settings = instances.StageSettings(source=source, language=language, fields=task.fields, labels=labels)
+    settings = instances.StageSettings(
+        source=source,
+        language=language,
+        fields=task.fields,
+        labels=labels,
+        shots=task.shots,
+        shots_seed=task.shots_seed,
+    )
     file = source.file
     if isinstance(file, LocalFile) or (isinstance(file, RemoteFile) and file.manual and locate(file)):
         # A bad row or the wrong file then shows before any model is downloaded.
-        for warning in instances.read_instances(settings)[1]["warnings"]:
+        for warning in instances.read_instances(settings)[-1]["warnings"]:
             print(f"Warning: {source.name}: {warning}", file=sys.stderr)
     return settings
 
@@ -101,6 +108,8 @@ class InstructionJobs:
                 if text and any("language" in placeholders(wording) for wording in text.wordings):
                     values["language"] = self._language_name(condition, in_english=instruction == "en")
                 self._prompts[condition.name] = {**origin, "values": values}
+                if labels and self.tasks[task].shots:
+                    self._prompts[condition.name]["label_words"] = self._label_words(condition)
 
     def _text(self, condition: Condition) -> Text | None:
         keys = {"en": ENGLISH, "tgt": condition.language, "tgt-mt": condition.language + TRANSLATED}
@@ -145,7 +154,8 @@ class InstructionJobs:
         return {"translated": part}
 
     def instances(self, data: str) -> str:
-        return as_json(self._instances[data])
+        settings = self._instances[data]
+        return as_json(settings.model_dump(exclude=None if settings.shots else {"shots", "shots_seed"}))
 
     def instances_folder(self, task: str, language: str) -> str:
         return f"{self.folder}/instances/{task}.{language}"

@@ -7,7 +7,11 @@ from taiyaku.config.job import Facts
 from taiyaku.instructions.conditions import INSTRUCTIONS, Condition
 from taiyaku.report.markdown import escape
 
-_DROPPED = {"no_answer": "rows without an answer", "empty_field": "rows with an empty field"}
+_DROPPED = {
+    "no_answer": "rows without an answer",
+    "empty_field": "rows with an empty field",
+    "repeats_example": "rows with the text of a solved example",
+}
 
 
 def _places(notes: Iterable[tuple[str, str, str]]) -> dict[str, str]:
@@ -24,6 +28,13 @@ def _places(notes: Iterable[tuple[str, str, str]]) -> dict[str, str]:
 def _data_notes(sets: Sequence[Facts]) -> Iterator[str]:
     described = _places((each["note"], each["task"], each["language"]) for each in sets if each["note"])
     yield from (f"The data of {places} is {note}." for note, places in described.items())
+    shown = _places(
+        (str(count), each["task"], each["language"])
+        for each in sets
+        if (count := each["dropped"].get("example"))
+    )
+    for count, places in shown.items():
+        yield f"Solved examples before each prompt, the same under every instruction: {count} in {places}."
     for each in sets:
         dropped = [
             f"left out {text}: {count:,}"

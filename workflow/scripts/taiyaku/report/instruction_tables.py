@@ -20,8 +20,10 @@ Line = Mapping[str, Sequence[Row]]
 _LEGEND = (
     "Scores are accuracy, or macro-F1 where there are labels, with 95% intervals. The best of a row is "
     "**bold**. p is that of the difference from `en` (paired bootstrap, two-sided, after Holm's correction), "
-    f"and * marks p < {ALPHA}. Intervals and tests cover the sampling of instances, not the choice of "
-    "wordings or the luck of sampled decoding; on a few instances, or at 0 or 100, intervals are too narrow. "
+    f"and * marks p < {ALPHA}. The scores' intervals cover the sampling of instances; on a few instances, or "
+    "at 0 or 100, they are too narrow. With several wordings, a score is their mean, and p also covers the "
+    "choice of wordings. With one on each side, p compares those two texts, and a difference may be one of "
+    "phrasing and not of language. Nothing covers the choice of solved examples or the luck of sampling. "
     "A mean leaves out English data, and needs its condition in every other language. scores.tsv has the "
     "differences and their intervals, and comparisons.tsv the other pairs."
 )
