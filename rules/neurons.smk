@@ -4,7 +4,8 @@
 rule language_text:
     """Draw one language's sentences. The user's files count by the digests in the settings."""
     input:
-        lambda wildcards: NEURONS.downloads[wildcards.language],
+        downloads=lambda wildcards: NEURONS.downloads[wildcards.language],
+        pairs=lambda wildcards: NEURONS.pairs[wildcards.language],
     output:
         directory(NEURONS.folder + "/text/{language,[^/]+}"),
     log:
@@ -18,13 +19,14 @@ rule language_text:
         settings=lambda wildcards: NEURONS.language_text(wildcards.language),
         code=code("language_text"),
     shell:
-        command("language_text")
+        command("language_text", "--pairs {input.pairs:q}")
 
 
 rule count_neurons:
     """Count how often each of one model's neurons is active. The store keeps each language apart."""
     input:
         model=lambda wildcards: NEURONS.models[wildcards.model],
+        base=lambda wildcards: NEURONS.bases[wildcards.model],
         texts=NEURONS.texts(),
     output:
         directory(NEURONS.folder + "/counts/{model,[^/]+}"),
@@ -67,6 +69,7 @@ rule dump_neurons:
     """Store one model's active neurons at the last prompt token. The store keeps each language apart."""
     input:
         model=lambda wildcards: NEURONS.models[wildcards.model],
+        base=lambda wildcards: NEURONS.bases[wildcards.model],
         instances=NEURONS.dump_inputs("instances"),
         en=NEURONS.dump_inputs("en"),
         tgt=NEURONS.dump_inputs("tgt"),
@@ -101,7 +104,7 @@ rule analyse_neurons:
         directory(NEURONS.folder + "/analysed"),
         tables=expand(
             NEURONS.folder + "/{table}.tsv",
-            table=["language_activation", "language_neurons", "held_out", "patterns", "comparisons"],
+            table=["language_activation", "language_neurons", "held_out", "patterns", "comparisons", "ablation", "overlap"],
         ),
     log:
         RESULTS + "/logs/analyse_neurons.log",

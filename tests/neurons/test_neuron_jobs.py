@@ -29,6 +29,7 @@ def test_the_defaults_are_the_papers():
         "models": ["Qwen/Qwen2-7B-Instruct"],
         "languages": ["en", "de", "es", "fr", "zh", "ja"],
         "held_out": 0,
+        "ablation_sentences": 100,
         "lape": {"share": 0.01, "activity_quantile": 0.95, "language_quantile": 0.95},
         "task": "rc",
         "instances": 100,
@@ -44,6 +45,9 @@ def test_the_defaults_are_the_papers():
     ("keys", "message"),
     [
         ({"models": ["experts"]}, "neurons.models[0]: cannot find the neurons in a model of type mixtral"),
+        ({"models": ["translation:mix"]}, "neurons.models[0]: translation:mix needs a `translation` section"),
+        ({"models": [{"translation": "mix"}]}, "neurons.models: write translation:NAME with no space"),
+        ({"text": "translation:bsd"}, "neurons.text: translation:bsd needs a `translation` section"),
         ({"languages": ["en"]}, "neurons.languages: List should have at least 2"),
         ({"languages": ["en", "de", "en"]}, "neurons.languages: en is listed twice"),
         ({"languages": ["en", "ko"]}, "neurons.text: the set demo has no ko"),
@@ -62,8 +66,8 @@ def test_the_defaults_are_the_papers():
             "neurons.text.de: latin.txt, line 1: this is not utf-8",
         ),
         ({"text": {"en": "en.txt", "de": "en.txt"}}, "neurons.text.de: en.txt is already the text of en"),
-        ({"text": {"en": "demo", "de": {"split": "dev"}}}, "neurons.text.de: `split`, `columns`"),
-        ({"text": {"name": "lang-neuron", "size": 3}}, "neurons.text: `split`, `columns`, `size`"),
+        ({"text": {"en": "demo", "de": {"split": "dev"}}}, "neurons.text.de: `split` does not apply"),
+        ({"text": {"name": "lang-neuron", "size": 3}}, "neurons.text: `columns`, `size`"),
         ({"held_out": 16}, "neurons.text: demo: it has 0 sentences left after 16 are held out"),
         ({"lape": {"share": 5}}, "neurons.lape.share: Input should be less than or equal to 1"),
         ({"rc": RC, "task": "mrc"}, "neurons.task: mrc is none of instructions.tasks (rc)"),
@@ -83,16 +87,18 @@ def test_a_mistake_is_one_line_that_starts_with_its_key(keys, message):
 @pytest.mark.parametrize(
     ("keys", "dumped", "note"),
     [
-        ({}, False, "it needs the task `rc` in an `instructions` section"),
-        ({"rc": RC, "task": None}, False, "`neurons.task` is null"),
-        ({"rc": RC}, True, "for fr: it is not in `neurons.languages`"),
-        ({"rc": RC}, True, "The held-out check: `neurons.held_out` is 0"),
+        ({}, False, "it needs the task rc in an instructions section"),
+        ({"rc": RC, "task": None}, False, "neurons.task is null"),
+        ({"rc": RC}, True, "for fr: it is not in neurons.languages"),
+        ({"rc": RC}, True, "The held-out check and the ablation: neurons.held_out is 0"),
+        ({"held_out": 2, "ablation_sentences": 0}, False, "The ablation: neurons.ablation_sentences is 0"),
     ],
 )
 def test_what_cannot_run_is_named(keys, dumped, note):
     jobs = start(**keys)
     assert bool(jobs.dumps()) == dumped
     assert note in jobs.figures()
+    assert not jobs.losses()
 
 
 def test_text_with_a_replaced_checksum_is_not_called_the_published_set(monkeypatch):

@@ -6,6 +6,15 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, field_
 
 from taiyaku.config.base import Language, Name, Settings, describe
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.formats import ORIGINAL
+
+_TRANSLATION = "translation:"
+STARTING_MODEL = _TRANSLATION + ORIGINAL
+
+
+def in_translation(name: str) -> str | None:
+    """Return what `translation:NAME` names in the translation study, or None for any other spelling."""
+    return name.removeprefix(_TRANSLATION) if name.startswith(_TRANSLATION) else None
 
 
 class Lape(Settings):
@@ -22,8 +31,10 @@ class Lape(Settings):
 def _plain_text(data: DataSet) -> DataSet:
     if isinstance(data.path, tuple):
         raise ValueError("name each file's language, as in {en: data/en.txt, de: data/de.txt}")
-    if data.split or data.columns or data.size or not data.decontaminate:
-        raise ValueError("`split`, `columns`, `size` and `decontaminate` do not apply to plain text")
+    if data.split:
+        raise ValueError("`split` does not apply; name one of translation.test_sets, as in translation:NAME")
+    if data.columns or data.size or not data.decontaminate:
+        raise ValueError("`columns`, `size` and `decontaminate` do not apply to plain text")
     return data
 
 
@@ -32,14 +43,19 @@ PlainText = Annotated[DataSet, AfterValidator(_plain_text)]
 
 class Neurons(Settings):
     models: list[Annotated[str, Field(min_length=1)]] = Field(["Qwen/Qwen2-7B-Instruct"], min_length=1)
-    """Hub ids or folders of Llama, Qwen2, Qwen3, Mistral, Gemma, GPT-NeoX or GPT-2 models."""
+    """Hub ids or folders of Llama, Qwen2, Qwen3, Mistral, Gemma, GPT-NeoX or GPT-2 models. A model of the
+    translation study is `translation:original`, `translation:FORMAT` or `translation:FORMAT.TUNING`."""
     languages: list[Language] = Field(["en", "de", "es", "fr", "zh", "ja"], min_length=2)
     """The languages that LAPE tells apart. Each one's neurons depend on which others are listed."""
     text: DataSet | dict[Language, DataSet] = DataSet(name="lang-neuron")
-    """Text in those languages: `lang-neuron`, `language-samples` or `demo`, or by language one of these or a
-    file with a sentence on each line. Its `sample` is the number of sentences that identify the neurons."""
+    """Text in those languages: `lang-neuron`, `language-samples`, `demo` or `translation:TEST_SET`, or by
+    language one of these or a file with a sentence on each line. Its `sample` is the number of sentences that
+    identify the neurons."""
     held_out: int = Field(0, ge=0)
     """Sentences per language that are set aside, to check that its neurons also fire on other text."""
+    ablation_sentences: int = Field(100, ge=0)
+    """At most this many of those are read with each language's neurons switched off, which takes two passes
+    for each language and one more. 0 leaves this check out."""
     lape: Lape = Lape()
     """How language-specific neurons are selected."""
     task: Name | None = "rc"
@@ -50,6 +66,14 @@ class Neurons(Settings):
     """Whether a model that has a chat template gets each of those prompts as a user's message."""
     precision: Literal["auto", "float32", "bfloat16"] = "float32"
     """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere."""
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _no_space_after_the_colon(cls, value: object) -> object:
+        for model in value if isinstance(value, list) else []:
+            if isinstance(model, dict) and list(model) == ["translation"]:
+                raise ValueError("write translation:NAME with no space, or YAML reads it as a mapping")
+        return value
 
     @field_validator("text", mode="before")
     @classmethod

@@ -20,6 +20,14 @@ _TOKENS_PER_BATCH = 8192
 _TOKENS_PER_CPU_BATCH = 512
 
 
+def pieces(ids: list[int], start: list[int], context: int | None) -> Iterator[list[int]]:
+    """Yield a sentence whole, or in pieces that fit the context, each begun as the model expects."""
+    text = ids[len(start) :]
+    room = context - len(start) if context else max(1, len(text))
+    for offset in range(0, len(text), room):
+        yield start + text[offset : offset + room]
+
+
 @torch.inference_mode()
 def _read_batch(model: Model, rows: Sequences, reduce: Reduction) -> Array:
     """Return what `reduce` keeps of each layer, stacked. Only one layer's activations are held at a time."""

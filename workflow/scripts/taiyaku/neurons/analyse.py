@@ -1,12 +1,22 @@
-"""Stage: turn counts, each language's neurons and the last-token dumps into tables."""
+"""Stage: turn counts, each language's neurons, the last-token dumps and the losses into tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.config.neurons import STARTING_MODEL, in_translation
 from taiyaku.config.statistics import Statistics
-from taiyaku.neurons.files import HELD_OUT, INSTRUCTIONS, has_counts, read_counts, read_dump, read_neurons
+from taiyaku.neurons.ablation_effect import ablation_rows
+from taiyaku.neurons.files import (
+    HELD_OUT,
+    INSTRUCTIONS,
+    has_counts,
+    read_counts,
+    read_dump,
+    read_losses,
+    read_neurons,
+)
 from taiyaku.neurons.instruction_effect import PromptPairs, compare_instructions, read_passages
 from taiyaku.neurons.patterns import PATTERNS, active_rates, language_shares, patterns_per_layer
 from taiyaku.stats.bootstrap import Array
@@ -24,6 +34,11 @@ COLUMNS = {
         *("model", "language", "neuron_language", "instruction", "versus"),
         *(*Difference._fields, "p_adjusted", "n"),
     ),
+    "ablation.tsv": (
+        *("model", "language", "neuron_language", "switched_off", "perplexity", "versus"),
+        *("ratio", "ratio_low", "ratio_high", "p_value", "p_adjusted", "n"),
+    ),
+    "overlap.tsv": ("model", "versus", "neuron_language", "neurons", "versus_neurons", "shared", "jaccard"),
 }
 
 
@@ -79,18 +94,40 @@ def _prompt_pairs(dumps: Mapping[str, Path], instances: Sequence[Path]) -> dict[
     return pairs
 
 
+def _ablation(folder: Path, neurons: Mapping[str, Array], settings: Statistics) -> list[Row]:
+    losses = {language: read_losses(folder / language) for language in neurons}
+    return ablation_rows(losses, [language for language, mask in neurons.items() if mask.any()], settings)
+
+
+def _overlap(model: str, neurons: Mapping[str, Mapping[str, Array]]) -> Iterator[Row]:
+    """Neuron numbers mean the same only in a model and those that were trained from it."""
+    if not in_translation(model) or model == STARTING_MODEL or STARTING_MODEL not in neurons:
+        return
+    for language, mask in neurons[model].items():
+        start = neurons[STARTING_MODEL][language]
+        shared, either = int((mask & start).sum()), int((mask | start).sum())
+        yield {
+            "versus": STARTING_MODEL,
+            "neuron_language": language,
+            "neurons": int(mask.sum()),
+            "versus_neurons": int(start.sum()),
+            "shared": shared,
+            "jaccard": shared / either if either else None,
+        }
+
+
 def _by_model(job: Job, flag: str, models: Sequence[str]) -> dict[str, Path]:
     return dict(zip(models, job.inputs[flag], strict=True)) if job.inputs.get(flag) else {}
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    counts, identified, dumped = (
-        _by_model(job, flag, settings.models) for flag in ("counts", "neurons", "dumps")
+    counts, identified, dumped, ablated = (
+        _by_model(job, flag, settings.models) for flag in ("counts", "neurons", "dumps", "losses")
     )
     rows: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     facts = []
-    for model in settings.models:
-        neurons = read_neurons(identified[model])
+    selected = {model: read_neurons(identified[model]) for model in settings.models}
+    for model, neurons in selected.items():
         dumps = {language: dumped[model] / language for language in settings.prompt_languages}
         pairs = _prompt_pairs(dumps, job.inputs.get("instances", []))
         found: dict[str, Iterable[Row]] = {
@@ -99,6 +136,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             "patterns.tsv": _patterns(dumps),
             "language_activation.tsv": _language_activation(dumps, neurons),
             "comparisons.tsv": compare_instructions(pairs, neurons, settings.statistics),
+            "ablation.tsv": _ablation(ablated[model], neurons, settings.statistics) if ablated else [],
+            "overlap.tsv": _overlap(model, selected),
         }
         for name, own in found.items():
             rows[name] += ({"model": model} | row for row in own)

@@ -1,13 +1,13 @@
 """Stage: count how often each neuron of one model is active on one language's text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
 from taiyaku.models.loading import Model, context_length, load_for_inference
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.neurons.activations import count_active
+from taiyaku.neurons.activations import count_active, pieces
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, read_sentences, write_counts
 from taiyaku.stats.bootstrap import Array
@@ -17,14 +17,6 @@ _SENTENCES_AT_ONCE = 4096
 
 class StageSettings(Settings):
     precision: str
-
-
-def _pieces(ids: list[int], start: list[int], context: int | None) -> Iterator[list[int]]:
-    """Yield a sentence whole, or in pieces that fit the context, each begun as the model expects."""
-    text = ids[len(start) :]
-    room = context - len(start) if context else max(1, len(text))
-    for offset in range(0, len(text), room):
-        yield start + text[offset : offset + room]
 
 
 def count_text(
@@ -37,10 +29,10 @@ def count_text(
     with progress_bar(label, len(sentences), "sentence") as bar:
         for offset in range(0, len(sentences), _SENTENCES_AT_ONCE):
             encoded = tokenizer.encode(sentences[offset : offset + _SENTENCES_AT_ONCE])
-            pieces = [piece for ids in encoded for piece in _pieces(ids, tokenizer.start, context)]
-            bar.total = bar.n + len(pieces) + len(sentences) - offset - len(encoded)
-            active = active + count_active(model, pieces, batch_size, bar.update)
-            tokens += sum(map(len, pieces))
+            rows = [piece for ids in encoded for piece in pieces(ids, tokenizer.start, context)]
+            bar.total = bar.n + len(rows) + len(sentences) - offset - len(encoded)
+            active = active + count_active(model, rows, batch_size, bar.update)
+            tokens += sum(map(len, rows))
     return Counts(active, tokens)
 
 

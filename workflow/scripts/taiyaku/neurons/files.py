@@ -1,4 +1,4 @@
-"""What the stages leave for each other: counts, each language's neurons, and last-token dumps."""
+"""What the stages leave for each other: counts, each language's neurons, last-token dumps and losses."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,8 @@ IDENTIFY, HELD_OUT = "identify", "held_out"
 """The two parts of a language's text."""
 INSTRUCTIONS = ("en", "tgt")
 """The two instructions whose prompts are compared."""
+SPECIFIC, RANDOM = "specific", "random"
+"""The two sets that are switched off for a language: its own neurons, and as many drawn at random."""
 
 
 class Counts(NamedTuple):
@@ -37,6 +39,17 @@ class Dump(NamedTuple):
     def active(self, prompt: int) -> Array:
         """Return one prompt's mask [layers, width]."""
         return np.unpackbits(self.bits[prompt], axis=-1, count=self.width).astype(bool)
+
+
+class Losses(NamedTuple):
+    """Every array has a number for each sentence of one language's text."""
+
+    tokens: Array
+    """How many tokens are predicted."""
+    intact: Array
+    """Their summed loss, in nats."""
+    ablated: Mapping[tuple[str, str], Array]
+    """The same with a set of neurons switched off, by the set's kind and language."""
 
 
 def write_sentences(folder: Path, part: str, sentences: Sequence[str]) -> None:
@@ -93,3 +106,16 @@ def write_dump(folder: Path, dump: Dump) -> None:
 def read_dump(folder: Path) -> Dump:
     index = json.loads((folder / "index.json").read_bytes())
     return Dump(np.load(folder / "active.npy", mmap_mode="r"), index["width"], index["prompts"])
+
+
+def write_losses(folder: Path, losses: Losses) -> None:
+    arrays = {"tokens": losses.tokens, "intact": losses.intact}
+    arrays |= {f"{kind}.{language}": sums for (kind, language), sums in losses.ablated.items()}
+    (folder / "losses.safetensors").write_bytes(safetensors.numpy.save(arrays))
+
+
+def read_losses(folder: Path) -> Losses:
+    arrays = safetensors.numpy.load_file(folder / "losses.safetensors")
+    tokens, intact = arrays.pop("tokens"), arrays.pop("intact")
+    # Neither a kind nor a language code holds a dot.
+    return Losses(tokens, intact, {name.partition(".")[::2]: arrays[name] for name in sorted(arrays)})

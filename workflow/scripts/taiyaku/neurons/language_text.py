@@ -7,12 +7,21 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
+from taiyaku.data.corpus import read_pairs
 from taiyaku.neurons.catalogue import TextSource, read_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
 
+class PairSide(Settings):
+    """One side of the sentence pairs after --pairs."""
+
+    label: str
+    languages: tuple[str, str]
+    """The side to read, and the other."""
+
+
 class StageSettings(Settings):
-    source: TextSource
+    source: TextSource | PairSide
     sample: int | None
     held_out: int
     seed: int
@@ -37,17 +46,19 @@ def draw(lines: Sequence[str], sample: int | None, held_out: int, seed: int) -> 
     return {part: [lines[index] for index in sorted(chosen)] for part, chosen in parts.items()}
 
 
-def read_parts(settings: StageSettings) -> tuple[dict[str, list[str]], int]:
-    """Return the sentences of both parts, and the number of lines that they were drawn from."""
-    lines = read_text(settings.source)
+def draw_parts(lines: Sequence[str], settings: StageSettings) -> dict[str, list[str]]:
     try:
-        return draw(lines, settings.sample, settings.held_out, settings.seed), len(lines)
+        return draw(lines, settings.sample, settings.held_out, settings.seed)
     except UserError as error:
         raise UserError(f"{settings.source.label}: {error}") from None
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    parts, lines = read_parts(settings)
+    if isinstance(settings.source, PairSide):
+        lines = [pair.first for pair in read_pairs(job.input("pairs"), settings.source.languages)]
+    else:
+        lines = read_text(settings.source)
+    parts = draw_parts(lines, settings)
     for part, sentences in parts.items():
         write_sentences(job.out, part, sentences)
-    return {"lines": lines} | {part: len(sentences) for part, sentences in parts.items()}
+    return {"lines": len(lines)} | {part: len(sentences) for part, sentences in parts.items()}
