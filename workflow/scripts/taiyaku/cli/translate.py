@@ -13,6 +13,7 @@ def translate_command(
     model: Annotated[Path, typer.Argument(help="A folder in results/<name>/translation/models.")],
     pair: Annotated[str, typer.Option(help="The direction, such as en-ja.")],
     max_new_tokens: Annotated[int, typer.Option(min=1, help="Cut an output off at this length.")] = 512,
+    beams: Annotated[int, typer.Option(min=1, max=100, help="Above 1, the width of a beam search.")] = 1,
 ) -> None:
     """Translate standard input (UTF-8), a line for a line, with the prompt that the model was tuned on."""
     from taiyaku.config.base import language_pair
@@ -29,7 +30,8 @@ def translate_command(
 
     from taiyaku.translation.translate import translate
 
-    translations = translate(model, pair, sources, Decode(max_new_tokens=max_new_tokens), None, "translate")
+    settings = Decode(max_new_tokens=max_new_tokens, beams=beams)
+    translations = translate(model, pair, sources, settings, None, "translate")
     sys.stdout.buffer.writelines(f"{translation.hypothesis}\n".encode() for translation in translations)
     if cut := sum(translation.truncated for translation in translations):
         print(

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from taiyaku.config.base import Settings
 
@@ -18,5 +18,15 @@ class Decode(Settings):
     """Sample from this many of the likeliest tokens."""
     seed: int = Field(0, ge=0)
     """Seed of the sampling."""
+    # Left out of a stage's settings at 1, so that stored outputs of greedy decoding keep their recipe.
+    beams: int = Field(1, ge=1, le=100, exclude_if=lambda beams: beams == 1)
+    """Above 1, the width of a beam search, which ranks outputs by their mean log-probability per token."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere."""
+
+    @field_validator("beams")
+    @classmethod
+    def _no_sampling(cls, beams: int, info: ValidationInfo) -> int:
+        if beams > 1 and info.data.get("temperature"):
+            raise ValueError("beam search does not sample; set `temperature` to 0, or leave `beams` out")
+        return beams

@@ -1,21 +1,30 @@
-"""The batched decoder. It reads nothing from a checkpoint's generation defaults."""
+"""The batched decoder. It reads nothing from a checkpoint's generation defaults.
 
-import inspect
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+A step costs much the same for few rows as for many, so the decoder keeps its batches full. Finished rows
+leave at once. The last few of each batch are put aside, and go on together in a later round.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from transformers import RepetitionPenaltyLogitsProcessor, TopKLogitsWarper, TopPLogitsWarper
 
 from taiyaku.config.decoding import Decode
-from taiyaku.config.errors import UserError
 from taiyaku.models.batching import length_batches
-from taiyaku.models.loading import context_length
+from taiyaku.models.loading import Model, context_length
+from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
+from taiyaku.models.search import Search, grow
 
-# Prompt and output tokens whose keys and values a batch may have to hold.
+# Prompt and output tokens whose keys and values a batch may hold.
 _TOKENS_PER_BATCH = 16_384
+# A CPU is no faster on more, and fewer rows hold less padding.
+_TOKENS_PER_CPU_BATCH = 8192
+# A batch is put aside when only this share of it is left. Those rows have to be read again.
+_STRAGGLERS = 1 / 8
+_LEAST_ROOM = 32
 
 
 class Output(NamedTuple):
@@ -25,89 +34,39 @@ class Output(NamedTuple):
     """It ran into `max_new_tokens` or the end of the model's context."""
 
 
-def _choose(logits: torch.Tensor, settings: Decode, draws: Sequence[np.random.Generator]) -> list[int]:
-    """Pick each row's next token from logits of shape [rows, vocabulary]."""
-    if logits.isnan().any():
-        raise UserError("the model's output is not a number; check its weights, or set precision: float32")
-    if settings.temperature == 0:
-        return logits.argmax(dim=-1).tolist()
-    scores = logits.float() / settings.temperature
-    if settings.top_k:
-        scores = TopKLogitsWarper(settings.top_k)(None, scores)
-    if settings.top_p < 1:
-        scores = TopPLogitsWarper(settings.top_p)(None, scores)
-    cumulative = scores.softmax(dim=-1).cumsum(dim=-1, dtype=torch.float64)
-    points = cumulative.new_tensor([[draw.random()] for draw in draws]) * cumulative[:, -1:]
-    return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()
+def _planned_length(search: Search) -> int:
+    """Expect an output no longer than its prompt, until it has proved to be a long one."""
+    room = search.limit if search.live[0].tokens else max(len(search.prompt), _LEAST_ROOM)
+    return len(search.prompt) + min(room, search.limit)
 
 
-def _penalised(logits: torch.Tensor, histories: Sequence[list[int]], penalty: float) -> torch.Tensor:
-    width = max(map(len, histories))
-    # A token is penalised once however often it occurs, so a row's own token is a harmless padding.
-    padded = [row + row[:1] * (width - len(row)) for row in histories]
-    seen = torch.tensor(padded, device=logits.device)
-    return RepetitionPenaltyLogitsProcessor(float(penalty))(seen, logits.float())
+def _run_batch(
+    model: Model,
+    searches: Sequence[Search],
+    step: Callable[[Sequence[Search], torch.Tensor], None],
+    stragglers: int,
+    budget: int | None,
+) -> Iterator[int]:
+    """Go on until only `stragglers` are left, and yield how many searches end at each step.
 
-
-def _decode_batch(
-    model: Any,
-    prompts: Sequence[Sequence[int]],
-    limits: Sequence[int],
-    stops: Collection[int],
-    settings: Decode,
-    seeds: Sequence[int],
-    penalty: float,
-) -> list[Output]:
-    width = max(map(len, prompts))
-    tokens = torch.tensor([[0] * (width - len(row)) + list(row) for row in prompts], device=model.device)
-    mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in prompts], device=model.device)
-    positions = (mask.cumsum(dim=1) - 1).clamp(min=0)
-    # Each input has its own random stream, so that its neighbours in the batch change nothing.
-    draws = [
-        np.random.default_rng([settings.seed, seed, *row]) for seed, row in zip(seeds, prompts, strict=True)
-    ]
-    accepted = inspect.signature(getattr(model, "get_base_model", lambda: model)().forward).parameters
-    if "cache" not in accepted:
-        raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which the decoder needs")
-
-    written: list[list[int]] = [[] for _ in prompts]
-    rows = list(range(len(prompts)))
-    cache = None
+    `budget` bounds the searches times their width in tokens. Those that no longer fit are put aside.
+    """
+    batch = OpenBatch(model, [row for search in searches for row in search.rows()])
+    logits = batch.logits
     while True:
-        optional = {"position_ids": positions, "logits_to_keep": 1}
-        result = model(
-            input_ids=tokens,
-            attention_mask=mask,
-            cache=cache,
-            use_cache=True,
-            **{name: value for name, value in optional.items() if name in accepted},
-        )
-        cache = result.cache
-        logits = result.logits[:, -1]
-        if penalty != 1:
-            logits = _penalised(logits, [[*prompts[row], *written[row]] for row in rows], penalty)
-        chosen = _choose(logits, settings, [draws[row] for row in rows])
-        going = []
-        for place, (row, token) in enumerate(zip(rows, chosen, strict=True)):
-            if token not in stops:
-                written[row].append(token)
-                if len(written[row]) < limits[row]:
-                    going.append(place)
-        if not going:
-            return [Output(row, len(row) == limit) for row, limit in zip(written, limits, strict=True)]
-        if len(going) < len(rows):
-            # Finished rows leave the batch, so that one long output does not make all the others pay.
-            kept = torch.tensor(going, device=model.device)
-            cache.reorder_cache(kept)
-            mask, positions, rows = mask[kept], positions[kept], [rows[place] for place in going]
-        tokens = torch.tensor([[chosen[place]] for place in going], device=model.device)
-        mask = torch.nn.functional.pad(mask, (0, 1), value=1)
-        positions = positions[:, -1:] + 1
+        step(searches, logits)
+        going = [search for search in searches if search.live]
+        yield len(searches) - len(going)
+        if len(going) <= stragglers:
+            return
+        searches = going[: max(1, budget // (batch.width + 1))] if budget else going
+        beams = [beam for search in searches for beam in search.live]
+        logits = batch.extend([beam.parent for beam in beams], [beam.tokens[-1:] for beam in beams])[:, -1]
 
 
 @torch.inference_mode()
 def decode(
-    model: Any,
+    model: Model,
     prompts: Sequence[Sequence[int]],
     stops: Collection[int],
     settings: Decode,
@@ -119,30 +78,32 @@ def decode(
     """Continue each prompt up to a token in `stops`, and return the outputs in the order of the prompts.
 
     A prompt that fills the model's context is never cut: its output is empty, and truncated.
+    `batch_size` counts prompts, each of which takes a row for every beam.
     A sample depends on `settings.seed`, the prompt, and the prompt's entry in `seeds`.
     `repetition_penalty` is that of Transformers, which covers the prompt's tokens too.
     """
     context = context_length(model)
-    limits = [
-        min(settings.max_new_tokens, context - len(row)) if context else settings.max_new_tokens
-        for row in prompts
+    searches = [
+        Search(
+            row,
+            min(settings.max_new_tokens, context - len(row)) if context else settings.max_new_tokens,
+            # Each input has its own random stream, so that its neighbours in the batch change nothing.
+            np.random.default_rng([settings.seed, seed, *row]) if settings.temperature else None,
+        )
+        for row, seed in zip(prompts, seeds or [0] * len(prompts), strict=True)
     ]
-    fitting = [index for index, limit in enumerate(limits) if limit > 0]
-    outputs = [Output([], True) for _ in prompts]
-    sizes = [len(prompts[index]) + limits[index] for index in fitting]
-    with progress_bar(label, len(fitting), "segment") as bar:
-        for places in length_batches(sizes, batch_size, _TOKENS_PER_BATCH):
-            batch = [fitting[place] for place in places]
-            results = _decode_batch(
-                model,
-                [prompts[index] for index in batch],
-                [limits[index] for index in batch],
-                stops,
-                settings,
-                [seeds[index] if seeds else 0 for index in batch],
-                repetition_penalty,
-            )
-            for index, output in zip(batch, results, strict=True):
-                outputs[index] = output
-            bar.update(len(batch))
-    return outputs
+    step = partial(grow, stops=stops, settings=settings, penalty=repetition_penalty)
+    tokens = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
+    budget = max(1, tokens // settings.beams)
+    waiting = [search for search in searches if search.limit > 0]
+    with progress_bar(label, len(waiting), "segment") as bar:
+        while waiting:
+            batches = list(length_batches(list(map(_planned_length, waiting)), batch_size, budget))
+            for places in batches:
+                batch = [waiting[place] for place in places]
+                stragglers = int(len(batch) * _STRAGGLERS) if len(batches) > 1 else 0
+                for ended in _run_batch(model, batch, step, stragglers, None if batch_size else budget):
+                    bar.update(ended)
+            waiting = [search for search in waiting if search.live]
+    written = [search.ended[0].tokens if search.ended else [] for search in searches]
+    return [Output(row, len(row) >= search.limit) for row, search in zip(written, searches, strict=True)]

@@ -1,6 +1,5 @@
 """How likely a model finds each label after a prompt. A prompt is read once, however many labels follow."""
 
-import inspect
 import math
 import unicodedata
 from collections.abc import Sequence
@@ -11,10 +10,13 @@ import torch
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import length_batches
 from taiyaku.models.chat import PromptEncoder
+from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
 
 # Tokens whose keys and values a batch may have to hold.
 _TOKENS_PER_BATCH = 16_384
+# A CPU is no faster on more, and fewer rows hold less padding.
+_TOKENS_PER_CPU_BATCH = 4096
 
 
 class Choice(NamedTuple):
@@ -70,46 +72,20 @@ def first_tokens(encoder: PromptEncoder, prompts: Sequence[str], labels: Sequenc
 
 
 def _score_batch(model: Any, choices: Sequence[Choice]) -> list[list[float]]:
-    accepted = inspect.signature(model.forward).parameters
-    if "cache" not in accepted:
-        raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which label scoring needs")
-
-    def forward(**inputs: Any) -> Any:
-        return model(**{name: value for name, value in inputs.items() if name in accepted})
-
-    def padded(rows: Sequence[list[int]], side: str) -> torch.Tensor:
-        tensors = [torch.tensor(row, device=model.device) for row in rows]
-        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_side=side)
-
+    batch = OpenBatch(model, [choice.shared for choice in choices])
+    first_steps = batch.logits.float().log_softmax(dim=-1)
+    scores = [
+        steps[[ending[0] for ending in choice.endings]].tolist()
+        for choice, steps in zip(choices, first_steps, strict=True)
+    ]
     longer = [
         (row, label, ending)
         for row, choice in enumerate(choices)
         for label, ending in enumerate(choice.endings)
         if len(ending) > 1
     ]
-    mask = padded([[1] * len(choice.shared) for choice in choices], "left")
-    result = forward(
-        input_ids=padded([choice.shared for choice in choices], "left"),
-        attention_mask=mask,
-        position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0),
-        logits_to_keep=1,
-        use_cache=bool(longer),
-    )
-    firsts = padded([[ending[0] for ending in choice.endings] for choice in choices], "right")
-    scores = result.logits[:, -1].float().log_softmax(dim=-1).gather(1, firsts).tolist()
     if longer:
-        rows = torch.tensor([row for row, _, _ in longer], device=model.device)
-        result.cache.reorder_cache(rows)
-        tokens = padded([ending[:-1] for _, _, ending in longer], "right")
-        real = padded([[1] * (len(ending) - 1) for _, _, ending in longer], "right")
-        mask = torch.cat([mask[rows], real], dim=1)
-        logits = forward(
-            input_ids=tokens,
-            attention_mask=mask,
-            position_ids=mask.cumsum(dim=1)[:, -tokens.shape[1] :] - 1,
-            cache=result.cache,
-            use_cache=True,
-        ).logits
+        logits = batch.extend([row for row, _, _ in longer], [ending[:-1] for _, _, ending in longer])
         for (row, label, ending), steps in zip(longer, logits, strict=True):
             places = list(range(len(ending) - 1))
             scores[row][label] += steps[places].float().log_softmax(dim=-1)[places, ending[1:]].sum().item()
@@ -137,8 +113,9 @@ def label_scores(
     scores: list[list[float]] = [[] for _ in choices]
     # Each label of several tokens gets its own copy of the prompt's keys and values.
     sizes = [choice.length * len(choice.endings) for choice in choices]
+    budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
     with progress_bar(label, len(choices), "prompt") as bar:
-        for batch in length_batches(sizes, batch_size, _TOKENS_PER_BATCH):
+        for batch in length_batches(sizes, batch_size, budget):
             for index, row in zip(batch, _score_batch(model, [choices[i] for i in batch]), strict=True):
                 if not all(map(math.isfinite, row)):
                     raise UserError(
