@@ -53,6 +53,7 @@ rule pretrain:
     """Continue pre-training on one format, from the base model or from the format's parent."""
     input:
         model=lambda wildcards: TRANSLATION.parent(wildcards.format),
+        base=TRANSLATION.base,
         packed=TRANSLATION.folder + "/packed/{format}",
     output:
         directory(TRANSLATION.folder + "/pretrained/{format}"),
@@ -75,6 +76,8 @@ rule finetune:
     """Teach one format's model to translate from a prompt."""
     input:
         model=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
+        # A pre-trained adapter rests on it.
+        base=TRANSLATION.base,
         pairs=TRANSLATION.folder + "/sft/{tuning}",
     output:
         directory(TRANSLATION.folder + "/models/{format}.{tuning}"),

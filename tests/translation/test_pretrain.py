@@ -9,6 +9,7 @@ from taiyaku.config.job import FORMAT_VERSION, RECORD
 from taiyaku.models.examples import read_blocks
 from taiyaku.models.loading import load_model
 from taiyaku.models.step_loss import mean_loss
+from taiyaku.models.training import learning_rate
 from taiyaku.translation import pretrain
 from tiny import new_job, save_model, store_blocks
 
@@ -47,3 +48,17 @@ def test_a_block_longer_than_the_context_is_refused(tmp_path, inputs):
     job = new_job(tmp_path, inputs | {"model": save_model(tmp_path / "short", max_position_embeddings=7)})
     with pytest.raises(UserError, match="block_size: the model takes at most 7 tokens"):
         pretrain.run(pretrain.StageSettings(training={}, seed=0), job)
+
+
+# An epoch is steps of 3, 3 and 2 blocks of 8 tokens.
+@pytest.mark.parametrize(
+    ("budget", "steps", "seen"), [(24, 1, 24), (63, 2, 48), (64, 3, 64), (100, 4, 88), (999, 6, 128)]
+)
+def test_a_token_budget_ends_the_run_and_its_schedule(tmp_path, inputs, budget, steps, seen):
+    settings = pretrain.StageSettings(training={"epochs": 2, "batch_size": 3}, seed=0, max_tokens=budget)
+    facts = pretrain.run(settings, job := new_job(tmp_path, inputs))
+    assert (facts["steps"], facts["tokens_seen"]) == (steps, seen)
+    history = [json.loads(line) for line in (job.out / "logs/history.jsonl").read_text().splitlines()]
+    rates = [learning_rate(settings.training, step, steps) for step in range(steps)]
+    assert [row["learning_rate"] for row in history] == rates
+    assert "dev_loss" in history[-1]

@@ -29,6 +29,13 @@ class Parallelism:
     shard: bool = False
     """Each process holds a part of the weights, gradients and optimiser state (FSDP2), not a copy."""
     activation_checkpointing: bool = False
+    offload: bool = False
+    """As `shard`, but the parts lie in the host's memory, and a layer visits the GPU when it is needed."""
+
+    @property
+    def needs_workers(self) -> bool:
+        """Offloading is FSDP2's, which needs a process group even for one process."""
+        return self.devices * self.nodes > 1 or self.offload
 
 
 @dataclass(frozen=True)

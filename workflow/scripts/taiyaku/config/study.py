@@ -24,6 +24,8 @@ class Resources(Settings):
     """GPUs for each training job, or processes where there is no GPU. On Slurm the profile decides."""
     shard: bool = False
     """Split the weights, gradients and optimiser state over those devices (FSDP2), in place of copies."""
+    offload: bool = False
+    """Keep the weights, gradients and optimiser state in the host's memory, which is much slower."""
     activation_checkpointing: bool = False
     """Compute activations again in the backward pass, which takes less memory and more time."""
     checkpoint_minutes: float = Field(10, ge=0)

@@ -7,6 +7,8 @@ from pydantic import Field
 from taiyaku.config.base import Settings
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
+Method = Literal["full", "lora", "qlora"]
+ALL_LAYERS = "all"
 
 
 class Training(Settings):
@@ -44,7 +46,22 @@ class Lora(Settings):
     dropout: float = Field(0.05, ge=0, lt=1)
     """Dropout on an adapter's input."""
     targets: list[str] | None = Field(None, min_length=1)
-    """Names of the layers to adapt. By default, the architecture's query, key and value layers."""
+    """Names of the layers to adapt, or `[all]`. By default, the query, key and value layers."""
+
+
+class Adapter(Settings):
+    lora: Lora
+    base: str
+    """Where the starting model will lie, seen from the adapter's folder."""
+    quantised: bool = False
+    """The frozen weights are held in 4 bits."""
+
+
+def adapter_settings(method: Method, lora: Lora, base: str) -> dict[str, object] | None:
+    """Return a stage's `adapter`. A key that is not needed is left out, as stored work is found by them."""
+    if method == "full":
+        return None
+    return {"lora": lora, "base": base} | ({"quantised": True} if method == "qlora" else {})
 
 
 class SmallModel(Training):

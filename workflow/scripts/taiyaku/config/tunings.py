@@ -1,16 +1,15 @@
 """Settings of supervised fine-tuning (SFT), and the tunings that vary them."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, create_model
 
 from taiyaku.config.base import Name, Settings
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.filtering import Band
-from taiyaku.config.training import Beta, Lora, Training
+from taiyaku.config.training import Beta, Lora, Method, Training
 
-Method = Literal["full", "lora"]
-PAPER_RATES: dict[Method, float] = {"full": 3e-5, "lora": 2e-4}
+PAPER_RATES: dict[Method, float] = {"full": 3e-5, "lora": 2e-4, "qlora": 2e-4}
 
 
 class Sft(Training):
@@ -25,13 +24,13 @@ class Sft(Training):
     max_length: int = Field(2048, ge=2)
     """Examples with more tokens than this, or than the model's context, are dropped and counted."""
     lora: Lora = Lora()
-    """The adapter, in tunings whose method is `lora`."""
+    """The adapter, in tunings whose method is `lora` or `qlora`."""
     epochs: int = Field(5, ge=1)
     """Passes over the training data."""
     batch_size: int = Field(64, ge=1)
     """Examples in one optimiser step, however they are split to fit the memory."""
     learning_rate: float | None = Field(None, gt=0)  # type: ignore[assignment]
-    """The peak rate of AdamW. By default 3e-5 for `full` and 2e-4 for `lora`."""
+    """The peak rate of AdamW. By default 3e-5 for `full` and 2e-4 for an adapter."""
     schedule: Literal["cosine", "inverse_sqrt"] = "inverse_sqrt"
     """How the rate falls after the warm-up."""
     betas: tuple[Beta, Beta] = (0.9, 0.999)
@@ -44,7 +43,7 @@ class NamedTuning(Settings):
     name: Name
     """The tuning's name. Any key of `finetune` may stand beside it, and then holds for this tuning alone."""
     method: Method
-    """Train all weights, or an adapter. The names `full` and `lora` imply it."""
+    """Train all weights, an adapter, or an adapter on 4-bit weights. A method's own name implies it."""
     formats: list[Name] | None = Field(None, min_length=1)
     """The formats that get this tuning. By default, all that are compared."""
     corpus_band: Band | None = None
@@ -53,7 +52,7 @@ class NamedTuning(Settings):
 
 def _expand(value: Any) -> Any:
     value = {"name": value} if isinstance(value, str) else value
-    if isinstance(value, dict) and value.get("name") in ("full", "lora"):
+    if isinstance(value, dict) and value.get("name") in get_args(Method):
         if value.get("method", value["name"]) != value["name"]:
             raise ValueError(f"the tuning called {value['name']} cannot have another method; rename it")
         return value | {"method": value["name"]}

@@ -15,18 +15,22 @@ class Base(Settings):
     path: str
     """Relative to the adapter's folder, so that the results can move."""
     digest: str
+    quantised: bool = False
+    """The adapter was trained on that model's linear layers as rounded to 4 bits, and fits those."""
 
 
 class ModelNotes(Settings):
     format_version: int = FORMAT_VERSION
     prompts: dict[str, str]
-    """The template that each direction was tuned on."""
+    """The template that each direction was tuned on. A pre-trained adapter has none."""
     base: Base | None = None
     """For an adapter, the model that it was trained on."""
 
 
 def write_notes(folder: Path, notes: ModelNotes) -> None:
-    (folder / NOTES).write_text(notes.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    # The notes are part of the folder's digest, by which later work is stored.
+    unused = {"base": {"quantised"}} if notes.base and not notes.base.quantised else None
+    (folder / NOTES).write_text(notes.model_dump_json(indent=2, exclude=unused) + "\n", encoding="utf-8")
 
 
 def read_notes(folder: Path) -> ModelNotes | None:
@@ -47,24 +51,31 @@ def tuned_prompt(model: Path, direction: str) -> str:
         raise UserError(
             f"{model} is not a model that Taiyaku tuned (it has no {NOTES}), so its prompt is unknown"
         )
+    if not notes.prompts:
+        raise UserError(f"{model} is pre-trained but not tuned, so it has no prompt")
     if direction not in notes.prompts:
         raise UserError(f"{model} was tuned for {' and '.join(notes.prompts)}, not for {direction}")
     return notes.prompts[direction]
 
 
+def noted_base(folder: Path) -> Base | None:
+    notes = read_notes(folder)
+    return notes.base if notes else None
+
+
 def base_of(folder: Path) -> Path | None:
     """Return the folder of an adapter's base, checked by content, or None for a whole model."""
-    notes = read_notes(folder)
-    if notes is None or notes.base is None:
+    noted = noted_base(folder)
+    if noted is None:
         if (folder / "adapter_config.json").exists():
             raise UserError(
                 f"{folder} is an adapter that records no base; merge it into its base model first"
             )
         return None
-    base = (folder / notes.base.path).resolve()
+    base = (folder / noted.path).resolve()
     if not base.is_dir():
         raise UserError(f"the adapter {folder} needs its base model at {base}, which is missing")
-    if digest_path(base) != notes.base.digest:
+    if digest_path(base) != noted.digest:
         raise UserError(
             f"{base} is not the model that the adapter {folder} was trained on: its content differs"
         )

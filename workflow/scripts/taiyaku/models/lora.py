@@ -6,10 +6,14 @@ from typing import Any
 import peft
 import torch
 from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from transformers.pytorch_utils import Conv1D
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.training import Lora
+from taiyaku.config.training import ALL_LAYERS, Lora
+
+_WEIGHTS = "adapter_model.safetensors"
+_EARLIER = "taiyaku_earlier"
 
 # The names that architectures give these layers. One set must be there in full.
 _QUERY_KEY_VALUE = (
@@ -25,8 +29,7 @@ _QUERY_KEY_VALUE = (
 )
 
 
-def add_adapter(model: Any, settings: Lora) -> Any:
-    """Freeze the model, and wrap it with a new adapter."""
+def _config(model: Any, settings: Lora, section: str) -> Any:
     layers = {
         name: part for name, part in model.named_modules() if isinstance(part, torch.nn.Linear | Conv1D)
     }
@@ -34,11 +37,15 @@ def add_adapter(model: Any, settings: Lora) -> Any:
     targets = settings.targets or next((sorted(known) for known in _QUERY_KEY_VALUE if known <= names), None)
     choices = f"the linear layers of {type(model).__name__} are {', '.join(sorted(names))}"
     if targets is None:
-        raise UserError(f"finetune.lora.targets: name the query, key and value layers; {choices}")
+        raise UserError(f"{section}.lora.targets: name the query, key and value layers; {choices}")
+    if ALL_LAYERS in targets:
+        output = model.get_output_embeddings()
+        inner = {name.rpartition(".")[2] for name, layer in layers.items() if layer is not output}
+        targets = sorted(inner | set(targets) - {ALL_LAYERS})
     for target in targets:
         if not any(f".{name}".endswith(f".{target}") for name in layers):
-            raise UserError(f"finetune.lora.targets: no layer is called {target}; {choices}")
-    config = peft.LoraConfig(
+            raise UserError(f"{section}.lora.targets: no layer is called {target}; {choices}")
+    return peft.LoraConfig(
         task_type="CAUSAL_LM",
         r=settings.rank,
         lora_alpha=settings.alpha,
@@ -46,25 +53,60 @@ def add_adapter(model: Any, settings: Lora) -> Any:
         target_modules=targets,
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in layers.values()),
     )
-    return peft.get_peft_model(model, config)
 
 
-def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, base: str) -> None:
-    model.save_pretrained(folder, state_dict=weights, save_embedding_layers=False)
-    # PEFT notes the path that the base was loaded from, and lists the targets in an order that varies.
+def add_adapter(model: Any, settings: Lora, section: str = "finetune") -> Any:
+    """Freeze the model, and wrap it with a new adapter."""
+    return peft.get_peft_model(model, _config(model, settings, section))
+
+
+def stack_adapter(base: Any, earlier: Path, settings: Lora, section: str) -> Any:
+    """Freeze the model and an earlier adapter, and add a new adapter beside that one."""
+    config, frozen = _config(base, settings, section), peft.LoraConfig.from_pretrained(earlier)
+    frozen.lora_dropout = 0.0
+    model = load_adapter(base, earlier, adapter_name=_EARLIER, config=frozen)
+    model.add_adapter("default", config)
+    model.base_model.set_adapter([_EARLIER, "default"])
+    model.set_requires_grad(_EARLIER, requires_grad=False)
+    return model
+
+
+def _joined(adapters: list[tuple[Any, dict[str, torch.Tensor]]]) -> dict[str, torch.Tensor]:
+    """Return one adapter, of scale 1, that does what these do together. Its rank is the sum of theirs."""
+    rank, first = sum(config.r for config, _ in adapters), 0
+    joined: dict[str, torch.Tensor] = {}
+    for config, weights in adapters:
+        own = slice(first, first := first + config.r)
+        for name, values in weights.items():
+            if name.endswith("lora_A.weight"):
+                joined.setdefault(name, values.new_zeros(rank, values.shape[1]))[own] = values
+            else:
+                scaled = values * (config.lora_alpha / config.r)
+                joined.setdefault(name, values.new_zeros(values.shape[0], rank))[:, own] = scaled
+    return joined
+
+
+def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, base: str, start: Path) -> None:
+    """Write the trained `weights` as one PEFT adapter, which includes any that was frozen from `start`."""
     config = model.peft_config["default"]
+    weights = peft.get_peft_model_state_dict(model, weights, save_embedding_layers=False)
+    if earlier := model.peft_config.get(_EARLIER):
+        weights = _joined([(earlier, load_file(start / _WEIGHTS)), (config, weights)])
+        config.r = config.lora_alpha = earlier.r + config.r
+        config.target_modules = {*earlier.target_modules, *config.target_modules}
+    save_file(weights, folder / _WEIGHTS, metadata={"format": "pt"})
+    # PEFT notes the path that the base was loaded from, and lists the targets in an order that varies.
     config.base_model_name_or_path, config.target_modules = base, sorted(config.target_modules)
     config.inference_mode = True
     config.save_pretrained(folder)
-    (folder / "README.md").unlink(missing_ok=True)
 
 
-def load_adapter(base: Any, folder: Path) -> Any:
-    model = peft.PeftModel.from_pretrained(base, folder)
-    with safe_open(folder / "adapter_model.safetensors", framework="pt") as file:
+def load_adapter(base: Any, folder: Path, adapter_name: str = "default", **options: Any) -> Any:
+    model = peft.PeftModel.from_pretrained(base, folder, adapter_name=adapter_name, **options)
+    with safe_open(folder / _WEIGHTS, framework="pt") as file:
         stored = set(file.keys())
     # PEFT only warns, and an adapter that starts from zero passes for its base.
-    missing = sorted(peft.get_peft_model_state_dict(model, save_embedding_layers=False).keys() - stored)
-    if missing:
+    wanted = peft.get_peft_model_state_dict(model, adapter_name=adapter_name, save_embedding_layers=False)
+    if missing := sorted(wanted.keys() - stored):
         raise UserError(f"the adapter {folder} lacks {len(missing)} weights, such as {missing[0]}")
     return model

@@ -6,23 +6,35 @@ from typing import Any
 
 import torch
 from torch.distributed.device_mesh import init_device_mesh
-from torch.distributed.fsdp import FSDPModule, MixedPrecisionPolicy, fully_shard
+from torch.distributed.fsdp import (
+    CPUOffloadPolicy,
+    FSDPModule,
+    MixedPrecisionPolicy,
+    OffloadPolicy,
+    fully_shard,
+)
 from torch.distributed.tensor import DTensor
 
 from taiyaku.config.errors import UserError
 from taiyaku.models import processes
 from taiyaku.models.loading import best_device, compute_dtype
+from taiyaku.models.quantising import is_quantised
 
 
-def place(model: Any, shard: bool, precision: str) -> None:
+def place(model: Any, shard: bool, precision: str, offload: bool = False) -> None:
     """Move a model from the host to this process's device. To be sharded, it goes a layer at a time."""
-    if not shard or processes.count() == 1:
-        model.to(best_device())
+    device = best_device()
+    if is_quantised(model):
+        # It was loaded onto its device. Each process keeps a copy, as FSDP2 cannot split 4-bit blocks.
+        return
+    if not offload and (not shard or processes.count() == 1):
+        model.to(device)
         return
     kinds = model._no_split_modules or ()
     layers = [part for part in model.modules() if type(part).__name__ in kinds]
     if not layers:
-        raise UserError(f"resources.shard: {model.config.model_type} does not name its layers; turn it off")
+        key = "offload" if offload else "shard"
+        raise UserError(f"resources.{key}: {model.config.model_type} does not name its layers; turn it off")
     # Autocast alone would keep a 16-bit copy of every layer for the backward pass, and so the whole model.
     # Matrices therefore arrive as autocast would make them, and all else stays as it is on one device.
     policy = MixedPrecisionPolicy(
@@ -31,15 +43,19 @@ def place(model: Any, shard: bool, precision: str) -> None:
         cast_forward_inputs=False,
         param_dtype_override_fn=lambda parameter: parameter.dtype if parameter.ndim <= 1 else None,
     )
-    mesh = init_device_mesh(best_device().type, (processes.count(),))
+    mesh = init_device_mesh(device.type, (processes.count(),))
+    home = CPUOffloadPolicy(pin_memory=device.type == "cuda") if offload else OffloadPolicy()
     for layer in reversed(layers):
-        fully_shard(layer, mesh=mesh, mp_policy=policy)
+        fully_shard(layer, mesh=mesh, mp_policy=policy, offload_policy=home)
     # By default the embeddings would stay gathered after a pass that has no backward half.
-    fully_shard(model, mesh=mesh, reshard_after_forward=True)
+    fully_shard(model, mesh=mesh, reshard_after_forward=True, offload_policy=home)
     for part in (*layers, model):
         # The loss is already divided by the tokens of the whole step.
         part.set_gradient_divide_factor(1.0)
         part.set_force_sum_reduction_for_comms(True)
+    if offload:
+        # `device` tells callers where the model computes, but the library answers with where its weights lie.
+        model.__class__ = type(type(model).__name__, (type(model),), {"device": device})
 
 
 def is_sharded(model: Any) -> bool:
@@ -58,10 +74,22 @@ def add_up_gradients(model: Any, parameters: Sequence[torch.Tensor]) -> None:
     processes.add_up([parameter.grad for parameter in parameters if parameter.grad is not None])
 
 
+def gradient_norm(model: Any, parameters: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Return the norm of the whole gradient. If it is sharded, every process must ask."""
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    if not is_sharded(model):
+        return torch.nn.utils.get_total_norm(gradients, foreach=True)
+    own = torch.nn.utils.get_total_norm([gradient.to_local() for gradient in gradients], foreach=True)
+    # Offloaded parts lie on the host, and processes with GPUs exchange only what is on those.
+    square = own.square().to(model.device)
+    processes.add_up([square])
+    return square.sqrt()
+
+
 def whole(tensor: torch.Tensor) -> torch.Tensor:
     """Return all of a tensor. If it is sharded, every process must ask."""
     tensor = tensor.detach()
-    return tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
+    return tensor.to(best_device()).full_tensor() if isinstance(tensor, DTensor) else tensor
 
 
 @torch.no_grad()

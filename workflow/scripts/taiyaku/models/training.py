@@ -25,7 +25,7 @@ from taiyaku.models.checkpoints import Checkpoints, Progress
 from taiyaku.models.examples import Examples
 from taiyaku.models.loading import compute_dtype
 from taiyaku.models.progress import progress_bar
-from taiyaku.models.sharding import add_up_gradients, is_sharded, whole
+from taiyaku.models.sharding import add_up_gradients, gradient_norm, is_sharded
 from taiyaku.models.step_loss import mean_loss
 from taiyaku.models.stopping import on_stop_signal, request_stop, take_stop_request
 
@@ -51,6 +51,12 @@ def step_batches(examples: int, settings: Training, seed: int, first_step: int) 
             yield order[batch * settings.batch_size : (batch + 1) * settings.batch_size]
 
 
+def count_steps(examples: int, settings: Training, max_examples: int | None = None) -> int:
+    """Return the steps of all epochs, or as many whole steps as stay within a budget of examples."""
+    epochs, rest = divmod(min(examples * settings.epochs, max_examples or math.inf), examples)
+    return int(epochs * math.ceil(examples / settings.batch_size) + rest // settings.batch_size)
+
+
 def _optimiser(parameters: list[torch.Tensor], settings: Training) -> torch.optim.Optimizer:
     groups = [
         {"params": [each for each in parameters if each.ndim > 1], "weight_decay": settings.weight_decay},
@@ -59,10 +65,9 @@ def _optimiser(parameters: list[torch.Tensor], settings: Training) -> torch.opti
     return torch.optim.AdamW(groups, betas=settings.betas, eps=settings.epsilon, fused=True)
 
 
-def _clip(parameters: list[torch.Tensor], largest: float) -> float:
+def _clip(model: Any, parameters: list[torch.Tensor], largest: float) -> float:
     """Scale the gradient down to the largest norm, and return the norm that it had."""
-    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-    norm = whole(torch.nn.utils.get_total_norm(gradients, foreach=True))
+    norm = gradient_norm(model, parameters)
     torch.nn.utils.clip_grads_with_norm_(parameters, largest, norm, foreach=True)
     return norm.item()
 
@@ -108,7 +113,9 @@ class _Run:
         loss = mean_loss(self.model, examples, indices, self.settings.precision, self.micro_batch)
         _require_finite(loss, "loss", number)
         add_up_gradients(self.model, self.parameters)
-        norm = _require_finite(_clip(self.parameters, self.settings.clip), "gradient norm", number)
+        norm = _require_finite(
+            _clip(self.model, self.parameters, self.settings.clip), "gradient norm", number
+        )
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.progress.step = number
@@ -137,12 +144,18 @@ class _Run:
 
 
 def train(
-    model: Any, examples: Examples, dev: Examples | None, settings: Training, seed: int, job: Job
+    model: Any,
+    examples: Examples,
+    dev: Examples | None,
+    settings: Training,
+    seed: int,
+    job: Job,
+    max_examples: int | None = None,
 ) -> Facts:
     """Train the model in place, from the checkpoint in `job.work` if there is one, and leave it as kept."""
     if settings.keep == "best" and dev is None:
         raise UserError("keep: best needs dev data")
-    steps = math.ceil(len(examples) / settings.batch_size) * settings.epochs
+    steps = count_steps(len(examples), settings, max_examples)
     evaluations = {
         math.ceil(steps * (turn + 1) / settings.evaluations) for turn in range(settings.evaluations)
     }
@@ -152,6 +165,8 @@ def train(
     first = processes.is_first()
     if first:
         where = f"{'sharded over' if is_sharded(model) else 'on'} {processes.count()} x {model.device.type}"
+        if job.parallelism.offload and is_sharded(model):
+            where += ", offloaded to the host"
         print(f"{trainable:,} trainable parameters {where}; starting at step {resumed_from} of {steps}")
 
     with ExitStack() as stack:
@@ -163,7 +178,9 @@ def train(
             else None
         )
         run.save_if_due()
-        for indices in step_batches(len(examples), settings, seed, resumed_from):
+        for indices in islice(
+            step_batches(len(examples), settings, seed, resumed_from), steps - resumed_from
+        ):
             if run.stopped:
                 break
             figures = run.step(examples, indices, steps)

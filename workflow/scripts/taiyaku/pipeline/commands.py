@@ -60,6 +60,7 @@ def untracked_flags(study: Study) -> SimpleNamespace:
             f"--micro-batch {resources.micro_batch.get(stage)}": stage in resources.micro_batch,
             f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": traits.stored,
             "--shard": spread and resources.shard,
+            "--offload": spread and resources.offload,
             "--activation-checkpointing": spread and resources.activation_checkpointing,
             "--retrain": study.retrain,
         }

@@ -33,6 +33,7 @@ class Request:
     nodes: int = 1
     shard: bool = False
     activation_checkpointing: bool = False
+    offload: bool = False
     retrain: bool = False
 
     def parts(self) -> Iterator["Request"]:
@@ -74,6 +75,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--nodes", type=int, default=1)
     add("--shard", action="store_true")
     add("--activation-checkpointing", action="store_true")
+    add("--offload", action="store_true")
     add("--retrain", action="store_true")
     return parser
 

@@ -14,7 +14,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.models.stopping import on_stop_signal, request_stop
 from taiyaku.pipeline.launch import Order, report
 
-_LIBRARIES = ("taiyaku", "numpy", "torch", "transformers", "tokenizers", "peft")
+_LIBRARIES = ("taiyaku", "numpy", "torch", "transformers", "tokenizers", "peft", "bitsandbytes")
 
 
 def _obey_launcher() -> None:

@@ -1,16 +1,12 @@
 """Stage: continue a model's pre-training on packed tokens."""
 
-import torch
-
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job, read_record
-from taiyaku.config.training import Training
-from taiyaku.models import processes
+from taiyaku.config.training import Adapter, Training
 from taiyaku.models.examples import read_blocks
-from taiyaku.models.loading import context_length, load_model
-from taiyaku.models.sharding import gather_weights, place
-from taiyaku.models.tokenizer import copy_tokenizer
+from taiyaku.models.loading import context_length
+from taiyaku.models.trainable import load_trainable, save_trained
 from taiyaku.models.training import train
 
 
@@ -18,26 +14,32 @@ class StageSettings(Settings):
     training: Training
     seed: int
     continues: bool = False
-    """The model is another format's, whose tokens count as seen too."""
+    """The model is another format's, whose tokens count as seen too, and whose adapter is trained further."""
+    adapter: Adapter | None = None
+    max_tokens: int | None = None
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
     start, packed = job.input("model"), job.input("packed")
     blocks = read_blocks(packed / "train")
     dev = read_blocks(packed / "dev") if (packed / "dev").exists() else None
-    # In turn, so that the host never holds more than one copy of a model that is bound for GPUs.
-    with processes.in_turn():
-        model = load_model(start, torch.float32, "cpu")
-        place(model, job.parallelism.shard, settings.training.precision)
+    adapter, training = settings.adapter, settings.training
+    model = load_trainable(
+        start,
+        adapter,
+        training.precision,
+        settings.seed,
+        job.parallelism,
+        section="pretrain",
+        goes_on=settings.continues,
+    )
     context = context_length(model)
     if context and len(blocks[0]) > context:
         raise UserError(f"translation.pretrain.block_size: the model takes at most {context} tokens")
 
-    facts = train(model, blocks, dev, settings.training, settings.seed, job)
-    weights = gather_weights(model)
-    if processes.is_first():
-        model.save_pretrained(job.out, state_dict=weights)
-        copy_tokenizer(start, job.out)
+    max_blocks = settings.max_tokens and settings.max_tokens // len(blocks[0])
+    facts = train(model, blocks, dev, training, settings.seed, job, max_blocks)
+    save_trained(model, start, adapter, {}, job.out)
     if settings.continues:
         facts["tokens_seen"] += read_record(start)["facts"]["tokens_seen"]
     return facts
