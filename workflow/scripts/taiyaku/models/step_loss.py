@@ -1,9 +1,11 @@
 """The loss of one step, split over forward passes and processes."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from taiyaku.models import processes
 from taiyaku.models.batching import length_batches
@@ -29,6 +31,13 @@ def _passes(lengths: np.ndarray, micro_batch: int | None, device: str) -> list[l
     ]
 
 
+def _attention_kernels(device: str, lengths: np.ndarray) -> AbstractContextManager[Any]:
+    """Keep cuDNN's attention for blocks of one length. For each new shape it stops to build a plan."""
+    if device != "cuda" or lengths.min() == lengths.max():
+        return nullcontext()
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+
+
 def mean_loss(
     model: Any, examples: Examples, indices: np.ndarray, precision: str, micro_batch: int | None
 ) -> float:
@@ -38,16 +47,12 @@ def mean_loss(
     passes = _passes(lengths, micro_batch, device)
     own = passes[processes.rank()]
     total = torch.zeros((), device=model.device)
-    # A sharded layer runs only when every process comes to it, so one that is out of examples repeats the
-    # shortest, and counts it for nothing.
-    for number in range(max(map(len, passes)) if is_sharded(model) else len(own)):
-        rows = own[number] if number < len(own) else [lengths.argmin()]
-        with torch.autocast(device, dtype=dtype, enabled=dtype != torch.float32):
-            loss = token_losses(model, examples, indices[rows].tolist()).sum() / labelled
-        if number >= len(own):
-            loss = loss * 0
-        if loss.requires_grad:
-            loss.backward()
-        total += loss.detach()
+    with _attention_kernels(device, lengths):
+        # A sharded layer runs only when every process comes to it, so one that is out of examples repeats
+        # the shortest, and counts it for nothing.
+        for number in range(max(map(len, passes)) if is_sharded(model) else len(own)):
+            rows, share = (own[number], 1 / labelled) if number < len(own) else ([lengths.argmin()], 0.0)
+            weight = share if torch.is_grad_enabled() else None
+            total += token_losses(model, examples, indices[rows].tolist(), dtype, weight).sum() * share
     processes.add_up([total])
     return total.item()
