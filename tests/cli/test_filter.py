@@ -41,6 +41,40 @@ def test_filter_keeps_the_band_with_the_encoders_own_similarities(tmp_path):
     ]
 
 
+def test_cleaning_comes_before_embedding_and_the_histogram_is_printed(tmp_path):
+    rows = [*GOOD, (GOOD[0][0], "Der Zug zum Flughafen fährt morgen um neun."), ("Yes.", GOOD[0][1])]
+    (tmp_path / "in.tsv").write_text("".join(f"{one}\t{other}\n" for one, other in rows))
+    flags = [
+        "--check-languages",
+        "en,ja",
+        "--max-length-ratio",
+        3,
+        "--histogram",
+        "--out",
+        tmp_path / "o.tsv",
+    ]
+    result = taiyaku("filter", tmp_path / "in.tsv", "--pair", "en-ja", "--encoder", ENCODER, *flags)
+    assert "dropped 1 length_ratio\ndropped 1 wrong_language\n" in result.stdout
+    bins = result.stdout.split("```")[1].splitlines()[2:]
+    assert sum(int(line.split()[2]) for line in bins) == len(GOOD)
+    assert "  - ja: 猫派です。" in result.stdout
+    assert "warning: the band from 0.4 to 0.95 was chosen for LEALLA-large" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "start"),
+    [
+        (["--check-languages", "lua"], "--check-languages: the language identifier does not know lua"),
+        (["--max-length-ratio", 1], "--max-length-ratio: Input should be greater than 1"),
+    ],
+)
+def test_cleaning_that_cannot_work_is_refused_before_any_work(tmp_path, flags, start):
+    result = taiyaku(
+        "filter", "in.tsv", "--pair", "en-lua", "--encoder", "x", *flags, "--out", tmp_path / "o.tsv"
+    )
+    assert result.stderr.startswith(f"Error: {start}")
+
+
 def test_an_empty_band_is_refused_before_any_work(tmp_path):
     result = taiyaku(
         "filter", "in.tsv", "--pair", "en-ja", "--encoder", "x", "--min", 0.99, "--out", tmp_path / "o.tsv"

@@ -182,3 +182,22 @@ def test_help_and_planning_import_nothing_heavy():
         "print(sorted({'torch', 'pyarrow', 'numpy', 'requests'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "\n{0}\t{1}\n \t\n{2}\t{3}\n\n"),
+        ("a.tsv", 'Title\n\n"en"\t"ja"\n{0}\t{1}\n""\t""\n{2}\t{3}\n\r\n'),
+        ("a.csv", 'en,ja,note\n,,\n"{0}",{1},"a\n\nb"\n\n{2},{3},\n,,\n'),
+        ("a.jsonl", '\n{{"en": "{0}", "ja": "{1}"}}\n\n \n{{"en": "{2}", "ja": "{3}"}}\n'),
+    ],
+)
+@pytest.mark.parametrize(("role", "sample"), [("corpus", None), ("test", None), ("train", 2)])
+def test_empty_rows_of_a_table_are_counted(tmp_path, name, text, role, sample):
+    (tmp_path / name).write_text(text.format(*MORNING, *RAIN))
+    source = resolve(DataSet(path=str(tmp_path / name), sample=sample), EN_JA, "")
+    settings = import_pairs.StageSettings(source=source, languages=EN_JA, role=role)
+    facts = import_pairs.import_pairs(settings, tmp_path)
+    assert sides(tmp_path) == [MORNING, RAIN]
+    assert (facts["read"], facts["dropped"]) == (5, {"empty_row": 3})

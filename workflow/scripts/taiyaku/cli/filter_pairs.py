@@ -1,5 +1,6 @@
 """`taiyaku filter`."""
 
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,6 +31,20 @@ def filter_command(
     low: Annotated[float, typer.Option("--min", help="Drop pairs with a lower cosine similarity.")] = 0.4,
     high: Annotated[float, typer.Option("--max", help="Drop pairs with this similarity or more.")] = 0.95,
     pooling: Annotated[str, typer.Option(help="auto, pooler, cls or mean.")] = "auto",
+    check_languages: Annotated[
+        str | None, typer.Option(help="Drop pairs whose side in one of these is in another language: de,uk.")
+    ] = None,
+    min_length: Annotated[
+        int | None,
+        typer.Option(help="Drop pairs with a side of fewer characters. Han counts 3, kana and Hangul 2."),
+    ] = None,
+    max_length: Annotated[int | None, typer.Option(help="Drop pairs with a side of more characters.")] = None,
+    max_length_ratio: Annotated[
+        float | None, typer.Option(help="Drop pairs with one side over this many times the other's length.")
+    ] = None,
+    histogram: Annotated[
+        bool, typer.Option("--histogram", help="Also print the similarities' histogram, and sample pairs.")
+    ] = False,
     encoding: Encoding = "utf-8",
     columns: Columns = None,
 ) -> None:
@@ -41,14 +56,30 @@ def filter_command(
     from taiyaku.data.corpus import read_pairs
     from taiyaku.data.export import check_destination, export_pairs
     from taiyaku.models.fetch import locate_model, model_source
+    from taiyaku.report.filter_summary import similarity_summary
+    from taiyaku.translation.cleaning import check_cleaning
     from taiyaku.translation.import_pairs import StageSettings, import_pairs
     from taiyaku.translation.select_pairs import select_band
+    from taiyaku.translation.similarities import describe_similarities
 
     languages = language_pair(pair)
     try:
-        settings = Filter.model_validate({"encoder": encoder, "min": low, "max": high, "pooling": pooling})
+        settings = Filter.model_validate(
+            {
+                "encoder": encoder,
+                "min": low,
+                "max": high,
+                "pooling": pooling,
+                "check_languages": (check_languages or "").replace(",", " ").split(),
+                "min_length": min_length,
+                "max_length": max_length,
+                "max_length_ratio": max_length_ratio,
+            }
+        )
     except ValidationError as error:
-        raise UserError(f"--{describe(error)}") from None
+        as_flags = re.sub(r"\b(check|min|max)_\w+", lambda key: key[0].replace("_", "-"), describe(error))
+        raise UserError(f"--{as_flags}") from None
+    check_cleaning(settings, languages, "--check-languages")
     source = source_from_arguments(file, file2, languages, encoding, columns)
     check_destination(out, source.local_paths)
     model_source(encoder, "--encoder")
@@ -56,7 +87,10 @@ def filter_command(
     # Beside the output, because the system's temporary folder is often too small for a corpus.
     with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:
         corpus = Path(scratch)
-        facts = import_pairs(StageSettings(source=source, languages=languages, role="corpus"), corpus)
+        reading = StageSettings(
+            source=source, languages=languages, role="corpus", cleaning=settings.cleaning()
+        )
+        facts = import_pairs(reading, corpus)
 
         from taiyaku.models.encoder import Encoder
         from taiyaku.translation.embed import score_pairs
@@ -70,4 +104,8 @@ def filter_command(
             if keep
         )
         kept = export_pairs(records, [*languages, "similarity"], out)
-    print_counts(facts | {"kept": kept, "dropped": facts["dropped"] | outside})
+        if histogram:
+            described = describe_similarities(scores, settings, corpus, languages)
+            typer.echo("\n\n".join(similarity_summary(described, languages)) + "\n")
+    warnings = facts["warnings"] + settings.band_warnings()
+    print_counts(facts | {"kept": kept, "dropped": facts["dropped"] | outside, "warnings": warnings})

@@ -2,11 +2,12 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Language, Settings
 
 Pooling = Literal["auto", "pooler", "cls", "mean"]
+PAPERS_ENCODER = "setu4993/LEALLA-large"
 
 
 class Band(Settings):
@@ -22,8 +23,32 @@ class Band(Settings):
         return self
 
 
-class Filter(Band):
-    encoder: str | None = Field("setu4993/LEALLA-large", min_length=1)
+class Cleaning(Settings):
+    check_languages: list[Language] = Field([])
+    """Drop pairs whose side in one of these languages is identified as another, as in `[de, uk]`."""
+    min_length: int | None = Field(None, ge=1)
+    """Drop pairs with a side of fewer characters. A Han character counts as 3, and kana or Hangul as 2."""
+    max_length: int | None = Field(None, ge=1)
+    """Drop pairs with a side of more characters, counted in the same way."""
+    max_length_ratio: float | None = Field(None, gt=1)
+    """Drop pairs in which one side is over this many times as long as the other."""
+
+    @field_validator("check_languages", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        if not isinstance(value, list | tuple):
+            raise ValueError("list the languages whose sides to check, as in [de, uk]")
+        return value
+
+    @model_validator(mode="after")
+    def _some_length_is_left(self) -> Self:
+        if self.min_length and self.max_length and self.min_length > self.max_length:
+            raise ValueError(f"min_length ({self.min_length}) is above max_length ({self.max_length})")
+        return self
+
+
+class Filter(Cleaning, Band):
+    encoder: str | None = Field(PAPERS_ENCODER, min_length=1)
     """A multilingual sentence encoder, as a hub id or a folder. `null` keeps pairs of any similarity."""
     pooling: Pooling = "auto"
     """`auto` takes the pooler output for LEALLA, and otherwise follows the encoder's own `modules.json`."""
@@ -34,7 +59,24 @@ class Filter(Band):
     decontaminate: bool = True
     """Drop pairs that share a side with a dev or test set."""
 
+    def cleaning(self) -> Cleaning | None:
+        """Return the checks that come before embedding, or None if all are off."""
+        values = self.model_dump(include=set(Cleaning.model_fields))
+        values["check_languages"] = sorted(set(self.check_languages))
+        return Cleaning(**values) if any(values.values()) else None
+
+    def band_warnings(self) -> list[str]:
+        is_papers_band = Band(min=self.min, max=self.max) == Band()
+        if not self.encoder or not is_papers_band or "lealla-large" in self._encoder_name():
+            return []
+        return [
+            f"the band from {self.min} to {self.max} was chosen for LEALLA-large, and may not suit "
+            f"{self.encoder}; look at the filter's histogram and samples, and set min and max"
+        ]
+
+    def _encoder_name(self) -> str:
+        return (self.encoder or "").rstrip("/").rpartition("/")[2].lower()
+
     def encoder_pooling(self) -> Pooling:
         # Whatever else its folder says, the paper's band was chosen on LEALLA's pooler output.
-        is_lealla = "lealla" in (self.encoder or "").rstrip("/").rpartition("/")[2].lower()
-        return "pooler" if self.pooling == "auto" and is_lealla else self.pooling
+        return "pooler" if self.pooling == "auto" and "lealla" in self._encoder_name() else self.pooling

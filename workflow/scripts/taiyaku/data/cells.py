@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.columns import OnEmptyRow, uncounted
 from taiyaku.data.lines import MAX_LINE_CHARACTERS, without_end
 
 NumberedCells = tuple[int, list[str]]
@@ -16,15 +17,25 @@ _SPREADSHEET_ROW = re.compile(rf'(?:{_QUOTED}|[^"\t]*+)(?:\t(?:{_QUOTED}|[^"\t]*
 _ROWS_THAT_MAKE_A_HABIT = 3
 
 
-def split_on_tabs(lines: Iterable[str], start: int = 1) -> Iterator[NumberedCells]:
+def split_on_tabs(
+    lines: Iterable[str], start: int = 1, on_empty_row: OnEmptyRow = uncounted
+) -> Iterator[NumberedCells]:
     """Yield the rows that hold anything, numbered from `start`. Every character but the tab is text."""
     for number, line in enumerate(lines, start):
         if line.strip():
             yield number, without_end(line).split("\t")
+        else:
+            on_empty_row()
 
 
 def split_quoted(
-    lines: Iterable[str], delimiter: str, path: Path, start: int = 1, *, padded: bool = False
+    lines: Iterable[str],
+    delimiter: str,
+    path: Path,
+    start: int = 1,
+    *,
+    padded: bool = False,
+    on_empty_row: OnEmptyRow = uncounted,
 ) -> Iterator[NumberedCells]:
     """Yield the rows that hold anything, each with the line that it starts on."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -34,6 +45,8 @@ def split_quoted(
         for cells in reader:
             if any(map(str.strip, cells)):
                 yield start, cells
+            else:
+                on_empty_row()
             start = first_line + reader.line_num
     except csv.Error as error:
         cause = str(error).split(" - ")[0]

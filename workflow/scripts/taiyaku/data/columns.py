@@ -13,6 +13,12 @@ HEAD_ROWS = 30
 COLUMNS_SETTING = "`columns` (--columns)"
 
 Warn = Callable[[str], None]
+OnEmptyRow = Callable[[], None]
+"""Called once for each row that is skipped because it holds nothing."""
+
+
+def uncounted() -> None:
+    """Let an empty row pass."""
 
 
 class Field(NamedTuple):

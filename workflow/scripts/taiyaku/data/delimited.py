@@ -13,6 +13,7 @@ from taiyaku.data.columns import (
     COLUMNS_SETTING,
     HEAD_ROWS,
     Field,
+    OnEmptyRow,
     Row,
     Warn,
     candidates,
@@ -148,10 +149,19 @@ def _shape_without_header(
 
 
 def read_delimited(
-    path: Path, fields: Sequence[Field], encoding: str, *, by_position: bool, complete: bool, warn: Warn
+    path: Path,
+    fields: Sequence[Field],
+    encoding: str,
+    *,
+    by_position: bool,
+    complete: bool,
+    warn: Warn,
+    on_empty_row: OnEmptyRow,
 ) -> Iterator[Row]:
     lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
     if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
+        for _ in lines:
+            on_empty_row()
         return
     # UTF-16 without a byte-order mark can pass for UTF-8 in which every other character is NUL.
     if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)) > 200:
@@ -159,15 +169,20 @@ def read_delimited(
     shape = _shape_under_header(path, lines, fields, warn) or _shape_without_header(
         path, lines, fields, by_position, warn
     )
+    for line in lines[: shape.start - 1]:
+        if not line.replace(shape.delimiter, "").strip():
+            on_empty_row()
     body = islice(read_ended_lines(path, encoding), shape.start - 1, None)
     if (
         shape.delimiter != "\t"
         or shape.quoted_header
         or has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
     ):
-        rows = split_quoted(body, shape.delimiter, path, shape.start, padded=shape.padded)
+        rows = split_quoted(
+            body, shape.delimiter, path, shape.start, padded=shape.padded, on_empty_row=on_empty_row
+        )
     else:
-        rows = split_on_tabs(body, shape.start)
+        rows = split_on_tabs(body, shape.start, on_empty_row)
     needed = max(shape.positions) + 1
     for number, cells in rows:
         if shape.width is not None and len(cells) > shape.width and _width(cells) > shape.width:

@@ -8,10 +8,15 @@ from typing import Any
 import fasttext
 import langcodes
 
+from taiyaku.data.lengths import text_length
+
 CONFIDENCE = 0.5
 MODEL = "lid.176.ftz"
 
 _PREFIX = "__label__"
+_FOREIGN_ODDS = 5
+_SHORT_LENGTH = 20
+_SHORT_CONFIDENCE = 0.8
 # The labels are Wikipedia's codes, which differ from the standard ones here.
 _WIKIPEDIA_CODES = {"nb": "no", "fil": "tl", "gsw": "als", "bho": "bh"}
 # Labels that the model gives to ordinary text in the language, beside the language's own.
@@ -43,6 +48,7 @@ def _is_romanised(language: str, label: str) -> bool:
     return "Latn" in language.split("_") and usual_script != "Latn" and label != "sr"
 
 
+@cache
 def _accepted_labels(language: str) -> set[str]:
     code = language.split("_")[0]
     if code == "als":  # Tosk Albanian in the standard, but Alemannic among the labels
@@ -70,6 +76,25 @@ def identify(texts: Sequence[str]) -> list[tuple[str, float]]:
         (label,), (confidence,) = _model().predict(" ".join(text.split()))
         identified.append((label.removeprefix(_PREFIX), min(confidence, 1.0)))
     return identified
+
+
+def is_foreign(text: str, language: str) -> bool:
+    """Say whether a training segment is clearly in another language. Ask `is_identifiable` first.
+
+    The test is on the odds against the language itself, as close neighbours share the probability among them.
+    """
+    if not any(map(str.isalpha, text)):
+        return False
+    # The model has seen little text in capitals.
+    line = " ".join((text.lower() if text.isupper() else text).split())
+    accepted = _accepted_labels(language)
+    (label,), (confidence,) = _model().predict(line)
+    if label.removeprefix(_PREFIX) in accepted:
+        return False
+    if confidence < _SHORT_CONFIDENCE and text_length(line) < _SHORT_LENGTH:
+        return False
+    rivals, _ = _model().predict(line, k=-1, threshold=confidence / _FOREIGN_ODDS)
+    return accepted.isdisjoint(rival.removeprefix(_PREFIX) for rival in rivals)
 
 
 def off_target(texts: Sequence[str], language: str) -> list[bool]:

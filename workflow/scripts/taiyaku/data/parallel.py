@@ -10,7 +10,7 @@ from typing import TypeVar
 import langcodes
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.columns import Field, Warn, plain_name
+from taiyaku.data.columns import Field, OnEmptyRow, Warn, plain_name, uncounted
 from taiyaku.data.corpus import Pair
 from taiyaku.data.lines import format_suffix, read_start
 from taiyaku.data.published import Text, read_fields, read_wmt_xml, sgml_segments
@@ -94,7 +94,9 @@ def _holds_dialogues(path: Path, encoding: str) -> bool:
     )
 
 
-def _read_part(part: Part, source: Source, complete: bool, warn: Warn) -> Iterator[Pair]:
+def _read_part(
+    part: Part, source: Source, complete: bool, warn: Warn, on_empty_row: OnEmptyRow
+) -> Iterator[Pair]:
     paths = [path_of(file) for file in part.files]
     texts = [Text(path, member, source.encoding) for path in paths for member in part.members or [None]]
     if part.generated:
@@ -122,12 +124,20 @@ def _read_part(part: Part, source: Source, complete: bool, warn: Warn) -> Iterat
             by_position=source.columns is None,
             complete=complete,
             warn=warn,
+            on_empty_row=on_empty_row,
         )
         for place, (first, second) in rows:
             yield Pair(as_text(first, paths[0], place), as_text(second, paths[0], place))
 
 
-def read_source(source: Source, languages: Sequence[str], *, complete: bool, warn: Warn) -> Iterator[Pair]:
+def read_source(
+    source: Source,
+    languages: Sequence[str],
+    *,
+    complete: bool,
+    warn: Warn,
+    on_empty_row: OnEmptyRow = uncounted,
+) -> Iterator[Pair]:
     """Stream every pair as it is written, with its sides in the order of `languages`.
 
     With `complete`, a row that lacks a side is an error; otherwise that side is empty.
@@ -142,7 +152,7 @@ def read_source(source: Source, languages: Sequence[str], *, complete: bool, war
         warn(warning)
     counts = [0] * len(source.parts)
     for index, part in enumerate(source.parts):
-        for pair in _read_part(part, source, complete, warn):
+        for pair in _read_part(part, source, complete, warn, on_empty_row):
             counts[index] += 1
             if swap:
                 pair = pair._replace(first=pair.second, second=pair.first)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.columns import HEAD_ROWS, Field, Row, plain_name, positions
+from taiyaku.data.columns import HEAD_ROWS, Field, OnEmptyRow, Row, plain_name, positions, uncounted
 from taiyaku.data.lines import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATIO, open_bytes, read_lines, read_start
 
 MAX_JSON_CHARACTERS = 200_000_000
@@ -36,7 +36,7 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         raise UserError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
 
 
-def json_records(path: Path, encoding: str) -> Iterator[PlacedRecord]:
+def json_records(path: Path, encoding: str, on_empty_row: OnEmptyRow = uncounted) -> Iterator[PlacedRecord]:
     """Yield the items of a JSON list, or the value on each line. Numbers come as text."""
     if re.match(r"\s*\[\s*[{\]]", read_start(path, 4096, encoding)):
         text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
@@ -47,6 +47,8 @@ def json_records(path: Path, encoding: str) -> Iterator[PlacedRecord]:
     for number, line in enumerate(read_lines(path, encoding), start=1):
         if line.strip():
             yield f"line {number}", _parse(line, path, number)
+        else:
+            on_empty_row()
 
 
 def _flatten(path: Path, place: str, record: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from taiyaku.config.datasets import Column
 from taiyaku.config.errors import UserError
-from taiyaku.data.columns import Field, Row, Warn
+from taiyaku.data.columns import Field, OnEmptyRow, Row, Warn, uncounted
 from taiyaku.data.delimited import read_delimited
 from taiyaku.data.lines import format_suffix, open_bytes, read_start
 from taiyaku.data.records import json_records, pick_values, read_parquet
@@ -26,6 +26,7 @@ def read_table(
     by_position: bool = False,
     complete: bool = True,
     warn: Warn = warnings.warn,
+    on_empty_row: OnEmptyRow = uncounted,
 ) -> Iterator[Row]:
     """Stream the wanted fields of each row that holds anything.
 
@@ -43,8 +44,16 @@ def read_table(
     if suffix in (".json", ".jsonl", ".ndjson") or (
         suffix not in (".tsv", ".csv") and re.match(r'\s*\{\s*"[^"\t]*"\s*:', read_start(path, 256, encoding))
     ):
-        return pick_values(path, json_records(path, encoding), wanted, complete=complete)
-    return read_delimited(path, wanted, encoding, by_position=by_position, complete=complete, warn=warn)
+        return pick_values(path, json_records(path, encoding, on_empty_row), wanted, complete=complete)
+    return read_delimited(
+        path,
+        wanted,
+        encoding,
+        by_position=by_position,
+        complete=complete,
+        warn=warn,
+        on_empty_row=on_empty_row,
+    )
 
 
 def as_text(value: object, path: Path, place: str) -> str:

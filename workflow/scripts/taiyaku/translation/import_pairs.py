@@ -11,12 +11,14 @@ import numpy as np
 
 from taiyaku.config.base import Language, Settings
 from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Cleaning
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import Pair, write_pairs
 from taiyaku.data.duplicates import SeenHashes, hash_pair
 from taiyaku.data.lines import MAX_LINE_CHARACTERS
 from taiyaku.data.parallel import read_source
 from taiyaku.data.sources import Source
+from taiyaku.translation.cleaning import fault, reasons
 from taiyaku.translation.language_check import EvenSample, language_warnings
 
 MAX_TRAINING_CHARACTERS = 10_000
@@ -30,6 +32,7 @@ class StageSettings(Settings):
     """A test set keeps every segment; the others lose the pairs that are no use for training."""
     deduplicate: bool = True
     """Whether a corpus loses exact repeats of a pair."""
+    cleaning: Cleaning | None = None
 
 
 @dataclass
@@ -45,8 +48,17 @@ class _Tally:
 
 def _usable(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
     is_test = settings.role == "test"
+
+    def count_empty_row() -> None:
+        tally.read += 1
+        tally.dropped["empty_row"] += 1
+
     for pair in read_source(
-        settings.source, settings.languages, complete=is_test, warn=tally.warnings.append
+        settings.source,
+        settings.languages,
+        complete=is_test,
+        warn=tally.warnings.append,
+        on_empty_row=count_empty_row,
     ):
         tally.read += 1
         if pair.planted:
@@ -79,7 +91,7 @@ def _distinct(pairs: Iterator[Pair], tally: _Tally) -> Iterator[Pair]:
                 tally.dropped["duplicate"] += 1
 
 
-def _cleaned(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
+def _candidates(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
     pairs = _usable(settings, tally)
     return _distinct(pairs, tally) if settings.role == "corpus" and settings.deduplicate else pairs
 
@@ -87,7 +99,7 @@ def _cleaned(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
 def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair]:
     """Keep `size` pairs of each direction, in file order. Reading twice spares holding any text."""
     chosen = {}
-    for direction, count in Counter(pair.direction for pair in _cleaned(settings, _Tally())).items():
+    for direction, count in Counter(pair.direction for pair in _candidates(settings, _Tally())).items():
         if count < size:
             tally.warnings.append(f"{settings.source.label}: `sample` is {size}, but there are {count} pairs")
         # RandomState, unlike Generator, promises the same numbers in every NumPy release.
@@ -95,7 +107,7 @@ def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair
         flags[:size] = True
         np.random.RandomState(settings.source.seed).shuffle(flags)
         chosen[direction] = iter(flags)
-    for pair in _cleaned(settings, tally):
+    for pair in _candidates(settings, tally):
         if next(chosen[pair.direction]):
             yield pair
         else:
@@ -105,10 +117,18 @@ def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair
                 tally.planted -= Counter([pair.planted])
 
 
-def _observed(pairs: Iterable[Pair], tally: _Tally) -> Iterator[Pair]:
+def _cleaned(pairs: Iterable[Pair], settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
+    cleaning, is_test = settings.cleaning, settings.role == "test"
+    if cleaning:
+        tally.dropped.update(dict.fromkeys(reasons(cleaning), 0))
     for pair in pairs:
+        # Before cleaning, which would remove the very pairs that show the sides to be swapped.
         tally.examples.offer(pair)
-        tally.empty_kept += _has_empty_side(pair)
+        if cleaning and (reason := fault(pair, cleaning, settings.languages)):
+            tally.dropped[reason] += 1
+            continue
+        if is_test:
+            tally.empty_kept += _has_empty_side(pair)
         if pair.planted:
             tally.planted_kept[pair.planted] += 1
         yield pair
@@ -117,12 +137,14 @@ def _observed(pairs: Iterable[Pair], tally: _Tally) -> Iterator[Pair]:
 def import_pairs(settings: StageSettings, folder: Path) -> Facts:
     """Write the source's pairs into an existing folder, and return the counts and warnings."""
     source, tally = settings.source, _Tally()
-    pairs = _sampled(settings, source.sample, tally) if source.sample else _cleaned(settings, tally)
-    kept = write_pairs(_observed(pairs, tally), folder, settings.languages)
+    pairs = _sampled(settings, source.sample, tally) if source.sample else _candidates(settings, tally)
+    kept = write_pairs(_cleaned(pairs, settings, tally), folder, settings.languages)
+    odd_languages = language_warnings(tally.examples.pairs, settings.languages, source.label)
     if kept == tally.empty_kept:
-        reasons = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items())
-        detail = f"{tally.read} read" + (f"; dropped: {reasons}" if reasons else "")
-        raise UserError(f"{source.label} has no usable pair of {' and '.join(settings.languages)} ({detail})")
+        counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)
+        detail = f"{tally.read} read" + (f"; dropped: {counts}" if counts else "")
+        problem = f"{source.label} has no usable pair of {' and '.join(settings.languages)} ({detail})"
+        raise UserError("; ".join([problem, *odd_languages]))
     if tally.empty_kept:
         tally.warnings.append(f"{source.label}: {tally.empty_kept} of {kept} segments have an empty side")
     unusable = ", ".join(f"{tally.dropped[why]} {why}" for why in ("empty", "too_long") if tally.dropped[why])
@@ -134,8 +156,7 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
         "dropped": dict(sorted(tally.dropped.items())),
         "planted": dict(sorted(tally.planted.items())),
         "planted_kept": {kind: tally.planted_kept[kind] for kind in sorted(tally.planted)},
-        "warnings": tally.warnings
-        + language_warnings(tally.examples.pairs, settings.languages, source.label),
+        "warnings": tally.warnings + odd_languages,
         "label": source.label,
         "licence": source.licence,
         "synthetic": source.synthetic,

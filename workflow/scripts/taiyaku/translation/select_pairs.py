@@ -20,6 +20,8 @@ from taiyaku.translation.similarities import describe_similarities
 class StageSettings(Settings):
     languages: tuple[str, str]
     band: Band | None
+    warnings: tuple[str, ...] = ()
+    """About the settings, to record beside the counts."""
 
 
 def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[np.ndarray, dict[str, int]]:
@@ -67,4 +69,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
     if not kept:
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
         raise UserError(f"translation.filter: no pair is left (dropped: {reasons})")
-    return imported | {"kept": kept, "dropped": dict(dropped), "planted_kept": dict(planted_kept)}
+    return imported | {
+        "kept": kept,
+        "dropped": dict(dropped),
+        "planted_kept": dict(planted_kept),
+        "warnings": [*imported.get("warnings", []), *settings.warnings],
+    }
