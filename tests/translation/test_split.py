@@ -1,4 +1,6 @@
+import json
 import random
+from itertools import combinations
 
 import pytest
 
@@ -6,7 +8,7 @@ from taiyaku.config.datasets import Split
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, read_pairs, sentence_key, write_pairs
-from taiyaku.translation import split
+from taiyaku.translation import select_pairs, split
 
 EN_JA = ("en", "ja")
 SIZES = {"test": 30, "dev": 20, "finetune": 60}
@@ -72,3 +74,21 @@ def test_rare_sentences_are_found_among_many_repeats(held_out):
 def test_a_part_of_no_size_is_an_error(held_out):
     with pytest.raises(UserError, match=r"split\.dev is 0"):
         held_out("dev", dev=0)
+
+
+def test_the_corpus_that_remains_shares_no_sentence_with_any_part(tmp_path):
+    def run(stage, name, inputs, **settings):
+        (out := tmp_path / name).mkdir()
+        stage.run(stage.StageSettings(languages=EN_JA, **settings), Job(out, out, inputs))
+        return out
+
+    write_pairs(tangled_pairs(), tmp_path, EN_JA)
+    record = {"format_version": 1, "facts": {"dropped": {}, "planted": {}}}
+    (tmp_path / "record.json").write_text(json.dumps(record))
+    parts = [run(split, part, {"corpus": [tmp_path]}, split=Split(**SIZES), part=part) for part in SIZES]
+    rest = run(select_pairs, "rest", {"corpus": [tmp_path], "held-out": parts}, band=None)
+    keys = [set(sentences(read_pairs(folder, EN_JA))) for folder in (*parts, rest)]
+    assert all(one.isdisjoint(other) for one, other in combinations(keys, 2))
+    held_out = set.union(*keys[:3])
+    untouched = [pair for pair in tangled_pairs() if held_out.isdisjoint(sentences([pair]))]
+    assert list(read_pairs(rest, EN_JA)) == untouched

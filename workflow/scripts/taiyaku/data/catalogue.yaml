@@ -81,6 +81,7 @@ sets:
         members: [kftt-data-1.0/data/orig/kyoto-train.en, kftt-data-1.0/data/orig/kyoto-train.ja]
         size: 440288
         size_confirmed: false
+  # Any other pair of its languages is read from the publisher's archive; see flores.py.
   flores200: &flores200
     languages: [en, ja]
     licence: CC BY-SA 4.0
@@ -419,7 +420,10 @@ files:
     sha256: 12562b5788672eba88df24732c89548a4ceaf6b1533c4b6037ee16b4eb6611b8
   jparacrawl/en-ja.tar.gz:
     url: https://www.kecl.ntt.co.jp/icl/lirg/jparacrawl/release/3.0/bitext/en-ja.tar.gz
-  # The next two checksums are those that other public projects pin, not the publishers' own.
+  # The next three checksums are those that other public projects pin, not the publishers' own.
+  flores200/flores200_dataset.tar.gz:
+    url: https://dl.fbaipublicfiles.com/nllb/flores200_dataset.tar.gz
+    sha256: b8b0b76783024b85797e5cc75064eb83fc5288b41e9654dabc7be6ae944011f6
   kftt/kftt-data-1.0.tar.gz:
     url: https://www.phontron.com/kftt/download/kftt-data-1.0.tar.gz
     sha256: fcfcaa670d6d59aa691b0e909c0d7c393852dd2fb1d6310fda9b3282dc6d1638

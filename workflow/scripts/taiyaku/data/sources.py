@@ -11,6 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue import Layout, Reading, catalogue
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
+from taiyaku.data.flores import FLORES_PARTS, flores_entry
 from taiyaku.data.lines import format_suffix
 from taiyaku.data.overrides import apply_overrides
 
@@ -146,6 +147,8 @@ def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str
 
 def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Source:
     entry = catalogue().sets[name]
+    if set(entry.languages) != set(languages) and name in FLORES_PARTS:
+        entry = flores_entry(name, languages)
     if set(entry.languages) != set(languages):
         raise UserError(
             f"the set {name} holds {' and '.join(entry.languages)}, not {' and '.join(languages)}"
