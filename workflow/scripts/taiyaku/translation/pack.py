@@ -1,10 +1,14 @@
 """Stage: write the filtered corpus in one format, as tokens."""
 
+from functools import partial
+from pathlib import Path
+
 from taiyaku.config.base import Settings
 from taiyaku.config.formats import Share
 from taiyaku.config.job import Facts, Job
 from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.translation.packing import pack_pairs
+from taiyaku.translation.packing import Encoding, encoded_documents, pack_pairs
+from taiyaku.translation.sentence_tokens import SENTENCES, joinable_templates, joined_documents
 
 
 class StageSettings(Settings):
@@ -14,11 +18,20 @@ class StageSettings(Settings):
     seed: int
 
 
+def _quickest_encoding(settings: StageSettings, job: Job) -> Encoding:
+    templates = {template for share in settings.documents for template in share.templates}
+    if job.inputs.get("sentences") and templates <= joinable_templates(settings.languages).keys():
+        path = job.input("sentences") / SENTENCES
+        if path.exists():
+            return partial(joined_documents, path)
+    return encoded_documents
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
     tokenizer = Tokenizer(job.input("model"))
-    corpora = {"train": job.input("corpus")} | ({"dev": job.input("dev")} if job.inputs.get("dev") else {})
-    return {
-        part: pack_pairs(
+
+    def pack(corpus: Path, part: str, encoding: Encoding) -> Facts:
+        return pack_pairs(
             corpus,
             settings.languages,
             settings.documents,
@@ -26,6 +39,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
             settings.block_size,
             settings.seed,
             job.out / part,
+            encoding,
         )
-        for part, corpus in corpora.items()
-    }
+
+    facts = {"train": pack(job.input("corpus"), "train", _quickest_encoding(settings, job))}
+    if job.inputs.get("dev"):
+        facts["dev"] = pack(job.input("dev"), "dev", encoded_documents)
+    return facts

@@ -1,8 +1,9 @@
 """Write sentence pairs as one shuffled stream of tokens, in memory that does not hold the text."""
 
 import json
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+import os
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,10 @@ from taiyaku.models.examples import LAYOUT, TOKEN_TYPE, TOKENS
 from taiyaku.models.tokenizer import Tokenizer
 
 _DOCUMENTS_AT_ONCE = 10_000
+
+Batches = Iterator[tuple[np.ndarray, np.ndarray]]
+"""Some documents at a time: their tokens end to end, each with its EOS, and their lengths."""
+Encoding = Callable[[Path, Sequence[str], Sequence[Sequence[str]], np.ndarray, Tokenizer], Batches]
 
 
 def assign_shares(pairs: int, shares: Sequence[float], rng: np.random.Generator) -> np.ndarray:
@@ -41,25 +46,47 @@ def shuffle_apart(owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     raise UserError("there are too few pairs to keep the documents of each pair apart")
 
 
-def _write_documents(texts: Iterator[str], tokenizer: Tokenizer, path: Path) -> np.ndarray:
-    """Write each document's tokens and an EOS, and return where each starts, then the total."""
-    lengths = [np.zeros(1, dtype=np.int32)]
+def encoded_documents(
+    corpus: Path,
+    languages: Sequence[str],
+    templates: Sequence[Sequence[str]],
+    assigned: np.ndarray,
+    tokenizer: Tokenizer,
+) -> Batches:
+    """Fill in the templates of each pair's share, and tokenise each document."""
+    texts = (
+        fill(template, {languages[0]: pair.first, languages[1]: pair.second})
+        for pair, share in zip(read_pairs(corpus, languages), assigned, strict=True)
+        for template in templates[share]
+    )
+    while batch := list(islice(texts, _DOCUMENTS_AT_ONCE)):
+        documents = [[*ids, tokenizer.eos] for ids in tokenizer.encode(batch)]
+        yield np.fromiter(chain.from_iterable(documents), TOKEN_TYPE), np.fromiter(map(len, documents), int)
+
+
+def _write_documents(batches: Batches, documents: int, path: Path) -> np.ndarray:
+    """Write the tokens, and return where each document starts, then the total."""
+    offsets, done = np.zeros(documents + 1, np.int64), 0
     with path.open("wb") as file:
-        while batch := list(islice(texts, _DOCUMENTS_AT_ONCE)):
-            documents = [[*ids, tokenizer.eos] for ids in tokenizer.encode(batch)]
-            file.write(np.fromiter(chain.from_iterable(documents), dtype=TOKEN_TYPE).tobytes())
-            lengths.append(np.fromiter(map(len, documents), dtype=np.int32))
-    return np.concatenate(lengths).cumsum(dtype=np.int64)
+        for tokens, lengths in batches:
+            file.write(tokens.astype(TOKEN_TYPE, copy=False).tobytes())
+            offsets[done + 1 : done + 1 + len(lengths)] = offsets[done] + lengths.cumsum()
+            done += len(lengths)
+    if done != documents:
+        raise UserError(
+            f"the stored tokens give {done} documents, not {documents}; they are another corpus's"
+        )
+    return offsets
 
 
 def _write_in_order(source: Path, offsets: np.ndarray, order: np.ndarray, target: Path) -> None:
-    with target.open("wb") as file:
+    # Read, not mapped: each page of a map would cost a fault, and count as this job's memory.
+    with source.open("rb") as unshuffled, target.open("wb") as file:
         for first in range(0, len(order), _DOCUMENTS_AT_ONCE):
             chosen = order[first : first + _DOCUMENTS_AT_ONCE]
-            starts, lengths = offsets[chosen], offsets[chosen + 1] - offsets[chosen]
-            places = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
-            # Mapped anew each time, so that the pages read so far stop counting as this job's memory.
-            file.write(np.memmap(source, dtype=TOKEN_TYPE, mode="r")[places].tobytes())
+            starts, ends = offsets[chosen] * TOKEN_TYPE.itemsize, offsets[chosen + 1] * TOKEN_TYPE.itemsize
+            documents = map(os.pread, repeat(unshuffled.fileno()), (ends - starts).tolist(), starts.tolist())
+            file.write(b"".join(documents))
 
 
 def pack_pairs(
@@ -70,27 +97,24 @@ def pack_pairs(
     block_size: int,
     seed: int,
     out: Path,
+    encoding: Encoding = encoded_documents,
 ) -> Facts:
     """Write the corpus as documents, shuffled and end to end. Documents in one block see each other."""
     rng = np.random.default_rng(seed)
     assigned = assign_shares(count_pairs(corpus), [entry.share for entry in shares], rng)
     templates = [[tokenizer.without_bos(template) for template in entry.templates] for entry in shares]
-    texts = (
-        fill(template, {languages[0]: pair.first, languages[1]: pair.second})
-        for pair, share in zip(read_pairs(corpus, languages), assigned, strict=True)
-        for template in templates[share]
+    owners = np.repeat(
+        np.arange(len(assigned), dtype=np.uint32), np.array(list(map(len, templates)))[assigned]
     )
     out.mkdir(exist_ok=True)
     unshuffled = out / "unshuffled.bin"
-    offsets = _write_documents(texts, tokenizer, unshuffled)
+    batches = encoding(corpus, languages, templates, assigned, tokenizer)
+    offsets = _write_documents(batches, len(owners), unshuffled)
     tokens = int(offsets[-1])
     if tokens < block_size:
         raise UserError(
             f"{corpus} has {tokens} tokens, too few for one block; lower block_size from {block_size}"
         )
-    owners = np.repeat(
-        np.arange(len(assigned), dtype=np.uint32), np.array(list(map(len, templates)))[assigned]
-    )
     _write_in_order(unshuffled, offsets, shuffle_apart(owners, rng), out / TOKENS)
     unshuffled.unlink()
     (out / LAYOUT).write_text(json.dumps({"block_size": block_size, "dtype": TOKEN_TYPE.str}))
