@@ -55,6 +55,7 @@ neurons:
   languages: [en, de, id, ko, zh, ja]
   text: {name: language-samples, sample: 80}
   held_out: 30
+  ablation_sentences: 12  # each is read 13 times
   instances: 20
 
 resources:

@@ -23,6 +23,7 @@ set-resources:
     <<: *one_gpu
     runtime: 1440
   count_neurons: *one_gpu
+  ablate_neurons: *one_gpu
   dump_neurons: *one_gpu
   small_model: *one_gpu
 
@@ -60,6 +61,7 @@ set-threads:
   translate_instructions: 4
   answer: 4
   count_neurons: 4
+  ablate_neurons: 4
   dump_neurons: 4
   small_model: 4
   pretrain: 16

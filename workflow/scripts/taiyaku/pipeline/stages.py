@@ -42,6 +42,7 @@ STAGES = {
     "language_text": Stage("taiyaku.neurons.language_text"),
     "count_neurons": Stage("taiyaku.neurons.count", stored=True),
     "identify_neurons": Stage("taiyaku.neurons.identify"),
+    "ablate_neurons": Stage("taiyaku.neurons.ablate", stored=True),
     "dump_neurons": Stage("taiyaku.neurons.dump", stored=True),
     "analyse_neurons": Stage("taiyaku.neurons.analyse"),
     "neuron_figures": Stage("taiyaku.report.neuron_figures"),

@@ -119,8 +119,8 @@ class TranslationJobs:
         return f"{self.folder}/bands/{name}"
 
     @property
-    def languages(self) -> tuple[str, str]:
-        return self._config.languages
+    def config(self) -> Translation:
+        return self._config
 
     @property
     def test_folders(self) -> dict[str, str]:
