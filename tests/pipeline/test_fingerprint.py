@@ -10,14 +10,18 @@ from taiyaku.pipeline.stages import STAGES
 
 LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
 models.examples models.folder models.loading models.lora models.loss models.processes models.progress
-models.sharding models.step_loss models.stopping models.tokenizer models.training"""
+models.sharding models.step_loss models.stopping models.tokenizer models.training models.quantising"""
+SAVING = "models.trainable models.merging"
 
 
 @pytest.mark.parametrize(
     ("stage", "own"),
     [
-        ("pretrain", "translation.pretrain"),
-        ("finetune", "translation.finetune translation.sft_examples translation.prompts data.corpus"),
+        ("pretrain", f"{SAVING} translation.pretrain"),
+        (
+            "finetune",
+            f"{SAVING} translation.finetune translation.sft_examples translation.prompts data.corpus",
+        ),
         ("small_model", "translation.small_model translation.packing config.formats data.corpus"),
     ],
 )

@@ -9,6 +9,7 @@ def _run_user_command() -> None:
     import typer
 
     from taiyaku.cli.draft import draft_command
+    from taiyaku.cli.export import export_command
     from taiyaku.cli.filter_pairs import filter_command
     from taiyaku.cli.import_pairs import import_command
     from taiyaku.cli.init import init_command
@@ -33,6 +34,7 @@ def _run_user_command() -> None:
     app.command("import")(import_command)
     app.command("filter")(filter_command)
     app.command("translate")(translate_command)
+    app.command("export")(export_command)
     app.command("score")(score_command)
     app.command("draft")(draft_command)
     app(prog_name="taiyaku")

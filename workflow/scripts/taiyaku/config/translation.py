@@ -12,17 +12,11 @@ from taiyaku.config.datasets import DataSet, Seed, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
 from taiyaku.config.formats import Format, built_in_formats
+from taiyaku.config.pretraining import Pretrain
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
-from taiyaku.config.training import SmallModel, Training
+from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
 from taiyaku.config.untuned import UNTUNED, Untuned
-
-
-class Pretrain(Training):
-    block_size: int = Field(2048, ge=2)
-    """Tokens in one example. The documents in a block see those before them."""
-    dev: DataSet | None = None
-    """A data set whose loss is logged, written in each format's own way."""
 
 
 def _require_distinct(names: Iterable[str], key: str) -> None:

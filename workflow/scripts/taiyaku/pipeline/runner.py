@@ -31,6 +31,7 @@ _LIBRARIES = (
     "transformers",
     "tokenizers",
     "peft",
+    "bitsandbytes",
     "sentence_transformers",
     "sacrebleu",
     "ctranslate2",
@@ -39,7 +40,7 @@ _LIBRARIES = (
 
 def _call(request: Request, job: Job) -> Facts:
     module_name = STAGES[request.stage].module
-    if job.parallelism.devices * job.parallelism.nodes > 1:
+    if job.parallelism.needs_workers:
         from taiyaku.pipeline.launch import launch
 
         return launch(module_name, request.settings, job)
@@ -114,7 +115,9 @@ def run_stage(request: Request) -> None:
             devices = request.devices or len(visible_gpus()) or 1
             # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.
             held.enter_context(lease_gpus(devices))
-        parallelism = Parallelism(devices, request.nodes, request.shard, request.activation_checkpointing)
+        parallelism = Parallelism(
+            devices, request.nodes, request.shard, request.activation_checkpointing, request.offload
+        )
         for part, recipe in parts:
             _run_part(
                 part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}"

@@ -8,7 +8,7 @@ from taiyaku.config.filtering import Band
 from taiyaku.config.formats import ORIGINAL
 from taiyaku.config.scoring import BASELINE, DEV_SET
 from taiyaku.config.statistics import Statistics
-from taiyaku.config.training import Training
+from taiyaku.config.training import Training, adapter_settings
 from taiyaku.config.translation import Translation
 from taiyaku.config.untuned import UNTUNED
 from taiyaku.data.digests import digest_path
@@ -198,8 +198,19 @@ class TranslationJobs:
         return self.pretrained(self._config.known_formats[name].parent or ORIGINAL)
 
     def pretrain(self, name: str) -> str:
-        training = _loop_settings(self._config.pretrain)
-        return as_json(training=training, seed=self._config.seed, continues=self.parent(name) != self.base)
+        chosen, start = self._config.pretrain, self.parent(name)
+        base = posixpath.relpath(start, self.pretrained(name))
+        # Stored work is found by its settings, so these are left out unless they are used.
+        optional = {
+            "adapter": adapter_settings(chosen.method, chosen.lora, base),
+            "max_tokens": chosen.max_tokens,
+        }
+        return as_json(
+            training=_loop_settings(chosen),
+            seed=self._config.seed,
+            continues=start != self.base,
+            **{key: value for key, value in optional.items() if value},
+        )
 
     def sft_sets(self, tuning: str) -> dict[str, list[str]]:
         dev = [self._sft_dev[tuning]]
@@ -225,7 +236,7 @@ class TranslationJobs:
             prompts={direction: self._prompts[direction] for direction in self._directions(tuning)},
             max_length=sft.max_length,
             seed=self._config.seed,
-            adapter={"lora": sft.lora, "base": base} if self._methods[tuning] == "lora" else None,
+            adapter=adapter_settings(self._methods[tuning], sft.lora, base),
         )
 
     def _decodings(self, system: str) -> list[tuple[str, str, str]]:
