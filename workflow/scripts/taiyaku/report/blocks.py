@@ -24,6 +24,8 @@ class FinishedRun:
     """The folder `results/<name>`."""
     study: Study
     """Its config, without `resources`. The files that it names may be gone: read only `results`."""
+    outputs: Sequence[Path] = ()
+    """The output folders of this config's jobs. `results` may also hold those of an earlier config."""
 
 
 def file_name(*parts: str) -> str:

@@ -1,0 +1,24 @@
+from taiyaku.pipeline.report_jobs import outputs_behind, report_settings
+
+PAGE = RESULTS + "/report.html"
+
+
+rule report:
+    """Write the page that covers every study, and its tables and figures as files."""
+    input:
+        lambda _: outputs_behind(set(rules.all.input) - {PAGE}, workflow.rules),
+    output:
+        directory(RESULTS + "/report"),
+        page=PAGE,
+    log:
+        RESULTS + "/logs/report.log",
+    benchmark:
+        RESULTS + "/benchmarks/report.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: report_settings(RUN.study),
+        code=code("report"),
+    shell:
+        command("report", "--outputs {input:q} --publish {output.page:q}")

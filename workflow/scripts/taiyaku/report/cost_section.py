@@ -1,0 +1,100 @@
+"""The time and device hours that each stage took."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from taiyaku.pipeline.stages import STAGES
+from taiyaku.report.blocks import Cell, FinishedRun, Note, Paragraph, Section, Table
+from taiyaku.report.records import Work, all_work
+
+_SHOWN_SHARE = 0.01
+_UNKNOWN = "not recorded"
+
+_NOTES = (
+    "These are the times of the work itself, whenever it was done: a result that the store gave back counts"
+    " with the time that it first took, and resumed training with its earlier attempts up to their last"
+    " checkpoints. Jobs that ran side by side add up, and each part of a job counts as a piece.",
+    "A device is a GPU, or without one a process, whatever its threads. Not counted: waiting for a GPU or in"
+    " a queue, starting Python, checksums, work lost after a checkpoint, work for earlier configs, files that"
+    " were in a cache already, and this report.",
+)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    device_seconds: float
+    device: str
+    whole: bool = True
+
+
+def cost_of(work: Work) -> Cost:
+    if "cost" in work.record:
+        return Cost(**work.record["cost"])
+    # Records from before the work clock have the last attempt's time, and a device only for training.
+    facts, seconds = work.facts, work.record["seconds"]
+    unnamed = _UNKNOWN if STAGES[work.stage].stored else "cpu"
+    device = {"cuda": "gpu"}.get(facts.get("device", ""), facts.get("device", unnamed))
+    return Cost(seconds, seconds * facts.get("processes", 1), device, whole=not facts.get("resumed_from"))
+
+
+def _costs(pieces: Iterable[Work]) -> dict[tuple[str, str], list[Cost]]:
+    """Gather the costs by stage and device, in the order of the workflow."""
+    # Outputs that one entry of the store answered were made once.
+    once = {work.record["key"] if STAGES[work.stage].stored else work.folder: work for work in pieces}
+    costs = defaultdict(list)
+    for work in sorted(once.values(), key=lambda work: list(STAGES).index(work.stage)):
+        cost = cost_of(work)
+        costs[work.stage, cost.device].append(cost)
+    return costs
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60:,}:{minutes % 60:02}:{rest:02}"
+
+
+def _row(name: str, device: str, costs: Sequence[Cost], total: float, bold: bool = False) -> list[Cell]:
+    seconds = sum(cost.seconds for cost in costs)
+    hours = sum(cost.device_seconds for cost in costs) / 3600
+    least = "" if all(cost.whole for cost in costs) else "≥ "
+    share = 100 * seconds / total if total else 0.0
+    return [
+        Cell(name, bold=bold),
+        Cell(device.upper() if device in ("cpu", "gpu") else device),
+        Cell(f"{len(costs):,}", len(costs)),
+        Cell(least + _clock(seconds), seconds, bold=bold),
+        Cell(f"{share:.0f}%", share),
+        Cell(f"{least}{hours:,.3f}", hours, bold=bold),
+    ]
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    costs = _costs(all_work(run))
+    by_device = defaultdict(list)
+    for (_, device), own in costs.items():
+        by_device[device] += own
+    every = [cost for own in costs.values() for cost in own]
+    total = sum(cost.seconds for cost in every)
+    sums = [_row("All stages", device, own, total, bold=True) for device, own in by_device.items()]
+    rows = [_row(stage, device, own, total) for (stage, device), own in costs.items()]
+    main = [row for row in rows if (row[4].value or 0) >= 100 * _SHOWN_SHARE]
+    header = ["Stage", "Device", "Pieces", "Time", "Share", "Device hours"]
+    units = "Time is hours:minutes:seconds, and seconds in the TSV."
+
+    whole = all(cost.whole for cost in every)
+    length = f"{total / 3600:,.1f} hours" if total >= 3600 else f"{total / 60:.1f} minutes"
+    text = f"The work took {'' if whole else 'at least '}{length} in all"
+    if "gpu" in by_device:
+        hours = sum(cost.device_seconds for cost in by_device["gpu"]) / 3600
+        known = whole and _UNKNOWN not in by_device
+        text += f", and {'' if known else 'at least '}{hours:,.2f} GPU hours"
+    elif list(by_device) == ["cpu"]:
+        text += ", and no GPU"
+    notes = [units] if whole else [units, "≥ marks resumed training whose earlier attempts left no time."]
+    blocks = [
+        Paragraph(f"{text}."),
+        Table("cost.main", "The stages that took 1% of the time or more.", header, main + sums, notes, 2),
+        Table("cost.all", "Every stage.", header, rows + sums, notes, text_columns=2, folded=True),
+    ]
+    return [Section("Time and devices", [*blocks, *map(Note, _NOTES)])]

@@ -1,0 +1,53 @@
+"""The terms of the data sets and models that a run used."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from taiyaku.config.job import read_record
+from taiyaku.data.catalogue import catalogue as parallel_sets
+from taiyaku.instructions.catalogue import catalogue as instance_sets
+from taiyaku.neurons.catalogue import catalogue as language_texts
+
+OWN_FILE = "unknown (your own file)"
+NO_CARD = "unknown (no model card here states one)"
+
+
+class Terms(NamedTuple):
+    name: str
+    licence: str
+    credit: str = ""
+
+
+def data_terms(folder: Path) -> Terms:
+    """Look up the set in an output of `import_pairs`, `instances` or `language_text`."""
+    record = read_record(folder)
+    source = record["settings"]["source"]
+    if record["stage"] == "import_pairs":
+        name = record["facts"]["label"]
+        entry = parallel_sets().sets.get(source["name"])
+        return Terms(name, entry.licence, entry.credit) if entry else Terms(name, OWN_FILE)
+    # A user's file can have the name of a set in a catalogue.
+    name = source["name" if record["stage"] == "instances" else "label"]
+    listed = instance_sets() if record["stage"] == "instances" else language_texts()
+    found = None if "path" in (source["file"] or {}) else listed.get(name.removeprefix("another version of "))
+    return Terms(name, found.licence, found.credit) if found else Terms(name, OWN_FILE)
+
+
+def model_licence(folder: Path) -> str:
+    """Return the licence that a Hugging Face folder's model card states."""
+    card = folder / "README.md"
+    text = card.read_text(encoding="utf-8-sig", errors="replace") if card.is_file() else ""
+    header = re.match(r"\s*---\n(.*?)\n---", text, re.DOTALL)
+    try:
+        keys = yaml.load(header[1], yaml.BaseLoader) if header else None
+    except yaml.YAMLError:
+        return NO_CARD
+    if not isinstance(keys, dict):
+        return NO_CARD
+    # The hub writes `other` for a licence that it does not list.
+    stated = keys.get("license_name") or keys.get("license")
+    names = stated if isinstance(stated, list) else [stated]
+    return ", ".join(name for name in names if isinstance(name, str)) or NO_CARD

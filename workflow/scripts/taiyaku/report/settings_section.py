@@ -1,0 +1,115 @@
+"""The models, data, library versions and settings behind a run."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.formats import Format
+from taiyaku.config.study import Study
+from taiyaku.config.tunings import NamedTuning
+from taiyaku.data.catalogue import catalogue
+from taiyaku.report.blocks import FinishedRun, Section, Table
+from taiyaku.report.licences import data_terms, model_licence
+from taiyaku.report.records import all_work
+
+_UNSHOWN = ("resources", "retrain")
+_SPARSE = (DataSet, Format, NamedTuning)
+"""In these, a key that is left out has no value of its own, or does not apply."""
+
+
+def _models(run: FinishedRun) -> list[Table]:
+    rows = []
+    for work in all_work(run, "fetch_model", "fetch_comet", "convert_baseline"):
+        settings = work.record["settings"]
+        if work.stage == "convert_baseline":
+            name = f"jparacrawl/{settings['size']}, {settings['direction']}"
+            licence = catalogue().sets["jparacrawl"].licence
+            rows.append([name, f"SHA-256 {settings['weights']['sha256']}", licence])
+        else:
+            content = f"content {settings['digest']}" if settings["digest"] else "not recorded"
+            rows.append(
+                [settings["model"], work.facts.get("revision") or content, model_licence(work.folder)]
+            )
+    caption = "Models, with their revisions on the hub and the licences that their cards state."
+    header = ["Model", "Revision", "Licence"]
+    return [Table("models", caption, header, rows, text_columns=3)] if rows else []
+
+
+def _licences(run: FinishedRun) -> Table:
+    sets = (data_terms(work.folder) for work in all_work(run, "import_pairs", "instances", "language_text"))
+    names = defaultdict(list)
+    for terms in dict.fromkeys(sets):
+        names[terms.licence, terms.credit].append(terms.name)
+    return Table(
+        "licences",
+        "Data, with its licences.",
+        ["Data", "Licence", "Credit"],
+        [[", ".join(listed), *shared] for shared, listed in names.items()],
+        ["This page quotes from the data. Check the terms before you pass it on."],
+        text_columns=3,
+    )
+
+
+def _versions(run: FinishedRun) -> Table:
+    stages: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for work in all_work(run):
+        for library, version in work.record["versions"].items():
+            stages[library][version].add(work.stage)
+    rows = [
+        [library, version, ", ".join(sorted(used)) if len(versions) > 1 else "all that use it"]
+        for library, versions in sorted(stages.items())
+        for version, used in sorted(versions.items())
+    ]
+    caption = "Library versions, as each job recorded them."
+    return Table("versions", caption, ["Library", "Version", "Stages"], rows, text_columns=3, folded=True)
+
+
+def _without_secrets(text: str) -> str:
+    """Take the password and query out of an address: the report is made to be passed on."""
+    return re.sub(r"^(\w+://)(?:[^/]*@)?([^?#]*).*", r"\1\2", text, flags=re.DOTALL)
+
+
+def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool]]:
+    """Yield each setting's path and value, and whether the config gives it."""
+    if isinstance(value, Format) and value.model_fields_set == {"name"}:
+        value = value.name
+    if isinstance(value, BaseModel):
+        for name in type(value).model_fields:
+            own = name in value.model_fields_set
+            if own or not isinstance(value, _SPARSE):
+                yield from _keys(getattr(value, name), f"{key}.{name}".lstrip("."), given and own)
+    elif isinstance(value, dict) and value:
+        for name, each in value.items():
+            yield from _keys(each, f"{key}.{name}", given)
+    elif isinstance(value, list) and any(isinstance(each, BaseModel) for each in value):
+        for number, each in enumerate(value):
+            yield from _keys(each, f"{key}[{number}]", given)
+    elif given or value not in (None, {}):
+        shown = _without_secrets(value) if isinstance(value, str) else to_jsonable_python(value)
+        # Quotes show a template's line breaks and outer spaces.
+        is_word = isinstance(shown, str) and re.fullmatch(r"\S+", shown)
+        yield key, shown if is_word else json.dumps(shown, ensure_ascii=False), given
+
+
+def settings_table(study: Study) -> Table:
+    replaced = ["translation.model"] if study.translation and study.translation.small_model else []
+    rows = [
+        [key, value, "config" if given else "default"]
+        for key, value, given in _keys(study, "", given=True)
+        if key.partition(".")[0] not in _UNSHOWN and key not in replaced
+    ]
+    notes = [
+        "Left out: keys without a value, and resources, which change no result. Each output's record.json has"
+        " the exact settings of its job."
+    ]
+    return Table("settings", "Every setting.", ["Key", "Value", "From"], rows, notes, 3, folded=True)
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    blocks = [*_models(run), _licences(run), _versions(run), settings_table(run.study)]
+    return [Section("Sources and settings", blocks)]
