@@ -68,7 +68,7 @@ def test_marks_follow_the_paper(page):
     ]
     assert "<ins><strong>20.0</strong></ins>*</td>" in MarkdownIt().enable("table").render(text)
     assert cells(text, "Continued pre-training")[1] == ["Tokens seen", "0", "1,200", "2,400,000"]
-    assert "compared with `original` under the same tuning" in prose(text)
+    assert "compared with original under the same tuning" in prose(text)
     assert "not the luck of the training seed" in prose(text)
     assert "synthetic" not in text
     assert "Faulty" not in text
@@ -93,8 +93,22 @@ def test_a_table_says_which_of_its_rows_have_no_baseline(page):
     alone = [row("original.full", 1.0), row("mix.full", 9.0, "original.full", 8.0, 0.001)]
     text = page([*both, *(each | {"test_set": "talks"} for each in alone), alone[0] | {"direction": "ja-en"}])
     forward, backward = prose(text).split("## BLEU")[1:]
-    assert "No baseline for talks. The marks there compare with `original.full`." in forward
+    assert "No baseline for talks. The marks there compare with original.full." in forward
     assert "No baseline for news." in backward
+
+
+def test_untuned_systems_get_columns_and_are_no_tuning(page):
+    rows = [
+        row("untuned.0-shot", 1.0),
+        row("untuned.5-shot", 9.0),
+        row("mix.full", 5.0),
+        row("mix.lora", 12.0),
+    ]
+    assert cells(page(rows), "BLEU, en to ja") == [
+        ["Test set", "Tuning", "untuned.0-shot", "untuned.5-shot", "original", "en-ja", "mix"],
+        ["news", "full", "1.0", "**9.0**", "", "", "5.0"],
+        ["news", "lora", "1.0", "9.0", "", "", "**12.0**"],
+    ]
 
 
 def test_each_bleu_heading_names_its_own_tokenizer(page):

@@ -1,10 +1,19 @@
-"""Settings of the paired bootstrap, which both studies share."""
+"""Settings of the paired bootstrap, which the studies share, and of the report's verdicts."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from taiyaku.config.base import Settings
+
+
+class Margins(Settings):
+    bleu: float = Field(1.0, gt=0, lt=100)
+    """In points of BLEU, from 0 to 100."""
+    chrf: float = Field(1.0, gt=0, lt=100)
+    """In points of chrF, from 0 to 100."""
+    comet: float = Field(0.5, gt=0, lt=100)
+    """In points of COMET, from 0 to 100."""
 
 
 class Statistics(Settings):
@@ -14,3 +23,6 @@ class Statistics(Settings):
     """What is resampled. Data without document or passage ids is resampled by segment."""
     seed: int = Field(0, ge=0)
     """Seed of the resamples."""
+    # Left out of stages' settings at its default, so that stored results stay valid.
+    margins: Margins = Field(Margins(), exclude_if=lambda margins: margins == Margins())
+    """The largest difference that the [findings](findings.md) count as none. Choose it before the run."""

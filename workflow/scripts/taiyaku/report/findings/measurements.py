@@ -1,0 +1,100 @@
+"""Read a translation study's per-segment statistics, and resample each set once for all its systems."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.scoring import DEV_SET, RATES
+from taiyaku.config.statistics import Statistics
+from taiyaku.stats.bootstrap import Estimate, Measured, bootstrap, document_units
+from taiyaku.stats.tables import read_table
+from taiyaku.translation.find_seen import SEEN
+from taiyaku.translation.formulas import FORMULAS
+from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
+
+UNSEEN = ".unseen"
+
+
+class ResampledSet(NamedTuple):
+    """One test or dev set in one direction."""
+
+    name: str
+    direction: str
+    estimates: Mapping[str, Mapping[str, Estimate]]
+    """By system, then by metric."""
+    units: int
+    unit: str
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(next(iter(self.estimates.values())))
+
+
+def resample(
+    name: str, direction: str, systems: Mapping[str, Measurement], settings: Statistics
+) -> ResampledSet:
+    segments = next(iter(systems.values())).documents
+    documents = segments if settings.unit == "document" else None
+    estimates = bootstrap(
+        {
+            (system, metric): Measured(statistics, FORMULAS[metric])
+            for system, measurement in systems.items()
+            for metric, statistics in measurement.statistics.items()
+            if metric not in RATES
+        },
+        resamples=settings.resamples,
+        seed=settings.seed,
+        documents=documents,
+        stream=name,
+    )
+    by_system: dict[str, dict[str, Estimate]] = {system: {} for system in systems}
+    for (system, metric), estimate in estimates.items():
+        by_system[system][metric] = estimate
+    if units := document_units(documents):
+        return ResampledSet(name, direction, by_system, max(units) + 1, "documents")
+    return ResampledSet(name, direction, by_system, len(segments), "segments")
+
+
+class MeasuredStudy:
+    """The folder `translation` of a finished run."""
+
+    def __init__(self, folder: Path, seen: bool) -> None:
+        """`seen` says whether the config asks for seen segments to be found."""
+        self.scores = read_table(folder / "scores.tsv")
+        self._folder = folder / "measured"
+        # An earlier config may have left other systems and sets behind, which scores.tsv does not name.
+        self._systems: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for row in self.scores:
+            if not row["test_set"].endswith(UNSEEN):
+                self._systems[row["test_set"], row["direction"]][row["system"]] = None
+        self._seen = json.loads((folder / "seen" / SEEN).read_bytes()) if seen else {}
+        self.left_out: list[str] = []
+
+    def test_sets(self) -> Iterator[tuple[str, str, dict[str, Measurement]]]:
+        """Yield each set's name, direction and systems. No segment counts twice, or if training saw it."""
+        names: dict[tuple[str, str], str] = {}
+        for (name, direction), listed in self._systems.items():
+            part = f"{name}.{direction}"
+            systems = {system: read_measurement(self._folder / system / part) for system in listed}
+            first, seen = next(iter(systems.values())), set(self._seen.get(part, []))
+            if len(seen) == len(first.documents):
+                self.left_out.append(f"{part}, since training saw all of it")
+            elif (twin := names.setdefault((first.test_digest, direction), name)) != name:
+                self.left_out.append(f"{part}, which is the same text as {twin}")
+            elif seen:
+                yield name + UNSEEN, direction, {key: each.without(seen) for key, each in systems.items()}
+            else:
+                yield name, direction, systems
+
+    def dev_set(self, direction: str) -> dict[str, Measurement]:
+        folders = {
+            system: self._folder / system / f"{DEV_SET}.{direction}"
+            for (_, way), systems in self._systems.items()
+            for system in systems
+            if way == direction
+        }
+        return {
+            system: read_measurement(each) for system, each in folders.items() if (each / HEADER).exists()
+        }

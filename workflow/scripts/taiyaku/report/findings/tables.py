@@ -1,0 +1,116 @@
+"""Verdicts, recommendations and records as the report's tables."""
+
+from collections.abc import Mapping, Sequence
+
+from taiyaku.report.blocks import Cell, Table, file_name
+from taiyaku.report.findings.baseline_record import RESULTS, Records
+from taiyaku.report.findings.best_instruction import Standing
+from taiyaku.report.findings.recommendation import Recommendation
+from taiyaku.report.findings.verdicts import Check, Finding, listed
+from taiyaku.report.translation_names import direction_name, metric_name
+from taiyaku.stats.significance import Difference
+
+Line = list[Cell | str]
+
+_EFFECT = ("Effect", "95% low", "95% high")
+
+
+def _points(value: float) -> Cell:
+    return Cell(f"{round(value, 2) + 0:.2f}".replace("-", "−"), value)
+
+
+def _effect(difference: Difference) -> Line:
+    return [_points(value) for value in difference[:3]]
+
+
+def _p_value(value: float) -> Cell:
+    return Cell("<0.001" if value < 0.001 else f"{value:.3f}", value)
+
+
+def _condition(check: Check) -> str:
+    bound = f"{check.threshold:g}".replace("-", "−")
+    return f"{check.metric}, {check.effect} {'>' if check.above else '<'} {bound}"
+
+
+def findings_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = []
+    for each in findings:
+        line: Line = [each.claim, Cell(each.verdict or "not tested", verdict=each.verdict), each.sentence]
+        if each.outcome and each.p_adjusted is not None:
+            deciding = each.outcome.deciding
+            line += [_condition(deciding), *_effect(deciding.difference), _p_value(each.p_adjusted)]
+        lines.append(line + [""] * (8 - len(line)))
+    header = ["Claim", "Verdict", "On this run", "Deciding check", *_EFFECT, "Adjusted p"]
+    return Table("findings", "The papers' claims, tested on this run", header, lines, text_columns=4)
+
+
+def checks_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = [
+        [each.claim, _condition(check), *_effect(check.difference), _p_value(check.p_value)]
+        for each in findings
+        for check in each.checks
+    ]
+    note = "p is two-sided, for the effect's distance from the check's bound, and before any correction."
+    header = ["Claim", "Check", *_EFFECT, "p"]
+    return Table("findings.checks", "Every check behind the verdicts", header, lines, [note], 2, folded=True)
+
+
+def recommendation_table(chosen: Recommendation, test_scores: Mapping[str, float]) -> Table:
+    def scores(system: str, dev: float) -> Line:
+        return [_points(dev), _points(test_scores[system]) if system in test_scores else ""]
+
+    lines: list[Line] = [
+        [Cell(chosen.system, bold=True), "recommended", *scores(chosen.system, chosen.score), "", "", "", ""]
+    ]
+    for rival in chosen.rivals:
+        standing = "worse" if rival.worse else "not told apart"
+        tested = [*_effect(rival.difference), _p_value(rival.p_adjusted)]
+        lines.append([rival.system, standing, *scores(rival.system, rival.score), *tested])
+    header = ["System", "Standing", "Dev", "Test mean", "Dev difference", *_EFFECT[1:], "Adjusted p"]
+    direction = chosen.dev.direction
+    caption = f"Every system from {direction_name(direction)}, by dev {metric_name(chosen.metric)}"
+    return Table(file_name("recommendation", direction), caption, header, lines, text_columns=2, folded=True)
+
+
+def record_table(records: Records) -> Table:
+    metrics = list(dict.fromkeys(metric for _, _, metric in records))
+    lines: list[Line] = []
+    for direction, system in sorted(dict.fromkeys(key[:2] for key in records), key=lambda key: key[0]):
+        counts = [records[direction, system, metric][result] for metric in metrics for result in RESULTS]
+        lines.append([direction, system, *(Cell(str(count), count) for count in counts)])
+    header = [
+        "Direction",
+        "System",
+        *(f"{metric_name(each)} {result}" for each in metrics for result in RESULTS),
+    ]
+    note = (
+        "A win or a loss is a test set on which the adjusted p of scores.tsv is below 0.05. A tie is any"
+        " other set, and does not show that the two are equal."
+    )
+    caption = "Wins, ties and losses against the baseline, over the test sets"
+    return Table("findings.baseline", caption, header, lines, [note], text_columns=2)
+
+
+def _best(standing: Standing | None) -> Cell | str:
+    if standing is None:
+        return ""
+    if standing.too_few:
+        return "too few instances"
+    if len(standing.unbeaten) == 1:
+        return Cell(standing.unbeaten[0], bold=True)
+    return f"{listed(standing.unbeaten)} cannot be told apart"
+
+
+def best_instruction_table(standings: Sequence[Standing]) -> Table:
+    found = {(each.task, each.labels, each.language, each.model): each for each in standings}
+    models = list(dict.fromkeys(each.model for each in standings))
+    places = list(dict.fromkeys(key[:3] for key in found))
+    lines: list[Line] = [
+        [*place, *(_best(found.get((*place, model))) for model in models)] for place in places
+    ]
+    note = (
+        "An instruction stands alone where it beats every other, after Holm's correction over all pairs in"
+        " one model's task. Otherwise the highest score comes first, and those that it beats are left out."
+    )
+    header = ["Task", "Labels", "Language", *(f"Best for {model}" for model in models)]
+    return Table("findings.instructions", "The best instruction", header, lines, [note], len(header))

@@ -1,0 +1,198 @@
+"""The claims of Kondo et al., as checks on a run. Every system is named by the config, never by its score."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.scoring import BASELINE, RATES
+from taiyaku.config.statistics import Margins
+from taiyaku.config.translation import Translation
+from taiyaku.report.findings.effects import Effect, against_threshold, counted_sets, effect
+from taiyaku.report.findings.format_kinds import formats_joining
+from taiyaku.report.findings.measurements import ResampledSet
+from taiyaku.report.findings.verdicts import Check, Claim, Untested, all_of, listed, signed
+from taiyaku.report.translation_names import direction_name, metric_name
+
+FAR_MORE = 2
+"""One gain is far more than another when it is over this many times as large."""
+
+MOST_CHECKS = 12
+"""Of one claim: two for each of two directions and three metrics."""
+
+
+class _Ground(NamedTuple):
+    """The tunings and test sets on which some formats can be compared in one direction."""
+
+    direction: str
+    tunings: Sequence[str]
+    sets: Sequence[ResampledSet]
+
+    def effect(self, metric: str, *terms: tuple[float, str]) -> Effect:
+        """Weigh formats, each as its mean over the tunings."""
+        weights: dict[str, float] = defaultdict(float)
+        for weight, name in terms:
+            for tuning in self.tunings:
+                weights[_system(name, tuning)] += weight / len(self.tunings)
+        return effect(self.sets, weights, metric)
+
+    def gain(self, metric: str, name: str, versus: str = ORIGINAL) -> Effect:
+        return self.effect(metric, (1, name), (-1, versus))
+
+    @property
+    def words(self) -> str:
+        return f"from {direction_name(self.direction)}"
+
+
+def _system(name: str, tuning: str) -> str:
+    return BASELINE if name == BASELINE else f"{name}.{tuning}"
+
+
+class _Evidence:
+    """Gathers one claim's checks, and its numbers in words."""
+
+    def __init__(self) -> None:
+        self._checks: list[Check] = []
+        self._phrases: dict[str, list[str]] = defaultdict(list)
+
+    def check(self, ground: _Ground, metric: str, what: str, found: Effect, side: str, bound: float) -> None:
+        where = f"{direction_name(ground.direction)}: {what}"
+        tested = against_threshold(found, bound)
+        self._checks.append(Check(where, metric_name(metric), side == ">", bound, tested, found.too_few))
+
+    def say(self, metric: str, phrase: str) -> None:
+        self._phrases[metric_name(metric)].append(phrase)
+
+    def claim(self, text: str, start: str, needs: str) -> Claim | Untested:
+        if not self._checks:
+            return Untested(text, needs)
+        words = {metric: f"In {metric}, {start} {listed(each)}" for metric, each in self._phrases.items()}
+        return Claim(text, self._checks, all_of(self._checks), words)
+
+
+class _Claims:
+    def __init__(self, config: Translation, margins: Margins, sets: Sequence[ResampledSet]) -> None:
+        self._config, self._sets = config, sets
+        self._margins = {metric: getattr(margins, metric) for metric in config.metrics if metric not in RATES}
+
+    def _first(self, *directions: str) -> str | None:
+        return next(iter(formats_joining(self._config, *directions)), None)
+
+    def _ground(self, direction: str, *names: str, among: Sequence[str] | None = None) -> _Ground | None:
+        sets = [each for each in self._sets if each.direction == direction]
+        ran = {system for each in sets for system in each.estimates}
+        known = [tuning.name for tuning in self._config.finetune.tunings] if among is None else among
+        tunings = [tuning for tuning in known if all(_system(name, tuning) in ran for name in names)]
+        sets = counted_sets(sets, [_system(name, tuning) for name in names for tuning in tunings])
+        return _Ground(direction, tunings, sets) if tunings and sets else None
+
+    def direction(self) -> Claim | Untested:
+        evidence, directions = _Evidence(), self._config.directions
+        for way, back in (directions, directions[::-1]):
+            own, opposite = self._first(way), self._first(back)
+            if not (own and opposite and (ground := self._ground(way, ORIGINAL, own, opposite))):
+                continue
+            for metric, margin in self._margins.items():
+                gain, other = ground.gain(metric, own), ground.gain(metric, opposite)
+                evidence.check(ground, metric, f"{own} − {ORIGINAL}", gain, ">", margin)
+                surplus = ground.effect(metric, (1, own), (-FAR_MORE, opposite), (FAR_MORE - 1, ORIGINAL))
+                evidence.check(
+                    ground, metric, f"gain of {own} − {FAR_MORE} × gain of {opposite}", surplus, ">", 0
+                )
+                evidence.say(metric, f"{signed(gain.points)} against {signed(other.points)} {ground.words}")
+        return evidence.claim(
+            "Pairs joined in the direction of translation gain far more than pairs joined the other way",
+            "the gain over original is",
+            f"the formats {ORIGINAL}, {listed(directions)} under one tuning",
+        )
+
+    def monolingual(self) -> Claim | Untested:
+        evidence, name = _Evidence(), self._first() or "monolingual"
+        for way in self._config.directions:
+            if ground := self._ground(way, ORIGINAL, name):
+                for metric, margin in self._margins.items():
+                    gain = ground.gain(metric, name)
+                    evidence.check(ground, metric, f"{name} − {ORIGINAL}", gain, "<", margin)
+                    evidence.say(metric, f"{signed(gain.points)} {ground.words}")
+        return evidence.claim(
+            "Pre-training on the same sentences unpaired is no better than none",
+            f"the gain of {name} over original is",
+            f"the formats {ORIGINAL} and {name} under one tuning",
+        )
+
+    def _beside_one_way(self, ground: _Ground, metric: str) -> str:
+        name = self._first(ground.direction)
+        same = name and self._ground(ground.direction, ORIGINAL, name, among=ground.tunings)
+        if not (name and same and same.tunings == ground.tunings):
+            return ""
+        return f" ({name}: {signed(same.gain(metric, name).points)})"
+
+    def mixed(self, name: str) -> Claim | Untested:
+        evidence = _Evidence()
+        grounds = [each for way in self._config.directions if (each := self._ground(way, ORIGINAL, name))]
+        for ground in grounds if len(grounds) == 2 else []:
+            for metric, margin in self._margins.items():
+                gain = ground.gain(metric, name)
+                evidence.check(ground, metric, f"{name} − {ORIGINAL}", gain, ">", margin)
+                evidence.say(
+                    metric, f"{signed(gain.points)} {ground.words}{self._beside_one_way(ground, metric)}"
+                )
+        return evidence.claim(
+            f"The mixed format {name} serves both directions",
+            "its gain over original is",
+            f"the formats {ORIGINAL} and {name} under one tuning, in each direction",
+        )
+
+    def baseline_matched(self) -> Claim | Untested:
+        evidence, directions = _Evidence(), self._config.directions
+        for way in directions:
+            for name in formats_joining(self._config, way) + formats_joining(self._config, *directions):
+                if ground := self._ground(way, BASELINE, name):
+                    for metric, margin in self._margins.items():
+                        lead = ground.gain(metric, name, BASELINE)
+                        evidence.check(ground, metric, f"{name} − {BASELINE}", lead, ">", -margin)
+                        evidence.say(metric, f"{signed(lead.points)} for {name} {ground.words}")
+                    break
+        return evidence.claim(
+            "Pre-training on joined pairs matches or beats the baseline",
+            "the difference from the baseline is",
+            "a baseline, and a format that joins pairs in a direction that it is tested in",
+        )
+
+    def tuning_alone(self) -> Claim | Untested:
+        evidence, tunings = _Evidence(), self._config.finetune.tunings
+        # Tuning on the corpus itself (appendix A) is the harder case, which a joint mean would hide.
+        kinds = {
+            ORIGINAL: [tuning.name for tuning in tunings if not tuning.corpus_band],
+            f"{ORIGINAL} tuned on the corpus": [tuning.name for tuning in tunings if tuning.corpus_band],
+        }
+        for label, among in kinds.items():
+            for way in self._config.directions:
+                if ground := self._ground(way, BASELINE, ORIGINAL, among=among):
+                    for metric, margin in self._margins.items():
+                        lead = ground.gain(metric, ORIGINAL, BASELINE)
+                        evidence.check(ground, metric, f"{label} − {BASELINE}", lead, "<", -margin)
+                        evidence.say(metric, f"{signed(lead.points)} for {label} {ground.words}")
+        return evidence.claim(
+            "Fine-tuning alone falls short of the baseline",
+            "the difference from the baseline is",
+            f"a baseline and the format {ORIGINAL}",
+        )
+
+    def __iter__(self) -> Iterator[Claim | Untested]:
+        yield self.direction()
+        yield self.monolingual()
+        yield from map(self.mixed, formats_joining(self._config, *self._config.directions) or ["mix"])
+        yield self.baseline_matched()
+        yield self.tuning_alone()
+
+
+def translation_claims(
+    config: Translation, margins: Margins, sets: Sequence[ResampledSet]
+) -> list[Claim | Untested]:
+    claims = list(_Claims(config, margins, sets))
+    if set(config.metrics) <= set(RATES):
+        return [Untested(claim.text, "one of the metrics bleu, chrf and comet") for claim in claims]
+    if not sets:
+        return [Untested(claim.text, "a test set that training has not seen") for claim in claims]
+    return claims

@@ -1,0 +1,116 @@
+"""From the checks that a claim rests on to its verdict."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from taiyaku.report.blocks import Verdict
+from taiyaku.stats.significance import ALPHA, Difference, holm
+
+FEWEST_UNITS = 20
+"""Below this, resampling shows so much less spread than there is that a one-sided 2.5% can pass 5%."""
+
+
+class Check(NamedTuple):
+    """One effect, tested against one threshold."""
+
+    effect: str
+    """Such as `en to ja: mix − original`."""
+    metric: str
+    """As a reader knows it, such as `BLEU`."""
+    above: bool
+    """Whether the claim needs the effect to be above the threshold, or below it."""
+    threshold: float
+    difference: Difference
+    """The effect with its interval, and the two-sided p-value of its distance from the threshold."""
+    too_few: bool = False
+
+    @property
+    def lead(self) -> float:
+        """How far the effect lies on the claim's side of the threshold."""
+        return (self.difference.delta - self.threshold) * (1 if self.above else -1)
+
+    @property
+    def p_value(self) -> float:
+        return 1.0 if self.too_few else self.difference.p_value
+
+
+class Outcome(NamedTuple):
+    holds: bool
+    """Which way the evidence points, however weakly."""
+    p_value: float
+    deciding: Check
+
+
+class Claim(NamedTuple):
+    text: str
+    checks: Sequence[Check]
+    outcome: Outcome
+    measured: Mapping[str, str]
+    """What the run shows, in words and without a full stop, by the metric of the deciding check."""
+
+
+class Untested(NamedTuple):
+    text: str
+    needs: str
+
+
+class Finding(NamedTuple):
+    claim: str
+    verdict: Verdict | None
+    """None for a claim that the run cannot test."""
+    sentence: str
+    checks: Sequence[Check] = ()
+    outcome: Outcome | None = None
+    p_adjusted: float | None = None
+
+
+def strength(check: Check) -> tuple[float, float]:
+    """Order checks from the most contrary to the most favourable. Many p-values sit at their floor."""
+    width = check.difference.delta_high - check.difference.delta_low
+    return (1 - check.p_value) * (1 if check.lead > 0 else -1), check.lead / (width or 1)
+
+
+def all_of(checks: Sequence[Check]) -> Outcome:
+    """Test that every check holds. The weakest decides, so support needs no correction for their number.
+
+    Any one check can speak against the claim, so that p-value is multiplied by their number.
+    """
+    weakest = min(checks, key=strength)
+    if weakest.lead > 0:
+        return Outcome(True, weakest.p_value, weakest)
+    return Outcome(False, min(1.0, len(checks) * weakest.p_value), weakest)
+
+
+def listed(items: Iterable[str], word: str = "and") -> str:
+    *most, last = items
+    return f"{', '.join(most)} {word} {last}" if most else last
+
+
+def signed(points: float) -> str:
+    return f"{round(points, 1) + 0:+.1f}".replace("-", "−")
+
+
+def _finding(claim: Claim, p_adjusted: float) -> Finding:
+    deciding = claim.outcome.deciding
+    verdict: Verdict
+    if p_adjusted >= ALPHA:
+        verdict, end = "inconclusive", ", which does not settle it"
+        if deciding.too_few:
+            end = f", but a verdict needs a set of at least {FEWEST_UNITS} independent items"
+    elif claim.outcome.holds:
+        verdict, end = "supported", ""
+    else:
+        verdict, end = "contradicted", ", which goes against the claim"
+    sentence = f"{claim.measured[deciding.metric]}{end}."
+    return Finding(claim.text, verdict, sentence, claim.checks, claim.outcome, p_adjusted)
+
+
+def judge(claims: Sequence[Claim | Untested]) -> list[Finding]:
+    """Give each claim its verdict. Those that were tested are one Holm family."""
+    adjusted = iter(holm([claim.outcome.p_value for claim in claims if isinstance(claim, Claim)]))
+    return [
+        _finding(claim, next(adjusted))
+        if isinstance(claim, Claim)
+        else Finding(claim.text, None, f"It needs {claim.needs}.")
+        for claim in claims
+    ]

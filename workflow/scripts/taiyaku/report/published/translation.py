@@ -1,0 +1,104 @@
+"""Tables 1 to 3 of Kondo et al. beside a run that shares a test set with them."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.scoring import BASELINE
+from taiyaku.config.translation import Translation
+from taiyaku.report.blocks import Section, Table
+from taiyaku.report.published.beside import Comparison, Published
+from taiyaku.report.published.gaps import Gap, gaps
+from taiyaku.report.published.papers import read_paper
+from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+
+_CAVEAT = (
+    "The paper names neither its BLEU tokenizer nor the size of its baseline, which no setting can settle."
+)
+
+# These act on some numbers only, or on none. Every other key acts on all that were trained here.
+_APART = (
+    *("languages", "formats", "metrics", "untuned"),
+    *(
+        "corpus",
+        "split",
+        "filter",
+        "pretrain",
+        "finetune",
+        "baseline",
+        "test_sets",
+        "bleu_tokenizer",
+        "comet",
+    ),
+)
+
+
+def _papers_set(config: Translation, setup: Translation, name: str) -> str | None:
+    """Find a test set by its catalogue name, or else by what the config calls it."""
+    if name not in config.test_sets:
+        return None
+    same = (key for key, data in setup.test_sets.items() if data.name == config.test_sets[name].name)
+    return next(same, name if name in setup.test_sets else None)
+
+
+def _system_gaps(config: Translation, setup: Translation, name: str, tuning: str) -> list[Gap]:
+    if name == BASELINE:
+        return gaps("translation.baseline", config.baseline, setup.baseline)
+    ours, theirs = ({each.name: each for each in study.finetune.tunings}[tuning] for study in (config, setup))
+    found = gaps("translation", config, setup, ignore=(*_APART, "small_model"))
+    if config.small_model:
+        found.insert(0, Gap("translation.model", "a small model, trained in this run", setup.model))
+    keys = ["corpus", "split", "filter", "pretrain"] if name != ORIGINAL else []
+    keys += ["corpus", "split", "filter"] if ours.corpus_band and not keys else []
+    for key in keys:
+        found += gaps(f"translation.{key}", getattr(config, key), getattr(setup, key))
+    unused = ["lora"] if ours.method == "full" else []
+    unused += ["train"] if ours.corpus_band else []
+    sft = [study.finetune.for_tuning(each) for study, each in ((config, ours), (setup, theirs))]
+    sft = [
+        each.model_copy(update={"directions": sorted(each.directions or config.directions)}) for each in sft
+    ]
+    found += gaps("translation.finetune", *sft, ignore=unused)
+    for key in ("method", "corpus_band"):
+        found += gaps(
+            f"translation.finetune.tunings.{tuning}.{key}", getattr(ours, key), getattr(theirs, key)
+        )
+    return found
+
+
+def _metric_gaps(config: Translation, setup: Translation, metric: str, direction: str) -> list[Gap]:
+    if metric == "comet":
+        return gaps("translation.comet", config.comet, setup.comet)
+    target = direction.partition("-")[2]
+    chosen = config.bleu_tokenizer.get(target)
+    return gaps(f"translation.bleu_tokenizer.{target}", chosen, chosen and check_bleu_tokenizer(None, target))
+
+
+def _published(
+    config: Translation, metric: str, direction: str, test_set: str, tuning: str
+) -> dict[str, Published]:
+    paper = read_paper("kondo")
+    setup = paper.setup.translation
+    assert setup
+    key = _papers_set(config, setup, test_set)
+    listed = paper.numbers.get(direction, {}).get(metric, {}).get(key)
+    if key is None or not listed or tuning == BASELINE or tuning not in listed:
+        return {}
+    shared = gaps(f"translation.test_sets.{test_set}", config.test_sets[test_set], setup.test_sets[key])
+    shared += _metric_gaps(config, setup, metric, direction)
+    numbers = {BASELINE: listed[BASELINE]} if config.baseline else {}
+    numbers |= dict(zip(setup.compared_formats, listed[tuning], strict=False))
+    return {
+        name: Published(value, _system_gaps(config, setup, name, tuning) + shared)
+        for name, value in numbers.items()
+        if name in (BASELINE, *config.compared_formats)
+    }
+
+
+def published_translation(config: Translation, tables: Mapping[tuple[str, str], Table]) -> list[Section]:
+    """`tables` are the run's scores, by metric and direction."""
+    comparison = Comparison("translation", read_paper("kondo").citation)
+    for (metric, direction), table in tables.items():
+        where = f"tables {1 if direction == 'en-ja' else 2} and 3"
+        comparison.add(table, where, partial(_published, config, metric, direction), decimals=1)
+    return comparison.sections(_CAVEAT)
