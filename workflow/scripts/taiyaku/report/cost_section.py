@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from taiyaku.pipeline.stages import STAGES
-from taiyaku.report.blocks import Cell, FinishedRun, Note, Paragraph, Section, Table
+from taiyaku.report.blocks import Block, Cell, FinishedRun, Note, Paragraph, Section, Table
 from taiyaku.report.records import Work, all_work
 
 _SHOWN_SHARE = 0.01
@@ -34,7 +34,7 @@ def cost_of(work: Work) -> Cost:
     # Records from before the work clock have the last attempt's time, and a device only for training.
     facts, seconds = work.facts, work.record["seconds"]
     unnamed = _UNKNOWN if STAGES[work.stage].stored else "cpu"
-    device = {"cuda": "gpu"}.get(facts.get("device", ""), facts.get("device", unnamed))
+    device = facts.get("device", unnamed).replace("cuda", "gpu")
     return Cost(seconds, seconds * facts.get("processes", 1), device, whole=not facts.get("resumed_from"))
 
 
@@ -71,7 +71,7 @@ def _row(name: str, device: str, costs: Sequence[Cost], total: float, bold: bool
 
 def sections(run: FinishedRun) -> list[Section]:
     costs = _costs(all_work(run))
-    by_device = defaultdict(list)
+    by_device: dict[str, list[Cost]] = defaultdict(list)
     for (_, device), own in costs.items():
         by_device[device] += own
     every = [cost for own in costs.values() for cost in own]
@@ -92,7 +92,7 @@ def sections(run: FinishedRun) -> list[Section]:
     elif list(by_device) == ["cpu"]:
         text += ", and no GPU"
     notes = [units] if whole else [units, "≥ marks resumed training whose earlier attempts left no time."]
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(f"{text}."),
         Table("cost.main", "The stages that took 1% of the time or more.", header, main + sums, notes, 2),
         Table("cost.all", "Every stage.", header, rows + sums, notes, text_columns=2, folded=True),

@@ -111,7 +111,7 @@ def _corpus(run: FinishedRun) -> list[Section]:
 
 def _overlap_blocks(work: Work) -> list[Block]:
     found = read_table(work.folder / "overlap.tsv")
-    rows = []
+    rows: list[list[Cell | str]] = []
     for row in found:
         segments = int(row["segments"])
         counts = [
@@ -186,7 +186,7 @@ def sections(run: FinishedRun) -> list[Section]:
         for work in all_work(run)
         for warning in work.facts.get("warnings", [])
     )
-    blocks = [
+    blocks: list[Block] = [
         *(Note(warning, warning=True) for warning in warnings),
         *_corpus(run),
         *(Section("Overlap with training", _overlap_blocks(work)) for work in all_work(run, "count_overlap")),

@@ -41,7 +41,8 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
     blocks = [block for section in sections for block in section.walk()]
     tables = [block for block in blocks if isinstance(block, Table)]
     figures = [block for block in blocks if isinstance(block, Figure)]
-    for folder, named in {"tables": tables, "figures": figures}.items():
+    kinds: dict[str, Sequence[Table | Figure]] = {"tables": tables, "figures": figures}
+    for folder, named in kinds.items():
         (out / folder).mkdir()
         # Some file systems ignore case.
         if twice := [
