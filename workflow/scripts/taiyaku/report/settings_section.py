@@ -41,7 +41,12 @@ def _models(run: FinishedRun) -> list[Table]:
 
 
 def _licences(run: FinishedRun) -> Table:
-    sets = (data_terms(work.folder) for work in all_work(run, "import_pairs", "instances", "language_text"))
+    sets = (
+        data_terms(work.folder)
+        for work in all_work(run, "import_pairs", "instances", "language_text")
+        # Language text can be a side of the translation study's pairs, which are listed already.
+        if "pairs" not in work.record["inputs"]
+    )
     names = defaultdict(list)
     for terms in dict.fromkeys(sets):
         names[terms.licence, terms.credit].append(terms.name)
