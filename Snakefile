@@ -1,7 +1,7 @@
 import sys
 
 from taiyaku.pipeline.commands import code, command, model_threads, untracked_flags
-from taiyaku.pipeline.run import print_tables, start_run
+from taiyaku.pipeline.run import print_report_path, print_tables, start_run
 
 # Snakemake would merge a given config over the demo's, whose settings would then leak into a real run.
 if not workflow.overwrite_configfiles:
@@ -20,9 +20,10 @@ TRAINING_RESOURCES = {"devices": RUN.study.resources.devices, "nodes": 1}
 
 
 rule all:
-    """Every study in the config."""
+    """Every study in the config, and the report."""
     input:
         RUN.tables(),
+        RESULTS + "/report.html",
 
 
 include: "rules/checks.smk"
@@ -64,5 +65,9 @@ if RUN.neurons:
             RUN.tables("neurons"),
 
 
+include: "rules/report.smk"
+
+
 onsuccess:
     print_tables(RUN.tables())
+    print_report_path(PAGE)

@@ -67,3 +67,8 @@ def print_tables(tables: Iterable[str]) -> None:
     for table in map(Path, tables):
         if table.exists():
             print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
+
+
+def print_report_path(page: str) -> None:
+    if Path(page).exists():
+        print(f"\nThe report of the last whole run is {page}")

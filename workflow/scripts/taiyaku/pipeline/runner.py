@@ -23,6 +23,7 @@ from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.retraining import refuse_retraining
 from taiyaku.pipeline.stages import STAGES
 from taiyaku.pipeline.store import fresh_folder, is_finished, obtain
+from taiyaku.pipeline.work_clock import WorkClock
 
 _LIBRARIES = (
     "taiyaku",
@@ -68,6 +69,8 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
             label,
             parallelism,
         )
+        on_gpu = STAGES[request.stage].stored and bool(visible_gpus())
+        clock = WorkClock(work, parallelism.devices * parallelism.nodes, on_gpu=on_gpu)
         started = time.monotonic()
         facts = _call(request, job)
         # Workers report the libraries that they imported, which cannot be seen from here.
@@ -78,6 +81,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
             "key": key,
             "facts": facts,
             "seconds": round(time.monotonic() - started, 2),
+            "cost": clock.cost(),
             "versions": versions,
         }
         write_json(out / RECORD, recipe | record)

@@ -46,4 +46,5 @@ STAGES = {
     "dump_neurons": Stage("taiyaku.neurons.dump", stored=True),
     "analyse_neurons": Stage("taiyaku.neurons.analyse"),
     "neuron_figures": Stage("taiyaku.report.neuron_figures"),
+    "report": Stage("taiyaku.report.whole_report"),
 }
