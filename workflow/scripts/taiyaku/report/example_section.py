@@ -12,13 +12,14 @@ from taiyaku.config.base import language_pair
 from taiyaku.instructions.examples import Example, ExampleSet, read_examples
 from taiyaku.report.blocks import Block, Cell, FinishedRun, Paragraph, Section, Table, file_name
 from taiyaku.report.plain_text import quoted
+from taiyaku.report.translation_names import metric_name
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.measurement import read_json_lines, read_measurement
 from taiyaku.translation.segments import SEGMENTS
 
 EACH_WAY = 3
-_METRICS = {"chrf": "chrF", "comet": "COMET", "bleu": "BLEU"}
+_METRICS = ("chrf", "comet", "bleu")
 """In the order of their use for a single sentence."""
 
 Row = dict[str, str]
@@ -91,7 +92,7 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
     differing = [each for each in segments if each.outputs[0] != each.outputs[1]]
     wins = [sum(sign * each.lead > 0 for each in differing) for sign in (1, -1)]
     yield Paragraph(
-        f"By {_METRICS[metric]}, {systems[0]} is ahead on {wins[0]:,} of {len(segments):,} segments,"
+        f"By {metric_name(metric)}, {systems[0]} is ahead on {wins[0]:,} of {len(segments):,} segments,"
         f" and {systems[1]} on {wins[1]:,}.",
         lead=f"{source} to {target}.",
     )
@@ -108,7 +109,7 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
             yield Table(
                 file_name("examples", direction, "losses" if ahead else "wins"),
                 f"Where {systems[ahead]} is furthest ahead of {systems[1 - ahead]}, {source} to {target}.",
-                ["Segment", "From", "Text", _METRICS[metric]],
+                ["Segment", "From", "Text", metric_name(metric)],
                 lines,
                 text_columns=3,
                 folded=bool(ahead),

@@ -11,6 +11,8 @@ from taiyaku.report import (
     cost_section,
     data_section,
     example_section,
+    findings_section,
+    score_section,
     settings_section,
     training_section,
 )
@@ -22,6 +24,8 @@ from taiyaku.report.table_files import write_table_files
 
 PAGE = "report.html"
 _IN_ORDER = (
+    findings_section,
+    score_section,
     example_section,
     data_section,
     training_section,
