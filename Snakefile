@@ -1,7 +1,7 @@
 import sys
 
 from taiyaku.pipeline.commands import code, command, model_threads, untracked_flags
-from taiyaku.pipeline.run import print_report_path, print_tables, start_run
+from taiyaku.pipeline.run import print_tables, start_run
 
 # Snakemake would merge a given config over the demo's, whose settings would then leak into a real run.
 if not workflow.overwrite_configfiles:
@@ -23,6 +23,7 @@ rule all:
     """Every study in the config, and the report."""
     input:
         RUN.tables(),
+        RUN.details(),
         RESULTS + "/report.html",
 
 
@@ -69,5 +70,7 @@ include: "rules/report.smk"
 
 
 onsuccess:
-    print_tables(RUN.tables())
-    print_report_path(PAGE)
+    # After `filter`, an earlier run's tables would bury the histogram.
+    print_tables(table for table in RUN.tables() if table in START.published)
+    if PAGE in START.published:
+        print(f"\nThe report is {PAGE}")

@@ -122,3 +122,76 @@ rule sft_pairs:
             "--train {input.train:q} --dev {input.dev:q}"
             " --guarded-dev {input.guarded_dev:q} --tests {input.tests:q}",
         )
+
+
+rule filter_page:
+    """Write the filter's counts, its histogram of similarities, and sample pairs."""
+    input:
+        TRANSLATION.folder + "/filtered",
+    output:
+        directory(TRANSLATION.folder + "/filter_page"),
+        page=TRANSLATION.folder + "/filter.md",
+    log:
+        RESULTS + "/logs/filter_page.log",
+    benchmark:
+        RESULTS + "/benchmarks/filter_page.tsv"
+    threads: 1
+    resources:
+        mem_mb=500,
+    params:
+        settings=lambda _: TRANSLATION.languages_only(),
+        code=code("filter_page"),
+    shell:
+        command("filter_page", "--corpus {input:q} --publish {output.page:q}")
+
+
+rule filter:
+    """Stop after filtering, and show what a band is chosen by. Without an output, it prints every time."""
+    input:
+        TRANSLATION.folder + "/filter.md",
+    localrule: True
+    run:
+        print_tables(input)
+
+
+rule tokenise:
+    """Tokenise each sentence once, for every format that can be put together from them."""
+    input:
+        corpus=TRANSLATION.folder + "/filtered",
+        model=TRANSLATION.base,
+    output:
+        directory(TRANSLATION.folder + "/tokenised"),
+    log:
+        RESULTS + "/logs/tokenise.log",
+    benchmark:
+        RESULTS + "/benchmarks/tokenise.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.languages_only(),
+        code=code("tokenise"),
+    shell:
+        command("tokenise", "--corpus {input.corpus:q} --model {input.model:q}")
+
+
+rule overlap:
+    """Count the segments of each test set that the corpus and each tuning's SFT data hold."""
+    input:
+        sets=[folder for _, folder in sorted(TRANSLATION.test_folders.items())],
+        corpus=TRANSLATION.folder + "/filtered",
+        sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
+    output:
+        directory(TRANSLATION.folder + "/overlap"),
+    log:
+        RESULTS + "/logs/overlap.log",
+    benchmark:
+        RESULTS + "/benchmarks/overlap.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.overlap(),
+        code=code("overlap"),
+    shell:
+        command("overlap", "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q}")

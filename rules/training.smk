@@ -33,6 +33,7 @@ rule pack:
         corpus=TRANSLATION.folder + "/filtered",
         model=TRANSLATION.base,
         dev=TRANSLATION.pretrain_dev,
+        sentences=lambda wildcards: TRANSLATION.sentence_tokens(wildcards.format),
     output:
         directory(TRANSLATION.folder + "/packed/{format}"),
     log:
@@ -46,7 +47,11 @@ rule pack:
         settings=lambda wildcards: TRANSLATION.pack(wildcards.format),
         code=code("pack"),
     shell:
-        command("pack", "--corpus {input.corpus:q} --model {input.model:q} --dev {input.dev:q}")
+        command(
+            "pack",
+            "--corpus {input.corpus:q} --model {input.model:q} --dev {input.dev:q}"
+            " --sentences {input.sentences:q}",
+        )
 
 
 rule pretrain:

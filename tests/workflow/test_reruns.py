@@ -72,7 +72,7 @@ def test_nothing_reruns_for_what_changes_no_result(moved, code):
     ("config", "jobs"),
     [
         (STUDY, {}),
-        (changed(filter={"min": 0.1}), PRETRAINING | {"select_pairs": 1}),
+        (changed(filter={"min": 0.1}), PRETRAINING | {"select_pairs": 1, "tokenise": 1}),
         (changed(finetune={"epochs": 1}), TUNING),
         (changed(finetune={"lora": {"rank": 2}}), TWO_SYSTEMS),
         (changed(decode={"max_new_tokens": 3}), DECODING),
@@ -92,7 +92,7 @@ def test_a_setting_reruns_its_stage_and_what_follows_with_or_without_snakemakes_
     ("name", "jobs"),
     [
         ("it's $clean.tsv", TUNING | {"import_pairs": 1, "sft_pairs": 2}),
-        ("my model/notes.txt", TUNING | {"fetch_model": 1, "pack": 1, "pretrain": 1}),
+        ("my model/notes.txt", TUNING | {"fetch_model": 1, "tokenise": 1, "pack": 1, "pretrain": 1}),
     ],
 )
 def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, name, jobs):

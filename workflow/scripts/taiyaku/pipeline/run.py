@@ -52,6 +52,10 @@ class Run:
         present = [name for name in ("neurons", "instructions", "translation") if getattr(self, name)]
         return [f"{self.results}/{name}/table.md" for name in present if section in (None, name)]
 
+    def details(self) -> list[str]:
+        """Return the outputs of a whole run that no table rests on."""
+        return [f"{self.translation.folder}/overlap"] if self.translation else []
+
 
 def start_run(config: Mapping[str, Any], files: Iterable[Path]) -> Run:
     """Check the config and its files, or end the program with a line that says what is wrong."""
@@ -67,8 +71,3 @@ def print_tables(tables: Iterable[str]) -> None:
     for table in map(Path, tables):
         if table.exists():
             print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
-
-
-def print_report_path(page: str) -> None:
-    if Path(page).exists():
-        print(f"\nThe report of the last whole run is {page}")

@@ -42,6 +42,7 @@ class Start:
         except UserError as error:
             sys.exit(f"Error: {error}")
         self.stale_outputs = [str(path) for path in self._forecast.stale]
+        self.published = {str(path) for job in jobs for path in job.request.publish}
 
     def check(self, needed: Sequence[Listed]) -> None:
         """End a real run that lacks a file or a model which no job could fetch. A dry run only names it."""
@@ -57,6 +58,10 @@ class Start:
                 for job in needed
             ]
             Path(plan_file).write_text(json.dumps({"jobs": jobs, "missing": missing}))
+        translation = self._run.study.translation
+        if translation and any(job.rule == "select_pairs" for job in needed):
+            for warning in translation.filter.band_warnings():
+                print(f"Warning: translation.filter: {warning}", file=sys.stderr)
         for line in missing:
             print(f"Missing data: {line}", file=sys.stderr)
         if not self._executing:

@@ -18,8 +18,10 @@ from taiyaku.pipeline.commands import as_json, folder_name
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.project import ROOT
 from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+from taiyaku.translation.cleaning import check_cleaning
 from taiyaku.translation.default_prompts import prompt_template
 from taiyaku.translation.fetch_comet import comet_source
+from taiyaku.translation.sentence_tokens import joinable_templates
 
 COMET_PROJECT = ROOT / "envs" / "comet"
 
@@ -61,6 +63,7 @@ class TranslationJobs:
             except UserError as error:
                 raise UserError(f"translation.bleu_tokenizer.{language}: {error}") from None
 
+        check_cleaning(config.filter, config.languages, "translation.filter.check_languages")
         encoder = config.filter.encoder
         self.encoder = [fetches.model(encoder, "translation.filter.encoder")] if encoder else []
         self.shards = range(config.filter.shards if encoder else 0)
@@ -133,7 +136,14 @@ class TranslationJobs:
     def import_pairs(self, data: str) -> str:
         source, role = self._imports[data]
         deduplicate = role == "corpus" and self._config.filter.deduplicate
-        return as_json(source=source, languages=self._config.languages, role=role, deduplicate=deduplicate)
+        cleaning = self._config.filter.cleaning() if role == "corpus" else None
+        settings = {
+            "source": source,
+            "languages": self._config.languages,
+            "role": role,
+            "deduplicate": deduplicate,
+        }
+        return as_json(settings | ({"cleaning": cleaning} if cleaning else {}))
 
     def split(self, part: str) -> str:
         return as_json(languages=self._config.languages, split=self._config.split, part=part)
@@ -171,7 +181,14 @@ class TranslationJobs:
     def select_pairs(self) -> str:
         chosen = self._config.filter
         band = Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
-        return as_json(languages=self._config.languages, band=band)
+        warnings = {"warnings": chosen.band_warnings()} if chosen.band_warnings() else {}
+        return as_json(languages=self._config.languages, band=band, **warnings)
+
+    def languages_only(self) -> str:
+        return as_json(languages=self._config.languages)
+
+    def overlap(self) -> str:
+        return as_json(languages=self._config.languages, sets=sorted(self._tests), tunings=list(self.tunings))
 
     def select_band(self, name: str) -> str:
         return as_json(languages=self._config.languages, band=self._bands[name])
@@ -180,6 +197,15 @@ class TranslationJobs:
         return as_json(
             languages=self._config.languages, model=self._config.small_model, seed=self._config.seed
         )
+
+    def sentence_tokens(self, name: str) -> list[str]:
+        """Return the tokens that formats share, if they could serve this one."""
+        templates = {each for share in self._config.known_formats[name].documents for each in share.templates}
+        # A small model's own tokenizer is not of a kind whose sentences can be tokenised apart.
+        is_served = (
+            templates <= joinable_templates(self._config.languages).keys() and not self._config.small_model
+        )
+        return [f"{self.folder}/tokenised"] if is_served else []
 
     def pack(self, name: str) -> str:
         config = self._config
