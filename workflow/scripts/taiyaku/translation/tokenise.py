@@ -1,5 +1,7 @@
 """Stage: tokenise the corpus once for all formats, if the tokenizer is certain to give the same ids so."""
 
+import gc
+
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
 from taiyaku.models.tokenizer import Tokenizer
@@ -15,5 +17,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
     tokenizer = Tokenizer(job.input("model"))
     shared = joins_at_spaces(job.input("model"))
     if shared:
-        write_sentences(job.input("corpus"), settings.languages, tokenizer, job.out / SENTENCES)
+        # Lists of ids hold no cycle, and looking for one in them takes a fifth of the time.
+        gc.disable()
+        try:
+            write_sentences(job.input("corpus"), settings.languages, tokenizer, job.out / SENTENCES)
+        finally:
+            gc.enable()
     return {"shared_by_formats": shared}
