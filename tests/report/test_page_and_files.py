@@ -54,6 +54,7 @@ def written(tmp_path_factory):
         Section(MARKUP[0], [Note(MARKUP[0]), Note(MARKUP[0], warning=True), Bullets(texts)]),
         table_of("texts", texts),
         wide,
+        Table("listed", "Claims", ["A", "B", "C", MARKUP[0]], [[text] * 4 for text in MARKUP], as_list=True),
         Table("empty", "No rows", ["A"], [], folded=True),
         Figure("figure", MARKUP[0], MARKUP[1], figure_of(MARKUP[2]), folded=True),
     ]

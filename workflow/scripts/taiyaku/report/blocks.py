@@ -84,7 +84,9 @@ class Table:
     text_columns: int = 1
     """How many columns, from the left, hold words. The rest hold numbers, and are set to the right."""
     folded: bool = False
-    """The page shows only the caption until the reader opens it."""
+    """The page shows only the caption until the reader opens it. A very long table is always folded."""
+    as_list: bool = False
+    """The page shows each row as an entry. The columns are a statement, its verdict, a sentence, and details."""
 
     def __post_init__(self) -> None:
         _check_name(self.name)

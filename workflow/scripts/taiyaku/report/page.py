@@ -10,10 +10,11 @@ from pathlib import Path
 import jinja2
 from matplotlib.image import imread, imsave
 
-from taiyaku.report.blocks import Section, Table
+from taiyaku.report.blocks import Figure, Section, Table
 from taiyaku.report.plain_text import visible
 
 _WRAPPED_FROM = 28
+_MOST_OPEN_ROWS = 40
 
 
 def _row_spans(table: Table) -> list[int]:
@@ -37,6 +38,15 @@ def _column_classes(table: Table) -> list[str]:
     ]
 
 
+def _is_folded(block: Table | Figure) -> bool:
+    return block.folded or (isinstance(block, Table) and len(block.rows) > _MOST_OPEN_ROWS)
+
+
+def _caption(text: str) -> str:
+    """A caption of one sentence needs no full stop."""
+    return visible(text if ". " in text else text.removesuffix("."))
+
+
 def _webp(png: Path) -> str:
     """Return the same pixels in less than half of the bytes, as base64."""
     packed = io.BytesIO()
@@ -56,6 +66,8 @@ def render_page(name: str, sections: Sequence[Section], figures: Path) -> str:
     )
     environment.filters |= {
         "visible": visible,
+        "caption": _caption,
+        "folded": _is_folded,
         "kind": lambda block: type(block).__name__,
         "anchor": lambda title: re.sub(r"\W+", "-", title.lower()).strip("-"),
         "row_spans": _row_spans,
