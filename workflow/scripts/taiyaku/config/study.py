@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from taiyaku.config.base import Name, Settings, describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import check_size
+from taiyaku.config.formats import ORIGINAL
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.neurons import Neurons
 from taiyaku.config.statistics import Statistics
@@ -54,6 +55,23 @@ class Study(Settings):
             raise ValueError(
                 "there is nothing to run; add a `translation`, `instructions` or `neurons` section"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _can_offload(self) -> Self:
+        if self.resources.offload and (config := self.translation):
+            pretrains = config.compared_formats != [ORIGINAL]
+            methods = {tuning.method for tuning in config.finetune.tunings}
+            if pretrains and config.pretrain.method == "qlora":
+                # An adapter on top of QLoRA keeps the 4-bit weights.
+                methods -= set() if ORIGINAL in config.compared_formats else {"lora"}
+            elif pretrains:
+                methods.add(config.pretrain.method)
+            if methods <= {"qlora"}:
+                raise ValueError(
+                    "resources.offload: 4-bit weights cannot be offloaded, and every training job here has "
+                    "them; turn it off, or use `lora` in place of `qlora`"
+                )
         return self
 
 

@@ -15,6 +15,15 @@ def cached_config(model: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
+def fetch_config(model: str) -> None:
+    """Bring a hub model's config.json into the cache. If that fails, the model's download will tell why."""
+    from huggingface_hub import hf_hub_download
+
+    with suppress(Exception):
+        if not cached_config(model):
+            hf_hub_download(model, "config.json")
+
+
 def refusal(model: str) -> str | None:
     """Say why the hub will not give this model. If the hub cannot be asked, the download will tell."""
     from huggingface_hub import model_info

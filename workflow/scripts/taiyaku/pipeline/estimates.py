@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.datasets import DataSet
-from taiyaku.config.formats import ORIGINAL
-from taiyaku.config.study import Resources
+from taiyaku.config.training import Lora
 from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
 from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
+from taiyaku.pipeline.gpu_fit import USABLE, Memory, Need
+from taiyaku.pipeline.gpu_needs import LONGEST_EXAMPLE, TranslationNeeds, number_bytes
+from taiyaku.pipeline.model_checks import pretrained_formats, starting_shape
 from taiyaku.pipeline.run import Run
 
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
@@ -19,18 +21,18 @@ _BYTES_PER_TOKEN = 4
 _COMPRESSION = 3
 _TOKENS_PER_PAIR = 87
 _TOKENS_PER_PROMPT = 25
-_TOKENS_PER_PASS = 4096
 
 ASSUMPTIONS = (
     "One H100 at 40% of its 989 TFLOPS in bfloat16. Training takes 6 operations per parameter and token, "
-    "4 with LoRA, and 2 more with activation checkpointing.",
+    "4 with an adapter, and 2 more with activation checkpointing. Hours leave out what 4-bit weights, "
+    "sharding and offloading cost.",
     f"A pair has {_TOKENS_PER_PAIR} tokens, as in the paper's corpus, and its prompt {_TOKENS_PER_PROMPT}. "
     f"A file of unknown length has a token per {_BYTES_PER_TOKEN} bytes, after unpacking to {_COMPRESSION} "
     "times its size if it is compressed. The filter and `corpus_band` drop nothing.",
-    f"Decoding writes {_DECODED_PER_HOUR // 3600:,} tokens a second.",
-    "Memory is for each GPU: 16 bytes per trained parameter (divided by resources.devices if "
-    "resources.shard is on), 2 per parameter in bfloat16, and one pass's activations. For a model that only "
-    "answers, it is the weights alone.",
+    f"Decoding writes {_DECODED_PER_HOUR // 3600:,} tokens a second, divided by the number of beams.",
+    f"Memory is the peak of the tensors on each GPU, which may fill {USABLE:.0%} of it. `precision: auto` is "
+    f"bfloat16, and the longest SFT example or prompt has {LONGEST_EXAMPLE} tokens. For `instructions` and "
+    "`neurons` it is the weights alone.",
     "Disk is what stays, without downloads. A running training job also keeps checkpoints, of up to 36 bytes "
     "per trained parameter.",
 )
@@ -44,39 +46,37 @@ class Estimate(NamedTuple):
     disk: float | None = None
 
 
-def training_memory(shape: Shape, trained: int, pass_tokens: int, resources: Resources) -> int:
-    """Return the bytes on each GPU."""
-    state = (16 * trained + 2 * shape.parameters) // (resources.devices if resources.shard else 1)
-    return state + shape.activation_bytes(pass_tokens, 2, checkpointing=resources.activation_checkpointing)
-
-
 class Estimates:
     """The whole config's work, done or not."""
 
     def __init__(self, run: Run) -> None:
-        self._resources = run.study.resources
+        self.resources = run.study.resources
         self.unknown: list[str] = []
         """What could not be checked or estimated."""
         self.rows: list[Estimate] = []
+        self.needs: list[Need] = []
         study = run.study
         if study.translation:
             self.rows += self._translation(study.translation)
             self.unknown.append(
                 "the time of embedding, of COMET and of a baseline, where the config has them"
             )
-        for section, number_bytes in self._answering_sections(run):
+        for section, precision in self._answering_sections(run):
             for model in getattr(study, section).models:
                 if shape := self._shape(model):
-                    memory, disk = number_bytes * shape.parameters, 2 * shape.parameters
-                    self.rows.append(Estimate(f"{section}: {model}", memory=memory, disk=disk))
+                    self.rows.append(self._answering(f"{section}: {model}", shape, precision))
             self.unknown.append(f"the time of `{section}`")
 
     @staticmethod
-    def _answering_sections(run: Run) -> Iterator[tuple[str, int]]:
+    def _answering_sections(run: Run) -> Iterator[tuple[str, str]]:
         if instructions := run.study.instructions:
-            yield "instructions", 4 if instructions.decode.precision == "float32" else 2
+            yield "instructions", instructions.decode.precision
         if neurons := run.study.neurons:
-            yield "neurons", 4 if neurons.precision == "float32" else 2
+            yield "neurons", neurons.precision
+
+    def _answering(self, work: str, shape: Shape, precision: str) -> Estimate:
+        need = Need(work, "", lambda *_: Memory(number_bytes(precision) * shape.parameters))
+        return Estimate(work, memory=self._memory(need), disk=2 * shape.parameters)
 
     def _shape(self, model: str) -> Shape | None:
         shape = find_shape(model)
@@ -105,65 +105,50 @@ class Estimates:
         counts = [self._pairs(config, data, direction) for data in sets for direction in directions]
         return None if None in counts else sum(count or 0 for count in counts)
 
-    def _training(
-        self, work: str, shape: Shape, rank: int | None, tokens: float | None, pass_tokens: int, runs: int
-    ) -> Estimate:
-        trained = shape.adapter_parameters(rank) if rank else shape.parameters
-        operations = (4 if rank else 6) + 2 * self._resources.activation_checkpointing
+    def _memory(self, need: Need) -> float:
+        self.needs.append(need)
+        return need.memory(self.resources, need.method).gpu
+
+    def _training(self, need: Need, shape: Shape, lora: Lora, tokens: float | None, runs: int) -> Estimate:
+        full = need.method == "full"
+        operations = (6 if full else 4) + 2 * self.resources.activation_checkpointing
         return Estimate(
-            f"{runs} × {work}",
+            f"{runs} × {need.work}",
             tokens and tokens * runs,
-            training_memory(shape, trained, pass_tokens, self._resources),
+            self._memory(need),
             tokens and operations * shape.parameters * tokens * runs / _OPERATIONS_PER_HOUR,
-            4 * trained * runs,
+            4 * (shape.parameters if full else shape.adapter_parameters(lora)) * runs,
         )
 
-    def _pass_tokens(self, rule: str, length: int, batch_size: int) -> int:
-        rows = self._resources.micro_batch.get(rule) or max(1, _TOKENS_PER_PASS // length)
-        return length * min(rows, batch_size)
-
     def _translation(self, config: Translation) -> Iterator[Estimate]:
-        if small := config.small_model:
-            width = small.width
-            shape: Shape | None = Shape(
-                small.layers, width, 4 * width, small.vocabulary, width, width, tied=True
-            )
-        else:
-            shape = self._shape(config.model)
+        shape = starting_shape(config) or self._shape(config.model)
         pairs = self._pairs(config, config.corpus)
-        tokens = pairs and pairs * _TOKENS_PER_PAIR
-        trained = {name for name in config.compared_formats if name != ORIGINAL}
-        while (
-            parents := {config.known_formats[name].parent or ORIGINAL for name in trained}
-            - trained
-            - {ORIGINAL}
-        ):
-            trained |= parents
+        tokens, trained = pairs and pairs * _TOKENS_PER_PAIR, pretrained_formats(config)
         # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
         yield Estimate("corpus", tokens, disk=tokens and tokens * (_BYTES_PER_TOKEN + 4 * len(trained)))
         if not shape:
             return
+        needs, pretrain = TranslationNeeds(config, shape), config.pretrain
         if trained:
-            pretrain = config.pretrain
-            at_once = self._pass_tokens("pretrain", pretrain.block_size, pretrain.batch_size)
+            limits = filter(None, [tokens and tokens * pretrain.epochs, pretrain.max_tokens])
             yield self._training(
-                "pretrain", shape, None, tokens and tokens * pretrain.epochs, at_once, len(trained)
+                needs.pretrain(), shape, pretrain.lora, min(limits, default=None), len(trained)
             )
         length = _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
-        decoded: list[float | None] = []
-        for tuning in config.finetune.tunings:
+        decodings: list[tuple[Need, list[str], int]] = []
+        for number, tuning in enumerate(config.finetune.tunings):
             sft = config.finetune.for_tuning(tuning)
             directions = sft.directions or config.directions
             formats = len(tuning.formats or config.compared_formats)
             examples = self._total(config, [config.corpus] if tuning.corpus_band else sft.train, directions)
-            yield self._training(
-                f"finetune {tuning.name}",
-                shape,
-                sft.lora.rank if tuning.method == "lora" else None,
-                examples and examples * length * sft.epochs,
-                self._pass_tokens("finetune", length, sft.batch_size),
-                formats,
-            )
-            decoded += [self._total(config, list(config.test_sets.values()), directions)] * formats
-        written = None if None in decoded else sum(n or 0 for n in decoded) * _TOKENS_PER_PAIR / 2
-        yield Estimate("translate", written, 2 * shape.parameters, written and written / _DECODED_PER_HOUR)
+            seen = examples and examples * length * sft.epochs
+            yield self._training(needs.finetune(number), shape, sft.lora, seen, formats)
+            decodings.append((needs.translate(tuning), directions, formats))
+        if config.untuned:
+            tested = sorted({direction for _, directions, _ in decodings for direction in directions})
+            decodings.append((needs.translate(None), tested, len(config.untuned.systems)))
+        for need, directions, systems in decodings:
+            segments = self._total(config, [*config.test_sets.values(), config.finetune.dev], directions)
+            written = segments and segments * systems * _TOKENS_PER_PAIR / 2
+            hours = written and written * config.decode.beams / _DECODED_PER_HOUR
+            yield Estimate(f"{systems} × {need.work}", written, self._memory(need), hours)

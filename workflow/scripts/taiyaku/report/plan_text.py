@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 
 from tqdm import tqdm
 
+from taiyaku.config.study import Resources
 from taiyaku.pipeline.estimates import ASSUMPTIONS, Estimates
+from taiyaku.pipeline.gpu_fit import USABLE, Gpus, Need, Remedy, misfits
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.report.sizes import readable_size
 
@@ -53,13 +55,50 @@ def _estimates(estimates: Estimates) -> str:
     return table(["Work", "Tokens", "GPU memory", "GPU hours", "Disk"], rows, 1)
 
 
-def plan_text(jobs: Sequence[Sequence[str]], missing: Sequence[str], estimates: Estimates) -> str:
+def _remedy(remedy: Remedy) -> str:
+    settings = " and ".join(f"`{key}: {str(value).lower()}`" for key, value in remedy.settings.items())
+    notes = [f"{readable_size(remedy.memory.gpu)} on each GPU"]
+    notes += [f"{readable_size(remedy.memory.offloaded)} of host memory"] * bool(remedy.memory.offloaded)
+    notes += ["changes the results"] * remedy.changes_results
+    return f"{settings} ({'; '.join(notes)})"
+
+
+def _fit(needs: list[Need], resources: Resources, gpus: Gpus | None) -> str:
+    if gpus is None:
+        return "Not checked, as no GPU of known size is visible. Give a size, as in `--gpu-memory 24`."
+    room = f"{readable_size(USABLE * gpus.size)} that tensors can use of a GPU of {readable_size(gpus.size)}"
+    lines = []
+    if resources.devices > gpus.number:
+        lines.append(
+            f"Training cannot start, as only {gpus.number} of its GPUs are visible. Lower `resources.devices`."
+        )
+    for work, memory, remedies in misfits(needs, resources, gpus):
+        advice = f"It fits with {', or with '.join(map(_remedy, remedies))}."
+        lines.append(
+            f"{escape(work)} **does not fit**: it needs {readable_size(memory)}, above the {room}. "
+            + (
+                advice
+                if remedies
+                else "No setting of `resources` or method helps; it needs a smaller model or larger GPUs."
+            )
+        )
+    if lines:
+        return "\n".join(f"- {line}" for line in lines)
+    return (
+        f"All that was estimated fits the {room}." if needs else "Not checked, as no model's size is known."
+    )
+
+
+def plan_text(
+    jobs: Sequence[Sequence[str]], missing: Sequence[str], estimates: Estimates, gpus: Gpus | None
+) -> str:
     """`jobs` holds each job's rule, fate and output."""
     unchecked = ["whether downloads and hub models can be reached", *estimates.unknown]
     sections = {
         "Jobs": _jobs(jobs),
         "Missing files": bullets(missing) or "None.",
         "Estimates for the whole config, done or not": _estimates(estimates),
+        "Does it fit the GPUs?": _fit(estimates.needs, estimates.resources, gpus),
         "Assumptions": bullets(ASSUMPTIONS),
         "Not checked or estimated": bullets(unchecked),
     }
