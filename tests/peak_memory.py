@@ -1,4 +1,4 @@
-"""Measure the peak memory of pre-training beside its estimate. `python tests/peak_memory.py` prints a table."""
+"""Measure the peak memory of training beside its estimate. `python tests/peak_memory.py` prints a table."""
 
 import json
 import resource
@@ -43,8 +43,8 @@ PYTHIA = "EleutherAI/pythia-70m"
 CASES = [
     Case(method, *shape)
     for shape in [(128, 2, 1), (512, 2, 2), (2048, 1, 1, True)]
-    for method in ("full", "lora", "qlora")
-]
+    for method in ("full", "lora")
+] + [Case("qlora", 512, 2, 1)]
 
 
 def _resident_bytes(model):

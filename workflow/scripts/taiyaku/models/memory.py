@@ -1,4 +1,4 @@
-"""The most bytes that a job's tensors take on one device, counted from the model's shape. Imports no torch."""
+"""The most bytes that a job's tensors take on one device, counted from the model's shape, without torch."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -93,7 +93,7 @@ class Passes:
 
 
 def training_bytes(weights: Weights, passes: Passes) -> float:
-    """Return the largest of three moments: scoring the logits, and the start and the end of the backward pass."""
+    """Return the most of four moments: loading, scoring logits, and the backward pass's start and end."""
     shape, number, full = weights.shape, weights.number_bytes, weights.lora is None
     mixed, tokens, table = number < 4, passes.tokens, shape.vocabulary * shape.width
     stream = 4 if full else number
@@ -123,7 +123,7 @@ def training_bytes(weights: Weights, passes: Passes) -> float:
     # One chunk's logits and log-probabilities; more tensors if the model goes on to change its logits.
     per_logit = 24 if shape.kind == "gemma2" else 10 if mixed else 8
     scoring += min(tokens, TOKENS_PER_CHUNK[passes.device]) * shape.vocabulary * per_logit
-    # The output layer's gradient; in mixed precision also its 16-bit copy, and one chunk's part of the gradient.
+    # The output layer's gradient; in mixed precision also its 16-bit copy and one chunk's gradient.
     scoring += table * (8 if mixed else 4) * full
 
     # The gradients at the feed-forward block's output and factors, and one matrix's gradient or true values.

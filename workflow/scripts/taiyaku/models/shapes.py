@@ -115,7 +115,7 @@ _PRESETS_MODELS = {
 
 
 def _config(model: str) -> dict[str, Any]:
-    """Look in the model's folder or the hub's cache. What is wrong with the file shows when the model loads."""
+    """Look in the model's folder or the hub's cache. A broken file is reported when the model loads."""
     folder = Path(model).expanduser()
     path = folder / "config.json" if folder.is_dir() else cached_config(model)
     try:

@@ -79,7 +79,7 @@ def _fit(needs: list[Need], resources: Resources, gpus: Gpus | None) -> str:
             + (
                 advice
                 if remedies
-                else "No setting of `resources` or method helps; it needs a smaller model or larger GPUs."
+                else "No resource or method helps; it needs a smaller model or larger GPUs."
             )
         )
     if lines:
