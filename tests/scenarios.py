@@ -24,6 +24,7 @@ class Scenario(BaseModel):
     folder: Path
     shard: bool = False
     recompute: bool = False
+    offload: bool = False
     checkpoint_seconds: float = 600
     mishap: str | None = None
     """What befalls the last process in step 3."""
@@ -68,7 +69,9 @@ def play(scenario):
         micro_batch=2,
         logs=scenario.folder / "board",
         checkpoint_seconds=scenario.checkpoint_seconds,
-        parallelism=Parallelism(shard=scenario.shard, activation_checkpointing=scenario.recompute),
+        parallelism=Parallelism(
+            shard=scenario.shard, activation_checkpointing=scenario.recompute, offload=scenario.offload
+        ),
     )
     seen = {"threads": torch.get_num_threads(), "calls": []}
     step = training._Run.step
@@ -85,6 +88,9 @@ def play(scenario):
         seen["calls"].append(len(calls))
         seen["weights"] = _held(run.model.parameters())
         seen["moments"] = _held(state["exp_avg"] for state in run.optimiser.state.values())
+        seen["lying_on"] = sorted(
+            {getattr(each, "_local_tensor", each).device.type for each in run.model.parameters()}
+        )
         seen["dropout_seed"] = torch.initial_seed()
         return figures
 

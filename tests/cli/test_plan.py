@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -8,12 +9,15 @@ from taiyaku.config.training import Lora
 from taiyaku.models.lora import add_adapter
 from taiyaku.models.shapes import find_shape
 from taiyaku.pipeline.estimates import Estimates
+from taiyaku.pipeline.gpu_fit import USABLE, Gpus, find_gpus, misfits
 from taiyaku.pipeline.run import Run
+from taiyaku.report.plan_text import plan_text
 from tiny import random_model
 from tiny_study import STUDY, changed, write_inputs
 from workflows import ROOT, snakemake, taiyaku
 
 PAPER = ROOT / "configs/paper-translation.yaml"
+WORKSTATION = ROOT / "configs/workstation-7b.yaml"
 
 
 @pytest.fixture
@@ -22,15 +26,25 @@ def offline(monkeypatch):
     monkeypatch.delenv("TAIYAKU_DATA", raising=False)
 
 
+@pytest.fixture
+def crawl(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/crawl.tsv").write_text("Guten Tag\tДобрий день\n" * 1000)
+
+
 @pytest.mark.parametrize(
     "path", [ROOT / "config.yaml", *sorted(ROOT.glob("configs/*.yaml"))], ids=lambda p: p.name
 )
-def test_every_shipped_config_is_valid_and_can_be_estimated(offline, path):
+def test_every_shipped_config_is_valid_and_can_be_estimated(offline, crawl, path):
     assert all(row.memory or row.work == "corpus" for row in Estimates(Run(read_config(path))).rows)
 
 
 def test_the_papers_preset_is_planned_without_a_network(offline, tmp_path):
-    printed = taiyaku("plan", "--configfile", PAPER, folder=tmp_path).stdout
+    printed = taiyaku("plan", "--configfile", PAPER, "--gpu-memory", "24", folder=tmp_path).stdout
+    assert re.search(
+        r"^- pretrain \*\*does not fit.*`resources.offload: true`.*, or with `", printed, re.MULTILINE
+    )
     assert re.search(r"^\| pretrain +\| +5 \|", printed, re.MULTILINE)
     assert "aspec" in printed.split("## Missing files")[1].split("##")[0]
     assert "40% of its 989 TFLOPS" in printed.split("## Assumptions")[1]
@@ -54,15 +68,95 @@ def test_the_papers_pretraining_is_estimated_as_worked_out_by_hand(offline):
     assert pretraining(devices=4, shard=True, activation_checkpointing=True).memory < 24e9
 
 
-@pytest.mark.parametrize("architecture", ["gpt_neox", "llama", "gemma2", "gpt2"])
+@pytest.mark.parametrize("architecture", ["gpt_neox", "llama", "gemma2", "gpt2", "phi3"])
 def test_a_shape_counts_the_models_matrices(tmp_path, architecture):
-    model = random_model(architecture)
+    model = random_model(architecture, pad_token_id=0)
     model.config.save_pretrained(tmp_path)
     matrices = [each for name, each in model.named_parameters() if each.ndim > 1 and "wpe" not in name]
     assert find_shape(str(tmp_path)).parameters == sum(each.numel() for each in matrices)
-    if architecture == "llama":
-        trained, _ = add_adapter(model, Lora(rank=4)).get_nb_trainable_parameters()
-        assert find_shape(str(tmp_path)).adapter_parameters(4) == trained
+    shape = find_shape(str(tmp_path))
+    for targets in (None, ["all"], *([linear.name] for linear in shape.linears)):
+        lora = Lora(rank=4, targets=targets)
+        trained, _ = add_adapter(
+            random_model(architecture, pad_token_id=0), lora
+        ).get_nb_trainable_parameters()
+        assert shape.adapter_parameters(lora) == trained
+
+
+def with_keys(config, settings):
+    """The config with these full keys set, as a user would write them."""
+    config = yaml.safe_load(yaml.safe_dump(config))
+    for key, value in settings.items():
+        *path, last = re.findall(r"\w+", key)
+        place = config
+        for part in path:
+            if isinstance(place, list):
+                place[int(part)] = {"name": place[int(part)]}
+                place = place[int(part)]
+            else:
+                place = place.setdefault(part, {})
+        place[last] = value
+    return config
+
+
+def unfit(config, gpus):
+    estimates = Estimates(Run(config))
+    return {misfit.work.split()[0]: misfit for misfit in misfits(estimates.needs, estimates.resources, gpus)}
+
+
+def test_the_workstations_preset_fits_it_and_follows_its_budget(offline, crawl):
+    config = read_config(WORKSTATION)
+    assert "All that was estimated fits" in plan_text([], [], Estimates(Run(config)), Gpus(2, 24e9))
+    assert "cannot start with 1 GPUs visible" in plan_text([], [], Estimates(Run(config)), Gpus(1, 24e9))
+    assert "Not checked, as no GPU" in plan_text([], [], Estimates(Run(config)), None)
+
+    def tokens(settings):
+        rows = Estimates(Run(with_keys(config, settings))).rows
+        return next(row.tokens for row in rows if row.work == "1 × pretrain")
+
+    assert tokens({}) < 1e5
+    assert tokens({"translation.pretrain.epochs": 100_000}) == 1e8
+
+
+@pytest.mark.parametrize("size", [12e9, 24e9, 48e9, 80e9])
+def test_each_remedy_makes_its_job_fit_once_it_is_in_the_config(offline, crawl, size):
+    full = {"translation.pretrain.method": "full", "translation.finetune.tunings": ["full"], "resources": {}}
+    config, gpus = with_keys(read_config(WORKSTATION), full), Gpus(2, size)
+    found = unfit(config, gpus)
+    assert {"pretrain", "finetune"} <= found.keys()
+    for work in ("pretrain", "finetune"):
+        assert found[work].remedies
+        for remedy in found[work].remedies:
+            assert remedy.memory.gpu <= USABLE * size < found[work].memory
+            assert work not in unfit(with_keys(config, remedy.settings), gpus)
+            assert remedy.changes_results == any(key.startswith("translation") for key in remedy.settings)
+
+
+def test_the_remedy_is_one_setting_where_one_is_enough_and_none_where_none_helps(offline, crawl):
+    config = with_keys(read_config(WORKSTATION), {"resources.activation_checkpointing": False})
+    [remedy] = unfit(config, Gpus(2, 24e9))["pretrain"].remedies
+    assert remedy.settings == {"resources.activation_checkpointing": True}
+    assert unfit(config, Gpus(2, 4e9))["pretrain"].remedies == []
+
+
+@pytest.mark.parametrize(
+    ("visible", "order", "expected"),
+    [
+        ("GPU-b", "", Gpus(1, 48 << 30)),
+        ("1", "PCI_BUS_ID", Gpus(1, 48 << 30)),
+        ("1", "", Gpus(1, 24 << 30)),
+        ("0,1", "", Gpus(2, 24 << 30)),
+        ("MIG-c", "", None),
+        ("", "", None),
+    ],
+)
+def test_the_smallest_gpu_that_may_be_visible_counts(tmp_path, monkeypatch, visible, order, expected):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '0, GPU-a1, 24576'\necho '1, GPU-b2, 49152'\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setenv("CUDA_DEVICE_ORDER", order)
+    assert find_gpus() == expected
 
 
 def test_what_is_unknown_is_said_and_not_guessed(offline, tmp_path, monkeypatch):

@@ -82,6 +82,19 @@ def test_a_format_continues_from_its_parent_even_if_that_is_not_compared():
     assert study.parent("mix") == study.base
 
 
+def test_the_method_and_budget_of_pretraining_reach_the_stage_only_where_they_are_set():
+    assert json.loads(jobs().pretrain("mix")).keys() == {"training", "seed", "continues"}
+    assert json.loads(jobs().finetune("mix", "lora"))["adapter"].keys() == {"lora", "base"}
+    study = jobs(
+        "{pretrain: {method: qlora, max_tokens: 2e8, lora: {rank: 8}}, " + SFT % "tunings: [qlora]" + "}"
+    )
+    settings = json.loads(study.pretrain("en-ja2mix"))
+    lora = {"rank": 8, "alpha": 128, "dropout": 0, "targets": ["all"]}
+    assert settings["adapter"] == {"lora": lora, "base": "../en-ja", "quantised": True}
+    assert settings["max_tokens"] == 200_000_000
+    assert json.loads(study.finetune("mix", "qlora"))["adapter"]["quantised"]
+
+
 def test_a_set_marked_decontaminate_false_never_changes_the_training_data():
     plain, more = jobs(), jobs("test_sets: {bsd: bsd, extra: {name: wmt22, decontaminate: false}}")
     assert (more.held_out(), more.sft_sets("full")) == (plain.held_out(), plain.sft_sets("full"))
@@ -129,7 +142,11 @@ def test_pairs_that_were_split_off_always_leave_the_corpus():
         ("bleu_tokenizer: {ja: mecab}", "bleu_tokenizer.ja: 'mecab' is not a BLEU tokenizer"),
         ("bleu_tokenizer: char", "bleu_tokenizer: say which target language it is for, as in {ja: char}"),
         ("bleu_tokenizer: {jp: char}", "bleu_tokenizer: jp is neither en nor ja"),
-        (SFT % "tunings: [qlora]", "finetune.tunings[0].method: this key is required"),
+        (SFT % "tunings: [dora]", "finetune.tunings[0].method: this key is required"),
+        ("pretrain: {lora: {rank: 8}}", "pretrain.lora: the method is `full`"),
+        ("pretrain: {max_tokens: 1e5}", "pretrain.max_tokens: one step takes 524288 tokens"),
+        ("pretrain: {max_tokens: lots}", "pretrain.max_tokens: Input should be a valid integer"),
+        ("pretrain: {max_tokens: yes}", "pretrain.max_tokens: YAML read this as True"),
         (SFT % "tunings: [{name: lora, rank: 4}]", "finetune.tunings[0].rank: unknown key"),
         (SFT % "tunings: [{name: lora, epochs: 0}]", "finetune.tunings[0].epochs: Input should be greater"),
         (SFT % "directions: [en-de]", "finetune.directions: en-de is neither en-ja nor ja-en"),

@@ -6,9 +6,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from combinations import Study, load_without_taiyaku, logits
+from peak_memory import CASES, PYTHIA, measure
 from scenarios import Scenario, play
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Parallelism
+from taiyaku.models.export import export
+from taiyaku.models.fetch import locate_model
+from taiyaku.models.loading import load_model
 from taiyaku.pipeline.launch import launch
 from tiny import new_job, save_model, store_pairs
 
@@ -16,7 +21,10 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 needs_two = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 
 
-@pytest.fixture(params=[None, {"lora": {"dropout": 0}, "base": "../../base"}], ids=["full", "lora"])
+LORA = {"lora": {"dropout": 0}, "base": "../../base"}
+
+
+@pytest.fixture(params=[None, LORA, LORA | {"quantised": True}], ids=["full", "lora", "qlora"])
 def scenario(request, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
     for part in ("train", "dev"):
@@ -36,6 +44,10 @@ def scenario(request, tmp_path, monkeypatch):
         return Scenario(stage="finetune", settings=settings, inputs=inputs, folder=tmp_path / name, **keys)
 
     return make
+
+
+def is_quantised(scenario):
+    return "quantised" in (scenario.settings["adapter"] or {})
 
 
 def losses(scenario):
@@ -69,9 +81,45 @@ def test_two_gpus_give_the_weights_of_one_also_after_a_stop(scenario, tmp_path, 
     }
     facts = launch("scenarios", {"scenarios": plan}, new_job(tmp_path, parallelism=Parallelism(devices=2)))
     assert (facts["resumed"]["device"], facts["resumed"]["resumed_from"]) == ("cuda", 3)
-    assert facts["resumed"]["seen"][0]["weights"] == one["weights"] // (2 if shard else 1)
+    assert facts["resumed"]["seen"][0]["weights"] == one["weights"] // (
+        2 if shard and not is_quantised(alone) else 1
+    )
     torch.testing.assert_close(weights(plan["resumed"]), weights(alone), atol=1e-4, rtol=0)
     assert losses(plan["mixed"]) == pytest.approx(losses(alone), rel=0.05)
+
+
+@pytest.mark.parametrize("devices", [1, pytest.param(2, marks=needs_two)])
+def test_offloaded_weights_lie_on_the_host_and_train_as_on_the_gpu(scenario, tmp_path, devices):
+    alone = scenario("alone", "float32")
+    play(alone)
+    plan = {
+        "stopped": scenario("offloaded", "float32", offload=True, mishap="signal"),
+        "resumed": scenario("offloaded", "float32", offload=True),
+        "mixed": scenario("mixed", "bfloat16", offload=True, recompute=True),
+    }
+    job = new_job(tmp_path, parallelism=Parallelism(devices=devices, offload=True))
+    facts = launch("scenarios", {"scenarios": plan}, job)["resumed"]
+    assert (facts["device"], facts["resumed_from"]) == ("cuda", 3)
+    assert facts["seen"][0]["lying_on"] == ["cuda" if is_quantised(alone) else "cpu"]
+    torch.testing.assert_close(weights(plan["resumed"]), weights(alone), atol=1e-4, rtol=0)
+    assert losses(plan["mixed"]) == pytest.approx(losses(alone), rel=0.05)
+
+
+def test_qlora_on_qlora_in_bfloat16_exports_what_plain_peft_computes(tmp_path):
+    study = Study(tmp_path, "llama")
+    start = study.pretrain("pretrained", "qlora", precision="bfloat16")
+    tuned = study.finetune("tuned", "qlora", start, precision="bfloat16")
+    export(tuned, tmp_path / "export")
+    expected = logits(load_without_taiyaku(tuned))
+    for folder in (tuned, tmp_path / "export"):
+        torch.testing.assert_close(logits(load_model(folder, torch.float32)), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_the_memory_estimate_is_within_a_quarter_of_the_peak(tmp_path, case, precision):
+    estimate, peak = measure(locate_model(PYTHIA)[0], case._replace(precision=precision), tmp_path)
+    assert estimate == pytest.approx(peak, rel=0.25)
 
 
 def test_more_processes_than_gpus_are_refused(tmp_path):

@@ -15,6 +15,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from combinations import Study
 from scenarios import Scenario, play
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Parallelism
@@ -41,6 +42,17 @@ RUNS = {
         LORA | {"training": TRAINING | {"precision": "bfloat16", "keep": "last"}},
     ),
     "dropout": ("pretrain", "dropout", {}),
+    "stacked": (
+        "finetune",
+        "study/lora/out",
+        SFT | {"adapter": LORA["adapter"] | {"base": "../../study/lora/out"}},
+    ),
+    "qlora": (
+        "finetune",
+        "study/qlora/out",
+        SFT | {"adapter": LORA["adapter"] | {"base": "../../study/qlora/out"}},
+    ),
+    "merged": ("finetune", "study/qlora/out", SFT),
 }
 EXACT = ["pretrain", "tied", "lora"]
 MODES = {"copies": {}, "shards": {"shard": True}}
@@ -53,6 +65,9 @@ def scenario(tmp_path_factory):
     save_model(root / "neox", vocab_size=321)
     save_model(root / "llama", "llama", tie_word_embeddings=True)
     save_model(root / "dropout", hidden_dropout=0.2)
+    study = Study(root / "study")
+    for method in ("lora", "qlora"):
+        study.pretrain(method, method, epochs=1)
     for part, seed, pairs in [("train", 0, PAIRS), ("dev", 1, [("no", "いいえ")])]:
         store_blocks(root / "packed" / part, 6 - seed, seed)
         store_pairs(root / "pairs" / part, pairs)
@@ -85,6 +100,9 @@ def together(scenario, alone, tmp_path_factory):
         plan[f"stopped.{mode}"] = scenario("dropout", f"broken-{mode}", mishap="signal", **keys)
         plan[f"resumed.{mode}"] = scenario("dropout", f"broken-{mode}", **keys)
     plan |= {f"{run}.recomputed": scenario(run, "recomputed", shard=True, recompute=True) for run in EXACT}
+    plan |= {f"{run}.offloaded": scenario(run, "offloaded", offload=True) for run in (*EXACT, "stacked")}
+    plan["stopped.offloaded"] = scenario("pretrain", "broken-offloaded", offload=True, mishap="signal")
+    plan["resumed.offloaded"] = scenario("pretrain", "broken-offloaded", offload=True)
     plan["full"] = scenario("pretrain", "full", shard=True, checkpoint_seconds=0, mishap="full")
     plan["emptied"] = scenario("pretrain", "full", shard=True)
     play(scenario("pretrain", "grown", mishap="signal"))
@@ -112,7 +130,7 @@ def assert_same_run(one, other):
     assert history(one) == [pytest.approx(row, rel=1e-4) for row in history(other)]
 
 
-@pytest.mark.parametrize("mode", [*MODES, "recomputed"])
+@pytest.mark.parametrize("mode", [*MODES, "recomputed", "offloaded"])
 @pytest.mark.parametrize("run", EXACT)
 def test_two_processes_give_the_model_folder_and_the_facts_of_one(scenario, alone, together, run, mode):
     one, two = scenario(run, "alone"), scenario(run, mode)
@@ -129,6 +147,31 @@ def test_two_processes_give_the_model_folder_and_the_facts_of_one(scenario, alon
         "dev_loss": pytest.approx(alone[run]["dev_loss"], rel=1e-4),
     }
     assert facts == alone[run] | differing
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("run", ["stacked", "qlora", "merged"])
+def test_two_processes_tune_a_pretrained_adapter_as_one_does(scenario, alone, together, run, mode):
+    assert_same_run(scenario(run, mode), scenario(run, "alone"))
+    whole = together[f"{run}.{mode}"]["seen"][0]["weights"] == alone[run]["seen"][0]["weights"]
+    assert whole == (mode == "copies" or run == "qlora")
+
+
+def test_an_offloaded_run_resumes_exactly(scenario, together):
+    assert "sharded over 2 x cpu, offloaded to the host; starting at step 3" in together["log"]
+    resumed, unbroken = scenario("pretrain", "broken-offloaded"), scenario("pretrain", "offloaded")
+    torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
+    assert_same_run(scenario("stacked", "offloaded"), scenario("stacked", "alone"))
+
+
+@pytest.mark.slow
+def test_the_command_offloads_on_one_device(scenario, alone):
+    one = scenario("pretrain", "one-offloaded")
+    words = ["stage", "pretrain", "--offload", "--settings", json.dumps(one.settings), "--micro-batch", "2"]
+    words += ["--model", *one.inputs["model"], "--packed", *one.inputs["packed"], "--out", one.folder / "out"]
+    result = subprocess.run([sys.executable, "-m", "taiyaku", *words], capture_output=True, text=True)
+    assert "sharded over 1 x cpu, offloaded to the host" in result.stdout, result.stderr
+    assert_same_run(one, scenario("pretrain", "alone"))
 
 
 def test_those_runs_clip_keep_an_early_model_and_have_uneven_steps(scenario, alone, together):

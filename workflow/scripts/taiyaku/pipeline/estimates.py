@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.neurons import in_translation
 from taiyaku.config.training import Lora
 from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
@@ -63,7 +64,8 @@ class Estimates:
             )
         for section, precision in self._answering_sections(run):
             for model in getattr(study, section).models:
-                if shape := self._shape(model):
+                # The translation study's own models have their rows above.
+                if not (section == "neurons" and in_translation(model)) and (shape := self._shape(model)):
                     self.rows.append(self._answering(f"{section}: {model}", shape, precision))
             self.unknown.append(f"the time of `{section}`")
 

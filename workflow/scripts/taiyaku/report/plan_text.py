@@ -69,9 +69,7 @@ def _fit(needs: list[Need], resources: Resources, gpus: Gpus | None) -> str:
     room = f"{readable_size(USABLE * gpus.size)} that tensors can use of a GPU of {readable_size(gpus.size)}"
     lines = []
     if resources.devices > gpus.number:
-        lines.append(
-            f"Training cannot start, as only {gpus.number} of its GPUs are visible. Lower `resources.devices`."
-        )
+        lines.append(f"Training cannot start with {gpus.number} GPUs visible. Lower `resources.devices`.")
     for work, memory, remedies in misfits(needs, resources, gpus):
         advice = f"It fits with {', or with '.join(map(_remedy, remedies))}."
         lines.append(
