@@ -68,7 +68,7 @@ def test_a_tuning_overrides_only_what_it_names_and_only_for_itself():
         8,
     )
     assert list(big["prompts"]) == ["ja-en"]
-    assert list(json.loads(study.translate("big"))["parts"]) == ["bsd.ja-en"]
+    assert list(json.loads(study.translate("mix.big"))["parts"]) == ["bsd.ja-en", "finetune.dev.ja-en"]
     assert study.sft_sets("big")["train"] != study.sft_sets("full")["train"]
     assert study.finetune("mix", "full") == jobs(SFT % "epochs: 2").finetune("mix", "full")
 
