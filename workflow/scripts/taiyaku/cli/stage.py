@@ -47,7 +47,7 @@ def _cause(error: Exception, request: Request) -> str:
     if any(sign in text for sign in _OUT_OF_MEMORY):
         remedy = f"set resources.micro_batch.{request.stage} lower"
         if request.stage in ("pretrain", "finetune"):
-            remedy += ", or turn on resources.activation_checkpointing or resources.shard"
+            remedy += ", or turn on resources.activation_checkpointing, resources.shard or resources.offload"
         return f"memory ran out; {remedy}, which reruns nothing ({text})"
     if any(sign in text for sign in _DISK_FULL):
         return (

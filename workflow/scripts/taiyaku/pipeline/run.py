@@ -10,6 +10,7 @@ from taiyaku.config.files import read_config
 from taiyaku.config.study import parse_study
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.instruction_jobs import InstructionJobs
+from taiyaku.pipeline.model_checks import check_model
 from taiyaku.pipeline.neuron_jobs import NeuronJobs
 from taiyaku.pipeline.stages import STAGES
 from taiyaku.pipeline.translation_jobs import TranslationJobs
@@ -29,6 +30,8 @@ class Run:
             if study.translation
             else None
         )
+        if study.translation:
+            check_model(study.translation)
         self.instructions = (
             InstructionJobs(study.instructions, study.statistics, self.results, self.fetches)
             if study.instructions

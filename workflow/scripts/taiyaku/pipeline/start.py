@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
-from taiyaku.models.hub import refusal
+from taiyaku.models.hub import fetch_config, refusal
 from taiyaku.pipeline.forecast import Forecast
 from taiyaku.pipeline.locks import run_lock
+from taiyaku.pipeline.model_checks import check_model
 from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.run import Run
 
@@ -72,3 +73,11 @@ class Start:
         for settings in (request.settings for request in requests if request.stage == "fetch_model"):
             if not settings["digest"] and (reason := refusal(settings["model"])):
                 sys.exit(f"Error in the config: {self._run.fetches.keys[settings['model']]}: {reason}")
+            translation = self._run.study.translation
+            if translation and not settings["digest"] and settings["model"] == translation.model:
+                # Its config alone shows a wrong block size or layer name, hours before training would.
+                fetch_config(translation.model)
+                try:
+                    check_model(translation)
+                except UserError as error:
+                    sys.exit(f"Error in the config: {error}")
