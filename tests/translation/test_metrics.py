@@ -35,6 +35,29 @@ def test_the_formulas_equal_sacrebleus_even_without_matches_or_words(segments):
     assert ours["chrf"] == pytest.approx(sacrebleu.corpus_chrf(hypotheses, [references]).score, abs=1e-9)
 
 
+pieces = st.sampled_from([*"ab 猫𠮷.,1-\n\0\u3000", "ab ", " .", "1 ", "&amp;", "<skipped>"])
+texts = st.lists(pieces, max_size=14).map("".join)
+
+
+@settings(max_examples=150, deadline=None)
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=4), st.sampled_from(["13a", "char", "none"]))
+@example([("abcdefg", "")], "char")
+@example([("a a a a a", "a a"), ("a b", "a a a b"), ("\ud800", "\ud800")], "13a")
+def test_each_segments_counts_and_the_signatures_are_sacrebleus(segments, tokenizer):
+    hypotheses, references = zip(*segments, strict=True)
+    counters = {"bleu": sacrebleu.BLEU(tokenize=tokenizer), "chrf": sacrebleu.CHRF()}
+    ours = Scorer(references, references, "xx", list(counters), tokenizer).measure(hypotheses)
+    for name, theirs in counters.items():
+        assert ours.statistics[name] == theirs._extract_corpus_statistics(hypotheses, [references])
+        assert ours.signatures[name] == str(theirs.get_signature())
+
+
+@pytest.mark.parametrize(("output", "warned"), [("a cat .", True), ("a cat.", False)])
+def test_tokenised_outputs_get_a_warning(capsys, output, warned):
+    Scorer(["x"] * 100, ["a cat."] * 100, "en", ["bleu"]).measure([output] * 100)
+    assert ("detokenised" in capsys.readouterr().err) == warned
+
+
 def test_every_segment_is_scored_against_its_own_reference():
     references = ["the cat sat on the mat", "a dog ran in the park", "we like green tea a lot"]
     scorer = Scorer(["x"] * 3, references, "en", ["bleu"])

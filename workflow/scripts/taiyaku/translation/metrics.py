@@ -2,8 +2,8 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
 
@@ -12,6 +12,10 @@ from taiyaku.data import language_id
 from taiyaku.data.corpus import sentence_key
 from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
 from taiyaku.translation.measurement import Measurement, SegmentScores
+from taiyaku.translation.ngrams import BleuCounter, ChrfCounter
+
+# From this many outputs that end in a split full stop, sacreBLEU takes the text to be tokenised.
+_LOOKS_TOKENISED = 100
 
 
 def _rate_statistics(flags: Iterable[bool]) -> list[list[float]]:
@@ -34,14 +38,17 @@ class Scorer:
         self._language, self._metrics = language, list(dict.fromkeys(metrics))
         self._source_keys = [sentence_key(source) for source in sources]
         self._digest = hashlib.sha256(json.dumps([list(sources), list(references)]).encode()).hexdigest()
-        self._sacrebleu: dict[str, Any] = {}
-        # sacreBLEU takes a list of reference translations, each of which is a list of all the segments.
+        self._counters: dict[str, BleuCounter | ChrfCounter] = {}
+        self._signatures: dict[str, str] = {}
+        # sacreBLEU signs only once it has seen how many references a segment has.
         for metric in self._metrics:
             if metric == "bleu":
-                tokenizer = check_bleu_tokenizer(bleu_tokenizer, language)
-                self._sacrebleu[metric] = BLEU(tokenize=tokenizer, references=[references])
+                bleu = BLEU(tokenize=check_bleu_tokenizer(bleu_tokenizer, language), references=[[""]])
+                self._counters[metric] = BleuCounter(references, bleu.tokenizer)
+                self._signatures[metric] = str(bleu.get_signature())
             elif metric == "chrf":
-                self._sacrebleu[metric] = CHRF(references=[references])
+                self._counters[metric] = ChrfCounter(references)
+                self._signatures[metric] = str(CHRF(references=[[""]]).get_signature())
 
     def measure(
         self,
@@ -51,16 +58,17 @@ class Scorer:
         comet: SegmentScores | None = None,
     ) -> Measurement:
         """Measure one system. Without its decoder's `truncated` flags, there is no such rate."""
-        # sacreBLEU would cut the longer list without a word.
         if len(hypotheses) != len(self._source_keys):
             raise ValueError(f"{len(hypotheses)} hypotheses for {len(self._source_keys)} references")
+        split_stops = sum(hypothesis.endswith(" .") for hypothesis in hypotheses)
+        if "bleu" in self._metrics and split_stops >= _LOOKS_TOKENISED:
+            print(f'Warning: {split_stops} outputs end in " ."; BLEU needs detokenised text', file=sys.stderr)
         signatures: dict[str, str] = {}
         statistics: dict[str, list[list[float]]] = {}
         for name in self._metrics:
-            if metric := self._sacrebleu.get(name):
-                # sacreBLEU has no public way to a segment's statistics; its own paired tests call this.
-                statistics[name] = metric._extract_corpus_statistics(hypotheses, None)
-                signatures[name] = str(metric.get_signature())
+            if counter := self._counters.get(name):
+                signatures[name] = self._signatures[name]
+                statistics[name] = counter.statistics(hypotheses).tolist()
             elif name == "comet":
                 if comet is None or len(comet.scores) != len(hypotheses):
                     raise ValueError(f"each of the {len(hypotheses)} hypotheses needs one COMET score")

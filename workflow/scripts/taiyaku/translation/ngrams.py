@@ -1,54 +1,112 @@
-"""Find which of some segments share a long run of characters with a stream of text."""
+"""The per-segment statistics of BLEU and chrF, for a whole test set at once.
+
+sacreBLEU counts one n-gram at a time. These are its counts at its default settings, and a test holds them
+equal to it.
+"""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from taiyaku.data.lengths import character_weights
+from taiyaku.stats.bootstrap import Array
 
-RUN_LENGTH = 40
-"""Without white space, about eight words of English."""
-
-_BASE = 0x9E3779B97F4A7C15
-_SIEVE_BITS = 24
-
-
-def _run_hashes(text: str) -> np.ndarray:
-    """Return a 64-bit hash of every run. A character that counts as several is written that many times."""
-    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    # Each step joins neighbouring runs, so that six passes over the text do the work of forty.
-    by_length = {1: np.repeat(points, character_weights()[points]).astype(np.uint64) * np.uint64(_BASE)}
-    for head, tail in ((1, 1), (2, 2), (4, 4), (8, 8), (16, 16), (32, RUN_LENGTH - 32)):
-        ends = by_length[tail][head:]
-        joined = by_length[head][: len(ends)] * np.uint64(pow(_BASE, tail, 2**64))
-        by_length[head + tail] = np.add(joined, ends, out=joined)
-    return by_length[RUN_LENGTH]
+_BLEU_ORDERS = 4
+_CHRF_ORDERS = 6
+# Symbols are below this. No n-gram matches across segments, because the two sides end theirs differently.
+_SYMBOLS = 2**31
+_END_OF_REFERENCE, _END_OF_OUTPUT, _UNKNOWN_WORD = _SYMBOLS - 1, _SYMBOLS - 2, _SYMBOLS - 3
 
 
-class RunIndex:
-    """The runs of some segments. All texts are sentence keys, which hold no white space."""
+class _Text(NamedTuple):
+    symbols: Array
+    """Those of all segments, end to end, as numbers."""
+    lengths: Array
+    """[segments]"""
 
-    def __init__(self, keys: Sequence[str]) -> None:
-        runs = [_run_hashes(key) for key in keys]
-        self._segments = len(keys)
-        self._owners = np.repeat(np.arange(len(keys)), [len(each) for each in runs])
-        self._hashes, self._places = np.unique(np.concatenate(runs), return_inverse=True)
-        # Nearly every run of a corpus is in no segment, and one look-up here says so.
-        self._sieve = np.zeros(1 << _SIEVE_BITS, bool)
-        self._sieve[self._hashes >> np.uint64(64 - _SIEVE_BITS)] = True
+    def ended(self, end: int) -> tuple[Array, Array]:
+        """Return the symbols with `end` after each segment, and the segment of each."""
+        segments = np.repeat(np.arange(len(self.lengths)), self.lengths + 1)
+        return np.insert(self.symbols.astype(np.int64), np.cumsum(self.lengths), end), segments
 
-    def nothing_found(self) -> np.ndarray:
-        """Return a flag for each run, for `mark` to set."""
-        return np.zeros(len(self._hashes), bool)
+    def ngrams(self, orders: int) -> Array:
+        """Return how many n-grams each segment has: [segments, orders]."""
+        return np.maximum(0, self.lengths[:, None] - np.arange(orders))
 
-    def mark(self, keys: Sequence[str], found: np.ndarray) -> None:
-        """Flag the runs that occur in these texts."""
-        # No segment holds a line break, so no run matches across two texts.
-        hashes = _run_hashes("\n".join(keys))
-        likely = hashes[self._sieve[(hashes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)]]
-        places = np.searchsorted(self._hashes, likely).clip(max=len(self._hashes) - 1)
-        found[places[self._hashes[places] == likely]] = True
 
-    def segments(self, found: np.ndarray) -> np.ndarray:
-        """Say of each segment whether any of its runs was found."""
-        return np.bincount(self._owners[found[self._places]], minlength=self._segments) > 0
+class _Index:
+    """Numbers the distinct n-grams of each reference, by the number of their start and their last symbol."""
+
+    def __init__(self, references: _Text, orders: int) -> None:
+        self._orders = []
+        symbols, numbers = references.ended(_END_OF_REFERENCE)
+        segments = np.arange(len(references.lengths))
+        for order in range(orders):
+            last = symbols[order:]
+            keys, numbers, counts = np.unique(
+                numbers[: len(last)] * _SYMBOLS + last, return_inverse=True, return_counts=True
+            )
+            segments = segments[keys // _SYMBOLS]
+            self._orders.append((keys, counts, segments))
+
+    def matches(self, outputs: _Text) -> Array:
+        """Count each output's n-grams, each at most as often as its reference has it: [segments, orders]."""
+        matches = np.zeros((len(outputs.lengths), len(self._orders)), dtype=np.int64)
+        symbols, numbers = outputs.ended(_END_OF_OUTPUT)
+        places = np.arange(len(symbols))
+        for order, (keys, counts, segments) in enumerate(self._orders):
+            wanted = numbers * _SYMBOLS + symbols[places + order]
+            numbers = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+            # Only an n-gram that matches can start a longer one that does.
+            found = keys[numbers] == wanted
+            places, numbers = places[found], numbers[found]
+            clipped = np.minimum(np.bincount(numbers, minlength=len(keys)), counts)
+            matches[:, order] = np.bincount(segments, clipped, minlength=len(matches))
+        return matches
+
+
+class BleuCounter:
+    def __init__(self, references: Sequence[str], tokenize: Any) -> None:
+        """`tokenize` is one of sacreBLEU's tokenizers."""
+        self._tokenize = tokenize
+        lines = self._split(references)
+        words = dict.fromkeys(word for line in lines for word in line)
+        self._numbers = {word: number for number, word in enumerate(words)}
+        self._references = self._text(lines)
+        self._index = _Index(self._references, _BLEU_ORDERS)
+
+    def _split(self, lines: Sequence[str]) -> list[list[str]]:
+        if self._tokenize.signature() == "13a":
+            # It looks across no space and remembers its inputs, so this way it splits each word only once.
+            return [" ".join(map(self._tokenize, line.rstrip().split(" "))).split() for line in lines]
+        return [self._tokenize(line.rstrip()).split() for line in lines]
+
+    def _text(self, lines: list[list[str]]) -> _Text:
+        symbols = [self._numbers.get(word, _UNKNOWN_WORD) for line in lines for word in line]
+        return _Text(np.array(symbols), np.array(list(map(len, lines))))
+
+    def statistics(self, hypotheses: Sequence[str]) -> Array:
+        """Return the columns that `formulas.bleu` takes."""
+        outputs = self._text(self._split(hypotheses))
+        matches, totals = self._index.matches(outputs), outputs.ngrams(_BLEU_ORDERS)
+        return np.column_stack([outputs.lengths, self._references.lengths, matches, totals])
+
+
+def _characters(lines: Sequence[str]) -> _Text:
+    squeezed = ["".join(line.split()) for line in lines]
+    symbols = np.frombuffer("".join(squeezed).encode("utf-32-le", "surrogatepass"), dtype="<u4")
+    return _Text(symbols, np.array(list(map(len, squeezed))))
+
+
+class ChrfCounter:
+    def __init__(self, references: Sequence[str]) -> None:
+        text = _characters(references)
+        self._in_reference, self._index = text.ngrams(_CHRF_ORDERS), _Index(text, _CHRF_ORDERS)
+
+    def statistics(self, hypotheses: Sequence[str]) -> Array:
+        """Return the columns that `formulas.chrf` takes."""
+        outputs = _characters(hypotheses)
+        # An order that is longer than the reference does not count against the output.
+        in_output = outputs.ngrams(_CHRF_ORDERS) * (self._in_reference > 0)
+        columns = np.stack([in_output, self._in_reference, self._index.matches(outputs)], axis=-1)
+        return columns.reshape(len(hypotheses), -1)
