@@ -23,7 +23,7 @@ _TOKENS_PER_BATCH = 16_384
 # A CPU is no faster on more, and fewer rows hold less padding.
 _TOKENS_PER_CPU_BATCH = 8192
 # A batch is put aside when only this share of it is left. Those rows have to be read again.
-_STRAGGLERS = 1 / 8
+_STRAGGLERS = 1 / 4
 _LEAST_ROOM = 32
 
 

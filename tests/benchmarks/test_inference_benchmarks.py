@@ -1,0 +1,35 @@
+import pytest
+from benchmarks.harness import Disagreement, Setup, measure
+
+from benchmarks import compare, decode, embed, neurons, startup
+from tiny import random_model
+
+
+@pytest.mark.parametrize(
+    ("stage", "first_peer"),
+    [
+        (decode, "file order"),
+        (embed, "defaults"),
+        (neurons, "label scoring"),
+        pytest.param(compare, "sacrebleu", marks=pytest.mark.slow),
+    ],
+)
+def test_each_stage_agrees_with_its_peers_at_a_tiny_size(tmp_path, stage, first_peer):
+    comparisons = stage.comparisons(Setup(tmp_path, tiny=True))
+    rows = [row for comparison in comparisons for row in measure("stage", comparison, 1)]
+    assert len(rows) >= 2
+    assert first_peer in rows[0].peer
+
+
+def test_a_peer_that_decodes_something_else_gets_no_ratio():
+    work = decode.Work(random_model(), [[5, 6, 7], [8], [9, 10]], [0], max_new_tokens=8)
+    peers = {"beams": lambda work: decode.generate(work, num_beams=4)}
+    with pytest.raises(Disagreement, match="of 3 outputs equal"):
+        measure("decode", decode.against_generate(work, peers), 1)
+
+
+@pytest.mark.slow
+def test_a_rerun_is_timed_only_where_the_run_has_finished(tmp_path):
+    (tmp_path / "results").mkdir()
+    with pytest.raises(SystemExit, match="has jobs left"):
+        startup.main(["--finished", str(tmp_path)])
