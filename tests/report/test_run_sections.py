@@ -77,7 +77,7 @@ def test_the_filters_steps_add_up_and_the_band_is_drawn_where_it_lies(tmp_path, 
     settings = {"languages": ["en", "de"], "band": {"min": 0.4, "max": 0.95}}
     inputs = {"corpus": [corpus], "similarities": [tmp_path / "shard"]}
     filtered = stage("select_pairs", tmp_path / "translation/filtered", settings, **inputs)
-    overlap = recorded(tmp_path / "overlap", "count_overlap", facts={"run_length": 40})
+    overlap = recorded(tmp_path / "overlap", "overlap", facts={"run_length": 40})
     (overlap / "overlap.tsv").write_text(
         "test_set\tlanguage\ttraining_data\tsegments\texact\tngram\n"
         "news\ten\tpretrain\t5000\t0\t2\nchat\tde\tfinetune.full\t10\t0\t1\n"

@@ -189,7 +189,7 @@ def sections(run: FinishedRun) -> list[Section]:
     blocks: list[Block] = [
         *(Note(warning, warning=True) for warning in warnings),
         *_corpus(run),
-        *(Section("Overlap with training", _overlap_blocks(work)) for work in all_work(run, "count_overlap")),
+        *(Section("Overlap with training", _overlap_blocks(work)) for work in all_work(run, "overlap")),
         Section("Sets", [_sets(run)]),
     ]
     return [Section("Data", blocks)]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from taiyaku.config.job import RECORD, Facts, read_record
+from taiyaku.pipeline.stages import STAGES
 from taiyaku.report.blocks import FinishedRun
 
 
@@ -25,6 +26,8 @@ class Work(NamedTuple):
 
 def all_work(run: FinishedRun, *stages: str) -> Iterator[Work]:
     """Yield the work of the given stages, or of all."""
+    if unknown := set(stages) - STAGES.keys():
+        raise ValueError(f"there is no stage {min(unknown)}, so its part of the report would be empty")
     for output in run.outputs:
         whole = (output / RECORD).exists()
         for folder in [output] if whole else sorted(path.parent for path in output.glob(f"*/{RECORD}")):
