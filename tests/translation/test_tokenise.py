@@ -8,6 +8,7 @@ import sentencepiece
 import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
+from taiyaku.config.errors import UserError
 from taiyaku.config.formats import Share, built_in_formats
 from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, write_pairs
@@ -217,3 +218,12 @@ def test_packing_from_stored_sentences_tokenises_nothing(tmp_path, monkeypatch):
     inputs["sentences"] = tmp_path / "once"
     facts = run(pack, tmp_path / "mix", inputs, documents=FORMATS["mix"], block_size=8, seed=0)
     assert facts["train"]["documents"] == 50
+
+
+def test_another_corpuss_stored_sentences_are_refused(tmp_path, corpus):
+    write_pairs([Pair("cat", "猫")] * 50, tmp_path, EN_JA)
+    model = new_model(tmp_path, *JOINING["gpt2"])
+    run(tokenise, tmp_path / "once", {"corpus": tmp_path, "model": model})
+    inputs = {"corpus": corpus, "model": model, "sentences": tmp_path / "once"}
+    with pytest.raises(UserError, match="give 50 documents, not 1500"):
+        run(pack, tmp_path / "mix", inputs, documents=FORMATS["mix"], block_size=8, seed=0)
