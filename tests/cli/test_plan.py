@@ -87,15 +87,11 @@ def with_keys(config, settings):
     """The config with these full keys set, as a user would write them."""
     config = yaml.safe_load(yaml.safe_dump(config))
     for key, value in settings.items():
-        *path, last = re.findall(r"\w+", key)
+        *path, last = key.split(".")
         place = config
         for part in path:
-            if isinstance(place, list):
-                place[int(part)] = {"name": place[int(part)]}
-                place = place[int(part)]
-            else:
-                place = place.setdefault(part, {})
-        place[last] = value
+            place = place.setdefault(part, {})
+        place[last] = [value] if last == "tunings" else value
     return config
 
 
@@ -120,7 +116,7 @@ def test_the_workstations_preset_fits_it_and_follows_its_budget(offline, crawl):
 
 @pytest.mark.parametrize("size", [12e9, 24e9, 48e9, 80e9])
 def test_each_remedy_makes_its_job_fit_once_it_is_in_the_config(offline, crawl, size):
-    full = {"translation.pretrain.method": "full", "translation.finetune.tunings": ["full"], "resources": {}}
+    full = {"translation.pretrain.method": "full", "translation.finetune.tunings": "full", "resources": {}}
     config, gpus = with_keys(read_config(WORKSTATION), full), Gpus(2, size)
     found = unfit(config, gpus)
     assert {"pretrain", "finetune"} <= found.keys()

@@ -20,6 +20,8 @@ from taiyaku.pipeline.gpu_fit import Memory, Need
 
 LONGEST_EXAMPLE = 512
 """The tokens that the longest SFT example or prompt is taken to have."""
+TUNINGS = "translation.finetune.tunings"
+"""A built-in tuning has no key for its method, and gives way to another in this list."""
 
 
 def number_bytes(precision: str) -> int:
@@ -84,8 +86,7 @@ class TranslationNeeds:
                 weights, passes_of("finetune", length, sft.batch_size, resources, even=False)
             )
 
-        # The name of a built-in tuning is its method.
-        key = f"translation.finetune.tunings[{number}].{'name' if tuning.name == tuning.method else 'method'}"
+        key = TUNINGS if tuning.name == tuning.method else f"{TUNINGS}[{number}].method"
         return Need(f"finetune {tuning.name}", "finetune", memory, tuning.method, key)
 
     def translate(self, tuning: Tuning | None) -> Need:

@@ -8,6 +8,7 @@ from tqdm import tqdm
 from taiyaku.config.study import Resources
 from taiyaku.pipeline.estimates import ASSUMPTIONS, Estimates
 from taiyaku.pipeline.gpu_fit import USABLE, Gpus, Need, Remedy, misfits
+from taiyaku.pipeline.gpu_needs import TUNINGS
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.report.sizes import readable_size
 
@@ -55,8 +56,12 @@ def _estimates(estimates: Estimates) -> str:
     return table(["Work", "Tokens", "GPU memory", "GPU hours", "Disk"], rows, 1)
 
 
+def _setting(key: str, value: object) -> str:
+    return f"`{value}` in its place in `{key}`" if key == TUNINGS else f"`{key}: {str(value).lower()}`"
+
+
 def _remedy(remedy: Remedy) -> str:
-    settings = " and ".join(f"`{key}: {str(value).lower()}`" for key, value in remedy.settings.items())
+    settings = " and ".join(_setting(key, value) for key, value in remedy.settings.items())
     notes = [f"{readable_size(remedy.memory.gpu)} on each GPU"]
     notes += [f"{readable_size(remedy.memory.offloaded)} of host memory"] * bool(remedy.memory.offloaded)
     notes += ["changes the results"] * remedy.changes_results
