@@ -86,7 +86,7 @@ class Table:
     folded: bool = False
     """The page shows only the caption until the reader opens it. A very long table is always folded."""
     as_list: bool = False
-    """The page shows each row as an entry. The columns are a statement, its verdict, a sentence, and details."""
+    """The page shows each row as an entry. Its cells are a statement, a verdict, a sentence, and details."""
 
     def __post_init__(self) -> None:
         _check_name(self.name)
