@@ -6,7 +6,7 @@ from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, write_pairs
 from taiyaku.stats.tables import read_table
 from taiyaku.translation import count_overlap
-from taiyaku.translation.ngrams import RUN_LENGTH, RunIndex
+from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
 
 EN_JA = ("en", "ja")
 ENGLISH = "the committee will publish its findings at the end of next month"

@@ -10,7 +10,7 @@ from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import read_pairs, sentence_key
 from taiyaku.stats.tables import write_table
-from taiyaku.translation.ngrams import RUN_LENGTH, RunIndex
+from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
 
 COLUMNS = ("test_set", "language", "training_data", "segments", "exact", "ngram")
 # Few enough that the arrays of hashes stay in the processor's cache.

@@ -79,7 +79,7 @@ def _fast_joins(defined: Mapping[str, Any]) -> bool:
 
 
 def _sentencepiece_joins(path: Path) -> bool:
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
     model = ModelProto.FromString(path.read_bytes())
     pieces = {entry.piece for entry in model.pieces}

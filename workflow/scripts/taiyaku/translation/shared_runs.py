@@ -1,0 +1,54 @@
+"""Find which of some segments share a long run of characters with a stream of text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from taiyaku.data.lengths import character_weights
+
+RUN_LENGTH = 40
+"""Without white space, about eight words of English."""
+
+_BASE = 0x9E3779B97F4A7C15
+_SIEVE_BITS = 24
+
+
+def _run_hashes(text: str) -> np.ndarray:
+    """Return a 64-bit hash of every run. A character that counts as several is written that many times."""
+    points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    # Each step joins neighbouring runs, so that six passes over the text do the work of forty.
+    by_length = {1: np.repeat(points, character_weights()[points]).astype(np.uint64) * np.uint64(_BASE)}
+    for head, tail in ((1, 1), (2, 2), (4, 4), (8, 8), (16, 16), (32, RUN_LENGTH - 32)):
+        ends = by_length[tail][head:]
+        joined = by_length[head][: len(ends)] * np.uint64(pow(_BASE, tail, 2**64))
+        by_length[head + tail] = np.add(joined, ends, out=joined)
+    return by_length[RUN_LENGTH]
+
+
+class RunIndex:
+    """The runs of some segments. All texts are sentence keys, which hold no white space."""
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        runs = [_run_hashes(key) for key in keys]
+        self._segments = len(keys)
+        self._owners = np.repeat(np.arange(len(keys)), [len(each) for each in runs])
+        self._hashes, self._places = np.unique(np.concatenate(runs), return_inverse=True)
+        # Nearly every run of a corpus is in no segment, and one look-up here says so.
+        self._sieve = np.zeros(1 << _SIEVE_BITS, bool)
+        self._sieve[self._hashes >> np.uint64(64 - _SIEVE_BITS)] = True
+
+    def nothing_found(self) -> np.ndarray:
+        """Return a flag for each run, for `mark` to set."""
+        return np.zeros(len(self._hashes), bool)
+
+    def mark(self, keys: Sequence[str], found: np.ndarray) -> None:
+        """Flag the runs that occur in these texts."""
+        # No segment holds a line break, so no run matches across two texts.
+        hashes = _run_hashes("\n".join(keys))
+        likely = hashes[self._sieve[(hashes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)]]
+        places = np.searchsorted(self._hashes, likely).clip(max=len(self._hashes) - 1)
+        found[places[self._hashes[places] == likely]] = True
+
+    def segments(self, found: np.ndarray) -> np.ndarray:
+        """Say of each segment whether any of its runs was found."""
+        return np.bincount(self._owners[found[self._places]], minlength=self._segments) > 0
