@@ -57,9 +57,11 @@ def measurements(random, scores, segments, exact=False, documents=None):
     return systems
 
 
-def write_record(folder, **facts):
+def write_record(folder, settings=None, **facts):
     folder.mkdir(parents=True)
-    (folder / RECORD).write_text(json.dumps({"format_version": FORMAT_VERSION, "facts": facts}))
+    (folder / RECORD).write_text(
+        json.dumps({"format_version": FORMAT_VERSION, "settings": settings, "facts": facts})
+    )
 
 
 def write_translation(results, parts, seen=None, synthetic=False):
@@ -117,10 +119,11 @@ def instruction_rows(random, model, task, sizes, scores, resamples=1000, discord
     ]
 
 
-def write_instructions(results, tables, **facts):
+def write_instructions(results, tables, remarks=(), **facts):
     """Lay out a finished instruction study from several results of `instruction_rows`."""
     folder = results / "instructions"
-    write_record(folder / "compared", **{"sets": [], "counts": []} | facts)
+    write_record(folder / "compared", **{"sets": [], "counts": [], "models": {}} | facts)
+    write_record(folder / "tabulated", {"remarks": remarks})
     for place, (name, columns) in enumerate(
         {"scores": SCORE_COLUMNS, "comparisons": COMPARISON_COLUMNS}.items()
     ):

@@ -8,7 +8,8 @@ from planted import instruction_rows, measurements, study, write_instructions, w
 from taiyaku.config.files import read_config
 from taiyaku.config.study import parse_study
 from taiyaku.report import findings_section, score_section
-from taiyaku.report.blocks import Figure, FinishedRun, Note, Paragraph, Table
+from taiyaku.report.blocks import Bullets, Figure, FinishedRun, Note, Paragraph, Table
+from taiyaku.report.published.papers import read_paper
 from taiyaku.stats.tables import write_table
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -79,9 +80,10 @@ def finished(tmp_path_factory):
 
 def test_no_segment_counts_twice_or_after_training_saw_it(finished):
     found = blocks(findings_section, *finished)
-    matched = tables(found)["findings"].cells()[3]
-    assert (matched[1].text, matched[3].text) == ("supported", "BLEU, de to fr: de-fr − baseline > −1")
-    assert matched[4].value == pytest.approx((0 + 10) / 2)
+    matched = tables(found)["findings"].cells()[0]
+    assert [row[1] for row in texts(tables(found)["findings.summary"])][:3] == ["not tested"] * 3
+    assert (matched[1].text, matched[2].text) == ("supported", "BLEU, de to fr: de-fr − baseline > −1")
+    assert matched[3].value == pytest.approx((0 + 10) / 2)
     assert texts(tables(found)["findings.baseline"])[1:] == [
         ["de-fr", "original.full", "0", "0", "2"],
         ["de-fr", "de-fr.full", "1", "1", "0"],
@@ -150,7 +152,7 @@ def paper_sized(tmp_path_factory):
         for model in models
         for task, each in metrics.items()
     ]
-    write_instructions(results, rows)
+    write_instructions(results, rows, [(("mrc", "es", "tgt"), "were written by <a_ `model`>")])
     (results / "neurons").mkdir()
     share = {
         "model": models[1],
@@ -190,6 +192,16 @@ def test_the_translation_preset_stands_beside_the_published_numbers(paper_sized)
     ]
     assert texts(bleu)[-1][:5] == ["wmt22", "direct-en-ja", "published", "21.8", "17.2"]
     assert "Kondo" in bleu.notes[0]
+
+
+def test_every_set_of_the_presets_is_the_one_that_its_published_numbers_belong_to():
+    paper, config = read_paper("kondo"), parse_study(preset("translation")).translation
+    assert config.test_sets == paper.setup.translation.test_sets
+    assert all(
+        list(sets) == list(config.test_sets) for way in paper.numbers.values() for sets in way.values()
+    )
+    tasks = parse_study(preset("instructions")).instructions.tasks
+    assert tasks["ls"].data == read_paper("enomoto").setup.instructions.tasks["ls"].data
 
 
 NONE = "published, not comparable"
@@ -266,7 +278,9 @@ def test_the_instruction_preset_is_comparable_only_with_the_authors_texts(paper_
 
 
 def test_the_instruction_tables_follow_the_papers_layout_and_marks(paper_sized):
-    found = tables(blocks(score_section, paper_sized, parse_study(preset("instructions"))))
+    section = blocks(score_section, paper_sized, parse_study(preset("instructions")))
+    assert Bullets(["tgt texts were written by <a_ `model`>: mrc (es)."]) in section
+    found = tables(section)
     assert [
         (row[2].text, row[3].text, row[3].bold, row[3].underline, row[3].star)
         for row in found["instructions.scores"].cells()[:3]

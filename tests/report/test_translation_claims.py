@@ -54,11 +54,11 @@ def test_planted_effects_are_supported_with_their_sizes():
     low, high = checks[0].difference[1:3]
     assert high - low == pytest.approx(2 * 1.96 * 10 * (2 / 2000) ** 0.5, rel=0.1)
     assert found["direction"].sentence == (
-        "In BLEU, the gain over original is +11.0 against +1.0 from de to fr"
-        " and +13.0 against +1.0 from fr to de."
+        "In BLEU (margin 1), the matching format's gain over original is +11.0 from de to fr (fr-de: +1.0)"
+        " and +13.0 from fr to de (de-fr: +1.0)."
     )
     assert found["mix"].sentence == (
-        "In BLEU, its gain over original is +7.0 from de to fr (de-fr: +11.0)"
+        "In BLEU (margin 1), its gain over original is +7.0 from de to fr (de-fr: +11.0)"
         " and +7.0 from fr to de (fr-de: +13.0)."
     )
     assert found["baseline"].outcome.deciding.difference.delta == pytest.approx(3)

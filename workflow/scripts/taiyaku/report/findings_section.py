@@ -115,8 +115,10 @@ def sections(run: FinishedRun) -> list[Section]:
     findings += judge(claims)
 
     blocks: list[Block] = [Note(text, warning=True) for text in _warnings(run)]
-    blocks += [tables.findings_table(findings), *map(Note, notes), *inner]
-    if any(finding.checks for finding in findings):
+    tested = any(finding.checks for finding in findings)
+    blocks += [tables.summary_table(findings), *([tables.findings_table(findings)] if tested else [])]
+    blocks += [*map(Note, notes), *inner]
+    if tested:
         method = [Bullets(list(_method(run, scores))), tables.checks_table(findings)]
         blocks.append(Section("How the verdicts are reached", method))
     return [Section("Findings", blocks)]

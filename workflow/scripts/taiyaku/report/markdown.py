@@ -13,6 +13,11 @@ def escape(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
+def plain(line: str) -> str:
+    """Return the text of a line whose only markup is `escape`'s and code spans."""
+    return re.sub(r"\\(.)|`", r"\1", line)
+
+
 def paragraph(text: str) -> str:
     return textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 

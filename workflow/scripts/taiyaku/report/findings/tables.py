@@ -32,16 +32,25 @@ def _condition(check: Check) -> str:
     return f"{check.metric}, {check.effect} {'>' if check.above else '<'} {bound}"
 
 
+def _verdict(finding: Finding) -> Cell:
+    return Cell(finding.verdict or "not tested", verdict=finding.verdict)
+
+
+def summary_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = [[each.claim, _verdict(each), each.sentence] for each in findings]
+    header = ["Claim", "Verdict", "On this run"]
+    return Table("findings.summary", "The papers' claims, tested on this run", header, lines, text_columns=3)
+
+
 def findings_table(findings: Sequence[Finding]) -> Table:
     lines: list[Line] = []
     for each in findings:
-        line: Line = [each.claim, Cell(each.verdict or "not tested", verdict=each.verdict), each.sentence]
         if each.outcome and each.p_adjusted is not None:
             deciding = each.outcome.deciding
-            line += [_condition(deciding), *_effect(deciding.difference), _p_value(each.p_adjusted)]
-        lines.append(line + [""] * (8 - len(line)))
-    header = ["Claim", "Verdict", "On this run", "Deciding check", *_EFFECT, "Adjusted p"]
-    return Table("findings", "The papers' claims, tested on this run", header, lines, text_columns=4)
+            tested = [*_effect(deciding.difference), _p_value(each.p_adjusted)]
+            lines.append([each.claim, _verdict(each), _condition(deciding), *tested])
+    header = ["Claim", "Verdict", "Deciding check", *_EFFECT, "Adjusted p"]
+    return Table("findings", "The effect that decides each verdict", header, lines, text_columns=3)
 
 
 def checks_table(findings: Sequence[Finding]) -> Table:
@@ -104,7 +113,7 @@ def _best(standing: Standing | None) -> Cell | str:
 def best_instruction_table(standings: Sequence[Standing]) -> Table:
     found = {(each.task, each.labels, each.language, each.model): each for each in standings}
     models = list(dict.fromkeys(each.model for each in standings))
-    places = list(dict.fromkeys(key[:3] for key in found))
+    places = sorted(dict.fromkeys(key[:3] for key in found), key=lambda place: place[:2])
     lines: list[Line] = [
         [*place, *(_best(found.get((*place, model))) for model in models)] for place in places
     ]

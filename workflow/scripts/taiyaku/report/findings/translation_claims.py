@@ -1,7 +1,7 @@
 """The claims of Kondo et al., as checks on a run. Every system is named by the config, never by its score."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from taiyaku.config.formats import ORIGINAL
@@ -51,7 +51,8 @@ def _system(name: str, tuning: str) -> str:
 class _Evidence:
     """Gathers one claim's checks, and its numbers in words."""
 
-    def __init__(self) -> None:
+    def __init__(self, margins: Mapping[str, float]) -> None:
+        self._margins = margins
         self._checks: list[Check] = []
         self._phrases: dict[str, list[str]] = defaultdict(list)
 
@@ -61,12 +62,16 @@ class _Evidence:
         self._checks.append(Check(where, metric_name(metric), side == ">", bound, tested, found.too_few))
 
     def say(self, metric: str, phrase: str) -> None:
-        self._phrases[metric_name(metric)].append(phrase)
+        self._phrases[metric].append(phrase)
 
     def claim(self, text: str, start: str, needs: str) -> Claim | Untested:
         if not self._checks:
             return Untested(text, needs)
-        words = {metric: f"In {metric}, {start} {listed(each)}" for metric, each in self._phrases.items()}
+        words = {
+            metric_name(metric): f"In {metric_name(metric)} (margin {self._margins[metric]:g}), {start} "
+            + listed(each)
+            for metric, each in self._phrases.items()
+        }
         return Claim(text, self._checks, all_of(self._checks), words)
 
 
@@ -87,7 +92,7 @@ class _Claims:
         return _Ground(direction, tunings, sets) if tunings and sets else None
 
     def direction(self) -> Claim | Untested:
-        evidence, directions = _Evidence(), self._config.directions
+        evidence, directions = _Evidence(self._margins), self._config.directions
         for way, back in (directions, directions[::-1]):
             own, opposite = self._first(way), self._first(back)
             if not (own and opposite and (ground := self._ground(way, ORIGINAL, own, opposite))):
@@ -99,15 +104,17 @@ class _Claims:
                 evidence.check(
                     ground, metric, f"gain of {own} − {FAR_MORE} × gain of {opposite}", surplus, ">", 0
                 )
-                evidence.say(metric, f"{signed(gain.points)} against {signed(other.points)} {ground.words}")
+                evidence.say(
+                    metric, f"{signed(gain.points)} {ground.words} ({opposite}: {signed(other.points)})"
+                )
         return evidence.claim(
             "Pairs joined in the direction of translation gain far more than pairs joined the other way",
-            "the gain over original is",
+            "the matching format's gain over original is",
             f"the formats {ORIGINAL}, {listed(directions)} under one tuning",
         )
 
     def monolingual(self) -> Claim | Untested:
-        evidence, name = _Evidence(), self._first() or "monolingual"
+        evidence, name = _Evidence(self._margins), self._first() or "monolingual"
         for way in self._config.directions:
             if ground := self._ground(way, ORIGINAL, name):
                 for metric, margin in self._margins.items():
@@ -128,7 +135,7 @@ class _Claims:
         return f" ({name}: {signed(same.gain(metric, name).points)})"
 
     def mixed(self, name: str) -> Claim | Untested:
-        evidence = _Evidence()
+        evidence = _Evidence(self._margins)
         grounds = [each for way in self._config.directions if (each := self._ground(way, ORIGINAL, name))]
         for ground in grounds if len(grounds) == 2 else []:
             for metric, margin in self._margins.items():
@@ -144,7 +151,7 @@ class _Claims:
         )
 
     def baseline_matched(self) -> Claim | Untested:
-        evidence, directions = _Evidence(), self._config.directions
+        evidence, directions = _Evidence(self._margins), self._config.directions
         for way in directions:
             for name in formats_joining(self._config, way) + formats_joining(self._config, *directions):
                 if ground := self._ground(way, BASELINE, name):
@@ -160,7 +167,7 @@ class _Claims:
         )
 
     def tuning_alone(self) -> Claim | Untested:
-        evidence, tunings = _Evidence(), self._config.finetune.tunings
+        evidence, tunings = _Evidence(self._margins), self._config.finetune.tunings
         # Tuning on the corpus itself (appendix A) is the harder case, which a joint mean would hide.
         kinds = {
             ORIGINAL: [tuning.name for tuning in tunings if not tuning.corpus_band],

@@ -87,7 +87,7 @@ def listed(items: Iterable[str], word: str = "and") -> str:
 
 
 def signed(points: float) -> str:
-    return f"{round(points, 1) + 0:+.1f}".replace("-", "−")
+    return f"{points:+.1f}".replace("-", "−") if round(points, 1) else "0.0"
 
 
 def _finding(claim: Claim, p_adjusted: float) -> Finding:
