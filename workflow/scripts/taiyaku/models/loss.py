@@ -56,6 +56,22 @@ def _returning(module: torch.nn.Module, output: Any) -> Iterator[None]:
             module.forward = own_forward
 
 
+@contextmanager
+def _touching_used_rows(embedding: Any) -> Iterator[None]:
+    """After a step's first pass, add to the embeddings' gradient only the rows of tokens that occur.
+
+    That spares a CPU from clearing a whole matrix. A GPU would add the rows in an order that varies.
+    """
+    if type(embedding) is not torch.nn.Embedding or type(embedding.weight) is not torch.nn.Parameter:
+        yield
+        return
+    sparse, embedding.sparse = embedding.sparse, embedding.weight.is_cpu and embedding.weight.grad is not None
+    try:
+        yield
+    finally:
+        embedding.sparse = sparse
+
+
 def _chunks(targets: torch.Tensor) -> list[slice]:
     size = TOKENS_PER_CHUNK[targets.device.type]
     return [slice(start, start + size) for start in range(0, len(targets), size)]
@@ -73,8 +89,10 @@ def _through_linear(
 
     torch's linear_cross_entropy does the same, but would add up 16-bit losses in 16 bits.
     """
-    trained = (each for each in (hidden, *layer.parameters()) if each.requires_grad and weight is not None)
-    gradients = {each: torch.zeros_like(each) for each in trained}
+    trained = [each for each in (hidden, *layer.parameters()) if each.requires_grad and weight is not None]
+    # A gradient that an earlier pass has left is added to where it lies. A sharded layer never has one.
+    new = {each: torch.zeros_like(each) for each in trained if not each.is_leaf or each.grad is None}
+    gradients = {each: each.grad for each in trained if each not in new} | new
     matrix, losses, chunks = layer.weight.to(dtype), [], _chunks(targets)
     logits_buffer = matrix.new_empty(len(targets[chunks[0]]), len(matrix))
     log_probabilities_buffer = torch.empty_like(logits_buffer, dtype=torch.float32)
@@ -100,7 +118,7 @@ def _through_linear(
             gradients[layer.weight].addmm_(errors.T, states, alpha=weight)
         elif layer.weight in gradients:
             gradients[layer.weight].add_(errors.T @ states, alpha=weight)
-    return torch.cat(losses), gradients
+    return torch.cat(losses), new
 
 
 def _through_model(
@@ -185,6 +203,7 @@ class _Pass:
                     first_run.enter_context(part.register_forward_hook(self._keep_output))
             first_run.enter_context(self.layer.register_forward_pre_hook(self._keep_hidden))
             first_run.enter_context(_returning(self.layer, stand_in))
+            first_run.enter_context(_touching_used_rows(self.model.get_input_embeddings()))
             return self.model(input_ids=self.inputs, use_cache=False)
 
 
@@ -204,6 +223,6 @@ def token_losses(
         torch.autocast(model.device.type, dtype=dtype, enabled=dtype != torch.float32),
     ):
         losses = _Pass(model, examples, indices).losses(dtype, weight)
-    if weight is not None:
+    if losses.requires_grad:
         losses.sum().backward()
     return losses.detach()
