@@ -48,6 +48,20 @@ def test_batches_give_what_generate_gives_one_prompt_at_a_time(architecture, bea
         assert decode(model, PROMPTS, STOPS, Decode(max_new_tokens=12, beams=beams), batch_size) == expected
 
 
+@pytest.mark.parametrize("beams", [1, 3])
+def test_a_closer_ends_an_output_as_a_stop_does_but_stays_in_it(beams):
+    model, settings = random_model("llama"), Decode(max_new_tokens=12, beams=beams)
+    stopped, closed = (
+        decode(model, PROMPTS, STOPS, settings),
+        decode(model, PROMPTS, [], settings, closers=STOPS),
+    )
+    assert not all(output.truncated for output in stopped)
+    for (tokens, truncated), output in zip(stopped, closed, strict=True):
+        assert output == (tokens + ([] if truncated else output.tokens[-1:]), truncated)
+        assert len(output.tokens) == len(tokens) + (not truncated)
+        assert truncated or output.tokens[-1] in STOPS
+
+
 @pytest.mark.parametrize(("beams", "penalty"), [(2, 1.0), (5, 1.0), (4, 1.5)])
 def test_beam_search_stops_early_and_penalises_as_generate_does(beams, penalty):
     model, stops = random_model("llama"), list(range(0, 320, 5))

@@ -16,7 +16,7 @@ from taiyaku.models.batching import length_batches
 from taiyaku.models.loading import Model, context_length
 from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
-from taiyaku.models.search import Search, grow
+from taiyaku.models.search import Beam, Search, grow
 
 # Prompt and output tokens whose keys and values a batch may hold.
 _TOKENS_PER_BATCH = 16_384
@@ -29,7 +29,7 @@ _LEAST_ROOM = 32
 
 class Output(NamedTuple):
     tokens: list[int]
-    """Without the token that ended it."""
+    """Without the stop that ended it."""
     truncated: bool
     """It ran into `max_new_tokens` or the end of the model's context."""
 
@@ -64,6 +64,12 @@ def _run_batch(
         logits = batch.extend([beam.parent for beam in beams], [beam.tokens[-1:] for beam in beams])[:, -1]
 
 
+def _output(search: Search, closers: Collection[int]) -> Output:
+    best = search.ended[0] if search.ended else Beam([])
+    closer = [best.stop] if best.stop is not None and best.stop in closers else []
+    return Output(best.tokens + closer, len(best.tokens) >= search.limit)
+
+
 @torch.inference_mode()
 def decode(
     model: Model,
@@ -74,6 +80,7 @@ def decode(
     seeds: Sequence[int] | None = None,
     label: str = "decode",
     repetition_penalty: float = 1.0,
+    closers: Collection[int] = (),
 ) -> list[Output]:
     """Continue each prompt up to a token in `stops`, and return the outputs in the order of the prompts.
 
@@ -81,6 +88,7 @@ def decode(
     `batch_size` counts prompts, each of which takes a row for every beam.
     A sample depends on `settings.seed`, the prompt, and the prompt's entry in `seeds`.
     `repetition_penalty` is that of Transformers, which covers the prompt's tokens too.
+    A token in `closers` also ends an output, but stays in it.
     """
     context = context_length(model)
     searches = [
@@ -92,7 +100,7 @@ def decode(
         )
         for row, seed in zip(prompts, seeds or [0] * len(prompts), strict=True)
     ]
-    step = partial(grow, stops=stops, settings=settings, penalty=repetition_penalty)
+    step = partial(grow, stops={*stops, *closers}, settings=settings, penalty=repetition_penalty)
     tokens = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
     budget = max(1, tokens // settings.beams)
     waiting = [search for search in searches if search.limit > 0]
@@ -105,5 +113,4 @@ def decode(
                 for ended in _run_batch(model, batch, step, stragglers, None if batch_size else budget):
                     bar.update(ended)
             waiting = [search for search in waiting if search.live]
-    written = [search.ended[0].tokens if search.ended else [] for search in searches]
-    return [Output(row, len(row) >= search.limit) for row, search in zip(written, searches, strict=True)]
+    return [_output(search, closers) for search in searches]

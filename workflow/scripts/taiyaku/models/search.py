@@ -18,6 +18,8 @@ class Beam(NamedTuple):
     """In beam search, the sum of the tokens' log-probabilities; once the beam has ended, their mean."""
     parent: int = 0
     """The row of the last step's logits that it continues."""
+    stop: int | None = None
+    """The token that ended it, which is not among its tokens."""
 
 
 @dataclass(eq=False)
@@ -68,8 +70,7 @@ def _choose(logits: torch.Tensor, searches: Sequence[Search], settings: Decode) 
 
 def _grow_single(search: Search, row: int, token: int, stops: Collection[int]) -> None:
     (beam,) = search.live
-    if token not in stops:
-        beam = Beam([*beam.tokens, token], parent=row)
+    beam = beam._replace(stop=token) if token in stops else Beam([*beam.tokens, token], parent=row)
     over = token in stops or len(beam.tokens) == search.limit
     search.live, search.ended = ([], [beam]) if over else ([beam], [])
 
@@ -95,7 +96,10 @@ def _grow_beams(
             if len(search.live) == width:
                 break
         elif rank < width:
-            search.ended.append(Beam(written if token in stops else [*written, token], score / length))
+            stop = token if token in stops else None
+            search.ended.append(
+                Beam([*written, token] if stop is None else written, score / length, stop=stop)
+            )
     search.ended = sorted(search.ended, key=lambda beam: -beam.score)[:width]
     if search.live and len(search.ended) == width and search.live[0].score / length <= search.ended[-1].score:
         search.live = []

@@ -45,7 +45,7 @@ def solved_examples(template: str, shots: Sequence[Pair]) -> str:
 
 def line_ends(tokenizer: Tokenizer, vocabulary: int) -> set[int]:
     """A model that was not tuned goes on to the next example, so a line break has to end its answer."""
-    return {token for token in range(vocabulary) if tokenizer.decode([token]).lstrip(" ").startswith("\n")}
+    return {token for token in range(vocabulary) if "\n" in tokenizer.decode([token])}
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -70,12 +70,15 @@ def run(settings: StageSettings, job: Job) -> Facts:
             f"translation.untuned.shots: {len(shots)} examples take {taken} tokens, "
             f"over half of the model's context of {context}; ask for fewer"
         )
-    stops = tokenizer.stops | line_ends(tokenizer, network.config.get_text_config().vocab_size)
-    outputs = decode(network, prompts, stops, settings.decode, job.micro_batch, label=job.label)
+    # Such a token may also hold the answer's last characters, as ".\n" does.
+    closers = line_ends(tokenizer, network.config.get_text_config().vocab_size) - set(tokenizer.stops)
+    outputs = decode(
+        network, prompts, tokenizer.stops, settings.decode, job.micro_batch, label=job.label, closers=closers
+    )
     translations = [Translation("", "", False)] * len(pairs)
     for index, output in zip(filled, outputs, strict=True):
         raw = tokenizer.decode(output.tokens)
-        translations[index] = Translation(raw, extract_answer(raw), output.truncated and "\n" not in raw)
+        translations[index] = Translation(raw, extract_answer(raw), output.truncated)
     return write_segments(pairs, translations, job.out) | {
         "shots": [pair[:2] for pair in shots],
         "precision": str(network.dtype).removeprefix("torch."),
