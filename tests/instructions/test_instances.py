@@ -279,6 +279,7 @@ def test_a_sample_follows_its_seed_and_a_larger_one_holds_a_smaller(tmp_path):
         (" VERY\u00a0 good ", "very good"),
         ("1.0", "01"),
         ("+1", "01"),
+        ("1.000E+01", "10"),
         ("−1,0", "-1"),
         ("0,50", "0.5"),
         ("TRUE", "true"),

@@ -48,7 +48,8 @@ def first_answer(accepted: Sequence[str]) -> str:
 def _loose(label: str) -> str | Decimal:
     """Undo what people, spreadsheets and data frames do to a label: case, width, spaces, 1.0 or 01 for 1."""
     text = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("−", "-").split())
-    return Decimal(text.replace(",", ".")) if re.fullmatch(r"[+-]?[0-9]+([.,][0-9]+)?", text) else text
+    is_number = re.fullmatch(r"[+-]?[0-9]+([.,][0-9]+)?(e[+-][0-9]{2})?", text)
+    return Decimal(text.replace(",", ".")) if is_number else text
 
 
 def known_label(cell: str, known: Sequence[str]) -> str | None:
