@@ -65,6 +65,30 @@ rule identify_neurons:
         command("identify_neurons", "--counts {input:q}")
 
 
+rule ablate_neurons:
+    """Measure one model's loss on held-out text with neurons switched off. The store keeps each text apart."""
+    input:
+        model=lambda wildcards: NEURONS.models[wildcards.model],
+        base=lambda wildcards: NEURONS.bases[wildcards.model],
+        neurons=NEURONS.folder + "/identified/{model}",
+        texts=NEURONS.texts(),
+    output:
+        directory(NEURONS.folder + "/losses/{model,[^/]+}"),
+    log:
+        RESULTS + "/logs/ablate_neurons/{model}.log",
+    benchmark:
+        RESULTS + "/benchmarks/ablate_neurons/{model}.tsv"
+    threads: MODEL_THREADS
+    resources:
+        **MODEL_RESOURCES,
+        mem_mb=8000,
+    params:
+        settings=lambda _: NEURONS.ablate(),
+        code=code("ablate_neurons"),
+    shell:
+        command("ablate_neurons", "--model {input.model:q} --neurons {input.neurons:q} --each-text {input.texts:q}")
+
+
 rule dump_neurons:
     """Store one model's active neurons at the last prompt token. The store keeps each language apart."""
     input:
@@ -94,12 +118,13 @@ rule dump_neurons:
 
 
 rule analyse_neurons:
-    """Tabulate the neurons per layer, the held-out check, the four patterns and P(l), and test P(l)."""
+    """Tabulate each model's neurons, and test what instructions and switching them off change."""
     input:
         counts=expand(NEURONS.folder + "/counts/{model}", model=NEURONS.models),
         neurons=expand(NEURONS.folder + "/identified/{model}", model=NEURONS.models),
         dumps=NEURONS.dumps(),
         instances=NEURONS.instances(),
+        losses=NEURONS.losses(),
     output:
         directory(NEURONS.folder + "/analysed"),
         tables=expand(
@@ -119,12 +144,12 @@ rule analyse_neurons:
     shell:
         command(
             "analyse_neurons",
-            "--counts {input.counts:q} --neurons {input.neurons:q} --dumps {input.dumps:q} --instances {input.instances:q} --publish {output.tables:q}",
+            "--counts {input.counts:q} --neurons {input.neurons:q} --dumps {input.dumps:q} --instances {input.instances:q} --losses {input.losses:q} --publish {output.tables:q}",
         )
 
 
 rule neuron_figures:
-    """Draw the paper's figures 2 and 3, and write its table 4 with what was not run."""
+    """Draw the figures, and write the tables with what was not run."""
     input:
         NEURONS.folder + "/analysed",
     output:

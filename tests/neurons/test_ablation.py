@@ -94,6 +94,14 @@ def test_without_a_bos_the_first_token_is_given_and_a_lone_one_is_left_out(tmp_p
     assert ablation_rows({"en": Losses(nothing.tokens, nothing.losses(None), {})}, [], SETTINGS) == []
 
 
+def test_bfloat16_gives_about_the_same_losses(tiny_model, tokenizer):
+    found = []
+    for model in tiny_model("llama"), tiny_model("llama").bfloat16():
+        with switched_off(model, MASK):
+            found.append(Sentences(model, tokenizer, TEXTS).losses(None))
+    np.testing.assert_allclose(*found, rtol=0.01)
+
+
 def test_a_broken_model_is_refused(tiny_model, tokenizer):
     model = tiny_model("llama")
     model.model.norm.weight.data[0] = math.nan

@@ -6,6 +6,8 @@ from taiyaku.config.job import FORMAT_VERSION, RECORD, Job
 from taiyaku.neurons import analyse
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, write_counts, write_neurons
 from taiyaku.report import neuron_figures
+from taiyaku.report.neuron_plots import language_neurons_figure
+from taiyaku.report.neuron_section import read_analysed
 from taiyaku.stats.tables import read_table
 
 MODEL = "models/$a_b^$"
@@ -53,8 +55,6 @@ def test_the_held_out_table_reads_held_out_text_and_keeps_a_language_without_neu
     assert "| de   |   - | **75.0** |" in table
     assert "No neuron belongs to en" in table
 
-    figure = neuron_figures.language_neurons_figure(
-        MODEL, read_table(folders["analysed"] / "language_neurons.tsv")
-    )
+    figure = language_neurons_figure(*read_analysed(folders["analysed"], page.stems))
     drawn = {axes.get_title(): [bar.get_height() for bar in axes.patches] for axes in figure.axes}
     assert drawn == {"en (0 in all)": [0, 0], "de (2 in all)": [1, 1]}

@@ -55,9 +55,13 @@ def test_without_instructions_it_does_what_it_can_and_says_so(runs):
 
 def test_a_new_language_or_model_is_the_only_new_work(runs):
     folder, first = runs
-    assert {stage: len(keys) for stage, keys in first["store"].items()} == {"count_neurons": 2}
+    assert {stage: len(keys) for stage, keys in first["store"].items()} == {
+        "count_neurons": 2,
+        "ablate_neurons": 2,
+    }
     assert {stage: len(keys) for stage, keys in stored(folder).items()} == {
         "count_neurons": 6,
+        "ablate_neurons": 2 + 6,
         "dump_neurons": 4,
     }
     (log,) = folder.glob("results/test/logs/count_neurons/llama-*.log")
@@ -71,10 +75,11 @@ def test_a_new_language_or_model_is_the_only_new_work(runs):
     ending = {"analyse_neurons": 1, "neuron_figures": 1, "neurons": 1}
     assert planned(folder, study(models, languages), "neurons") == {}
     assert planned(folder, study(models, languages, {"share": 0.1}), "neurons") == ending | {
-        "identify_neurons": 2
+        "identify_neurons": 2,
+        "ablate_neurons": 2,
     }
     assert planned(folder, study([*models, "org/third"], languages), "neurons") == ending | dict.fromkeys(
-        ["fetch_model", "count_neurons", "identify_neurons", "dump_neurons"], 1
+        ["fetch_model", "count_neurons", "identify_neurons", "ablate_neurons", "dump_neurons"], 1
     )
 
 
@@ -103,12 +108,21 @@ def test_the_tables_follow_from_the_dumps_as_the_manual_loads_them(runs, monkeyp
     np.testing.assert_allclose(sum(patterns.values()), 44)
     assert len(rows("language_activation.tsv")) == 2 * 2 * 3
     assert len(rows("held_out.tsv")) == 3 * 3
+    assert len(rows("ablation.tsv")) == 3 * (1 + 3 * 3)
+
+    (english,) = rows("language_activation.tsv", instruction="en", language="de", neuron_language="de")
+    (test,) = rows("comparisons.tsv", language="de", neuron_language="de")
+    assert float(test["delta"]) == pytest.approx(loaded["share"] - float(english["share"]))
 
 
-def test_each_model_has_both_figures_in_both_formats(runs):
+def test_each_model_has_its_figures_in_both_formats(runs):
     folder, _ = runs
     for suffix, start in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
         paths = sorted((folder / RESULTS / "figures").glob(f"*.{suffix}"))
         names = [re.sub(r"-\w+", "", path.stem) for path in paths]
-        assert names == ["llama.language_neurons", "llama.patterns", "neox.language_neurons", "neox.patterns"]
+        assert names == [
+            f"{model}.{name}"
+            for model in ("llama", "neox")
+            for name in ("ablation", "language_neurons", "patterns")
+        ]
         assert all(path.read_bytes().startswith(start) for path in paths)

@@ -8,18 +8,13 @@ import numpy as np
 import torch
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.batching import length_batches
 from taiyaku.models.examples import Examples
 from taiyaku.models.loading import Model, context_length
 from taiyaku.models.loss import token_losses
 from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.neurons.activations import pieces
+from taiyaku.neurons.activations import batches, pieces
 from taiyaku.neurons.hooks import hooked
 from taiyaku.stats.bootstrap import Array
-
-# Fewer than for counting, since each token has a logit for the whole vocabulary.
-_TOKENS_PER_BATCH = 2048
-_TOKENS_PER_CPU_BATCH = 512
 
 
 def random_like(mask: Array, language: str) -> Array:
@@ -60,10 +55,9 @@ class Sentences:
     @torch.inference_mode()
     def losses(self, batch_size: int | None, advance: Callable[[int], object] = int) -> Array:
         """Return each sentence's summed loss in nats. `advance` hears of each batch's tokens."""
-        budget = _TOKENS_PER_CPU_BATCH if self._model.device.type == "cpu" else _TOKENS_PER_BATCH
         sums = np.zeros(len(self.tokens))
-        for batch in length_batches(self._predicted.tolist(), batch_size, budget):
-            losses = token_losses(self._model, self._pieces, batch).cpu().numpy()
+        for batch in batches(self._model, self._predicted.tolist(), batch_size):
+            losses = token_losses(self._model, self._pieces, batch, self._model.dtype).cpu().numpy()
             np.add.at(sums, np.repeat(self._sentence[batch], self._predicted[batch]), losses)
             advance(len(losses))
         if not np.isfinite(sums).all():

@@ -46,13 +46,17 @@ def _read_batch(model: Model, rows: Sequences, reduce: Reduction) -> Array:
     return torch.stack(kept).cpu().numpy()
 
 
+def batches(model: Model, lengths: Sequence[int], batch_size: int | None) -> Iterator[list[int]]:
+    budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
+    return length_batches(lengths, batch_size, budget)
+
+
 def _read(
     model: Model, sequences: Sequences, batch_size: int | None, reduce: Reduction
 ) -> Iterator[tuple[list[int], Array]]:
     if not sequences or not all(sequences):
         raise ValueError("activations need at least one sequence, and a token in each")
-    budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
-    for batch in length_batches([len(row) for row in sequences], batch_size, budget):
+    for batch in batches(model, [len(row) for row in sequences], batch_size):
         yield batch, _read_batch(model, [sequences[index] for index in batch], reduce)
 
 

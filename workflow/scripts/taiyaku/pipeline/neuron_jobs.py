@@ -65,11 +65,10 @@ class NeuronJobs:
         instructions: InstructionJobs | None,
         results: str,
         fetches: Fetches,
-        statistics: Statistics | None = None,
-        translation: TranslationJobs | None = None,
+        statistics: Statistics,
+        translation: TranslationJobs | None,
     ) -> None:
-        self._config, self._translation = config, translation
-        self._statistics = statistics or Statistics()
+        self._config, self._statistics, self._translation = config, statistics, translation
         self.folder = f"{results}/neurons"
         self.models: dict[str, str] = {}
         """The folder of each model, by wildcard."""

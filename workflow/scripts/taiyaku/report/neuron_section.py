@@ -1,0 +1,138 @@
+"""The neuron analysis as blocks, for the report and for table.md alike."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from taiyaku.config.base import Settings
+from taiyaku.config.job import read_record
+from taiyaku.config.neurons import in_translation
+from taiyaku.report import neuron_plots as plots
+from taiyaku.report import neuron_table as tables
+from taiyaku.report.blocks import Block, Bullets, Figure, FinishedRun, Paragraph, Section, Table
+from taiyaku.report.neuron_table import Analysed
+from taiyaku.stats.tables import read_table
+
+_SIDE_BY_SIDE = "neurons.translation_models"
+
+
+class Notes(Settings):
+    """What only the config knows."""
+
+    stems: dict[str, str]
+    """How the names of each model's figures start."""
+    texts: list[str]
+    """Where the language text came from."""
+    not_run: list[str]
+    """What was left out, and why."""
+
+
+def read_analysed(folder: Path, stems: Mapping[str, str]) -> list[Analysed]:
+    rows = {path.stem: read_table(path) for path in folder.glob("*.tsv")}
+    models = []
+    for facts in read_record(folder)["facts"]["models"]:
+        model = facts["model"]
+        own = {name: [row for row in each if row["model"] == model] for name, each in rows.items()}
+        models.append(Analysed(model, stems[model], facts, own))
+    return models
+
+
+def _selection(analysed: Analysed) -> Iterator[Block]:
+    lape = analysed.facts["lape"]
+    yield Paragraph(
+        f"LAPE selected {lape['selected']:,} of {lape['layers'] * lape['width']:,} neurons, from the"
+        f" {lape['ranked']:,} that are active on over {lape['activity_threshold']:.1%} of some language's"
+        " tokens. Each belongs to the languages in which it is active on over"
+        f" {lape['language_threshold']:.1%}."
+    )
+    yield tables.selection_table(analysed)
+    yield Figure(
+        analysed.name("language_neurons"),
+        "Language-specific neurons in each layer.",
+        "A bar chart for each language, of its number of neurons by layer.",
+        plots.language_neurons_figure(analysed),
+    )
+
+
+def _held_out(analysed: Analysed) -> Iterator[Block]:
+    if analysed.rows["held_out"]:
+        yield tables.held_out_table(analysed)
+
+
+def _ablation(analysed: Analysed) -> Iterator[Block]:
+    if analysed.rows["ablation"] and any(analysed.neurons.values()):
+        yield tables.own_language_table(analysed.name("own_language"), [analysed])
+        yield tables.ablation_table(analysed)
+        yield Figure(
+            analysed.name("ablation"),
+            "The factor by which perplexity grows, with 95% intervals over sentences. Each random set is one"
+            " draw, with as many neurons in each layer as the language has.",
+            "For each language's neurons, the factor for every text, beside that of a random set.",
+            plots.ablation_figure(analysed),
+        )
+
+
+def _last_token(analysed: Analysed) -> Iterator[Block]:
+    if analysed.rows["patterns"]:
+        yield tables.pattern_table(analysed)
+        yield Figure(
+            analysed.name("patterns"),
+            "Neurons that are active under both instructions, under neither, or under one alone.",
+            "A line chart for each language, of the number of neurons in each of four patterns by layer.",
+            plots.patterns_figure(analysed),
+        )
+        yield tables.activation_table(analysed)
+    if analysed.rows["comparisons"]:
+        yield tables.comparison_table(analysed)
+
+
+def _model_section(analysed: Analysed, folded: bool) -> Section:
+    parts = {
+        "Language-specific neurons": _selection,
+        "Held-out text": _held_out,
+        "Switching neurons off": _ablation,
+        "The last token of the prompt": _last_token,
+    }
+    sections = []
+    for title, part in parts.items():
+        blocks = [
+            replace(block, folded=folded) if isinstance(block, Table | Figure) else block
+            for block in part(analysed)
+        ]
+        sections += [Section(title, blocks)] if blocks else []
+    return Section(analysed.model, sections)
+
+
+def _side_by_side(models: Sequence[Analysed]) -> Section:
+    blocks: list[Block] = [tables.side_by_side_table(_SIDE_BY_SIDE, models)]
+    if models[0].rows["ablation"]:
+        blocks.append(tables.own_language_table(f"{_SIDE_BY_SIDE}.ablation", models))
+    figure = Figure(
+        _SIDE_BY_SIDE,
+        "What training does to each language's neurons. Lines are 95% intervals over sentences.",
+        "For each language and model: its neurons by layer, and the other columns of the tables above.",
+        plots.side_by_side_figure(models),
+    )
+    return Section("The translation study's models", [*blocks, figure])
+
+
+def neuron_section(analysed: Path, notes: Notes) -> Section:
+    """Call this inside `figure_style()`."""
+    models = read_analysed(analysed, notes.stems)
+    related = [each for each in models if in_translation(each.model)]
+    compared = len(related) > 1
+    blocks: list[Block] = [Paragraph("Language text:"), Bullets(notes.texts)]
+    if compared:
+        blocks.append(_side_by_side(related))
+    blocks += [_model_section(each, folded=compared and each in related) for each in models]
+    if notes.not_run:
+        blocks.append(Section("Not run", [Bullets(notes.not_run)]))
+    return Section("Neuron analysis", blocks)
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    if not run.study.neurons:
+        return []
+    folder = run.results / "neurons"
+    notes = Notes.model_validate(read_record(folder / "figures")["settings"])
+    return [neuron_section(folder / "analysed", notes)]
