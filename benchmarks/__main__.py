@@ -1,6 +1,5 @@
 """Time each stage beside the tool that its users would otherwise pick. docs/performance.md has the method."""
 
-import argparse
 import importlib
 import os
 import sys
@@ -9,31 +8,17 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.arguments import positive, timing_parser
 from taiyaku.config.errors import UserError
 
 STAGES = ("finetune", "decode", "embed", "compare", "pretrain", "neurons")
 ON_REQUEST = ("startup",)
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
-    return int(text)
-
-
-def _parser() -> argparse.ArgumentParser:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the TSV to write")
-    parser.add_argument("--stages", nargs="+", choices=(*STAGES, *ON_REQUEST), default=STAGES)
-    parser.add_argument("--repeats", type=_positive, default=3, help="rounds of every side (default: 3)")
-    parser.add_argument("--threads", type=_positive, default=cores, help="for every side (default: all)")
-    parser.add_argument("--tiny", action="store_true", help="only check that the benchmarks work")
-    return parser
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    parser = timing_parser("python -m benchmarks", __doc__, STAGES, ON_REQUEST)
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    parser.add_argument("--threads", type=positive, default=cores, help="for every side (default: all)")
     options = parser.parse_args(arguments)
     # Libraries read these when they are imported, and child processes inherit them.
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
@@ -43,10 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     from benchmarks.harness import Disagreement, Row, Setup, measure, write_table
 
     rows: list[Row] = []
-    try:
-        write_table(rows, options.out)
-    except OSError as error:
-        parser.error(f"cannot write {options.out}: {error.strerror}")
+    write_table(rows, options.out)
     failed = False
     for stage in dict.fromkeys(options.stages):
         start = time.monotonic()

@@ -52,11 +52,6 @@ class Work:
     stops: Collection[int]
     max_new_tokens: int
 
-    def generation_config(self) -> transformers.GenerationConfig:
-        return transformers.GenerationConfig(
-            do_sample=False, max_new_tokens=self.max_new_tokens, eos_token_id=list(self.stops), pad_token_id=0
-        )
-
     def until_stop(self, tokens: list[int]) -> list[int]:
         return tokens[: next((place for place, token in enumerate(tokens) if token in self.stops), None)]
 
@@ -70,8 +65,9 @@ def generate(work: Work, by_length: bool = False, batch_size: int = PEER_BATCH, 
     order = list(range(len(work.prompts)))
     if by_length:
         order.sort(key=lambda index: -len(work.prompts[index]))
-    config = work.generation_config()
-    config.update(**options)
+    config = transformers.GenerationConfig(
+        max_new_tokens=work.max_new_tokens, eos_token_id=list(work.stops), pad_token_id=0, **options
+    )
     pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True, padding_side="left")
     outputs: dict[int, list[int]] = {}
     for start in range(0, len(order), batch_size):
@@ -83,14 +79,7 @@ def generate(work: Work, by_length: bool = False, batch_size: int = PEER_BATCH, 
     return [outputs[index] for index in range(len(order))]
 
 
-def continuous_batching(work: Work, **options: object) -> Outputs:
-    results = work.model.generate_batch(
-        list(work.prompts), work.generation_config(), transformers.ContinuousBatchingConfig(**options)
-    )
-    by_prompt = {tuple(result.prompt_ids): result.generated_tokens for result in results.values()}
-    return [work.until_stop(by_prompt[tuple(prompt)]) for prompt in work.prompts]
-
-
+# `generate_batch`, the library's continuous batching, fails on GPT-NeoX in Transformers 5.27.
 PEERS: dict[str, Callable[[Work], Outputs]] = {
     f"generate, batches of {PEER_BATCH} in file order": generate,
     f"generate, batches of {PEER_BATCH} sorted by length": partial(generate, by_length=True),

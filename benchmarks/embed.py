@@ -16,7 +16,7 @@ from taiyaku.models.fetch import locate_model
 from taiyaku.translation.embed import score_pairs
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-PAIRS = 400
+PAIRS = 600
 BEST_BATCH = 16
 
 
@@ -24,10 +24,16 @@ def _ours(encoder: Encoder, pairs: Sequence[Pair]) -> np.ndarray:
     return score_pairs(encoder, iter(pairs), len(pairs), None, "embed")
 
 
-def _encode(model: SentenceTransformer, pairs: Sequence[Pair], **options: int) -> np.ndarray:
-    """Encode each side in a call of its own: it sorts by characters, which compare only within a script."""
+def _one_call(model: SentenceTransformer, pairs: Sequence[Pair]) -> np.ndarray:
+    vectors = model.encode([text for pair in pairs for text in pair[:2]], normalize_embeddings=True)
+    return (vectors[0::2] * vectors[1::2]).sum(axis=1)
+
+
+def _by_language(model: SentenceTransformer, pairs: Sequence[Pair]) -> np.ndarray:
+    """It sorts by characters, which predict tokens only within a script, so this way it pads less."""
     first, second = (
-        model.encode([pair[side] for pair in pairs], normalize_embeddings=True, **options) for side in (0, 1)
+        model.encode([pair[side] for pair in pairs], batch_size=BEST_BATCH, normalize_embeddings=True)
+        for side in (0, 1)
     )
     return (first * second).sum(axis=1)
 
@@ -40,14 +46,16 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         folder, pairs = locate_model(MODEL)[0], spread(named_pairs("wmt22"), PAIRS)
     encoder, model = Encoder(folder, "auto"), SentenceTransformer(str(folder)).float()
     _ours(encoder, pairs[:4])
-    _encode(model, pairs[:4])
+    _one_call(model, pairs[:4])
     yield Comparison(
         work=f"{len(pairs)} pairs",
         ours=partial(timed, partial(_ours, encoder, pairs)),
         peers={
-            "SentenceTransformer.encode, defaults": partial(timed, partial(_encode, model, pairs)),
-            f"SentenceTransformer.encode, batches of {BEST_BATCH}": partial(
-                timed, partial(_encode, model, pairs, batch_size=BEST_BATCH)
+            "SentenceTransformer.encode, defaults, one call": partial(
+                timed, partial(_one_call, model, pairs)
+            ),
+            f"SentenceTransformer.encode, a call for each language, batches of {BEST_BATCH}": partial(
+                timed, partial(_by_language, model, pairs)
             ),
         },
         check=partial(require_close, "cosines", tolerance=1e-4),

@@ -83,17 +83,18 @@ class Row(NamedTuple):
     rounds: int
     our_seconds: float
     peer_seconds: float
-    cpu_ratio: float
+    cpu_ratio: float | None
     our_peak_mb: int | None
     peer_peak_mb: int | None
     work: str
     agreement: str
 
     def __str__(self) -> str:
-        memory = f", {self.our_peak_mb} MB against {self.peer_peak_mb} MB" if self.our_peak_mb else ""
+        peaks = " against ".join(f"{peak} MB" for peak in (self.our_peak_mb, self.peer_peak_mb) if peak)
+        memory = f", {peaks}" if peaks else ""
+        cpu = f"; {self.cpu_ratio:.2f}x in CPU time" if self.cpu_ratio else ""
         return (
-            f"{self.stage}: {self.ratio:.2f}x ({self.lowest:.2f} to {self.highest:.2f}; "
-            f"{self.cpu_ratio:.2f}x in CPU time) {self.peer}\n"
+            f"{self.stage}: {self.ratio:.2f}x ({self.lowest:.2f} to {self.highest:.2f}{cpu}) {self.peer}\n"
             f"    {self.work}: {self.our_seconds:.1f} s against {self.peer_seconds:.1f} s{memory}; "
             f"{self.agreement}"
         )
@@ -104,12 +105,19 @@ def _cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
+class Stopwatch:
+    def __init__(self) -> None:
+        gc.collect()
+        self._start, self._cpu_start = time.perf_counter(), _cpu_seconds()
+
+    def stop(self, result: Any = None) -> Timed:
+        return Timed(result, time.perf_counter() - self._start, _cpu_seconds() - self._cpu_start)
+
+
 def timed(work: Callable[[], Any]) -> Timed:
     """Time the work. On a GPU, it must wait for its kernels, as it does by bringing a result to the host."""
-    gc.collect()
-    start, cpu_start = time.perf_counter(), _cpu_seconds()
-    result = work()
-    return Timed(result, time.perf_counter() - start, _cpu_seconds() - cpu_start)
+    watch = Stopwatch()
+    return watch.stop(work())
 
 
 def _peak_resident_bytes() -> int:

@@ -1,7 +1,7 @@
 import pytest
-from benchmarks.harness import Disagreement, Setup, measure
 
 from benchmarks import compare, decode, embed, neurons, startup
+from benchmarks.harness import Disagreement, Setup, measure
 from tiny import random_model
 
 
