@@ -37,11 +37,13 @@ if RUN.translation:
     include: "rules/corpus.smk"
     include: "rules/training.smk"
     include: "rules/evaluation.smk"
+    include: "rules/cards.smk"
 
     rule translation:
         """The translation study alone."""
         input:
             RUN.tables("translation"),
+            RUN.details(),
 
 
 if RUN.instructions:

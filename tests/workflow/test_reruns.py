@@ -14,7 +14,7 @@ from taiyaku.stats.tables import read_table
 from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
 from workflows import ROOT, planned, snakemake, taiyaku
 
-TABLE = {"translation_table": 1}
+TABLE = {"translation_table": 1, "model_cards": 1, "report": 1}
 SCORING = TABLE | {"compare": 1}
 DECODING = SCORING | {"translate": 4, "measure": 4}
 TUNING = DECODING | {"finetune": 4}
@@ -31,7 +31,7 @@ def new_work(folder, config, *arguments, **options):
     """Run for real, and return the stage of each entry that the store gained."""
     store = folder / "results/mine/store"
     before = dict(entries(store))
-    snakemake(folder, config, *arguments, **options)
+    snakemake(folder, config, *(arguments or ["translation"]), **options)
     return sorted(recipe["stage"] for entry, recipe in entries(store) if entry not in before)
 
 
@@ -72,7 +72,7 @@ def test_nothing_reruns_for_what_changes_no_result(moved, code):
     ("config", "jobs"),
     [
         (STUDY, {}),
-        (changed(filter={"min": 0.1}), PRETRAINING | {"select_pairs": 1, "tokenise": 1}),
+        (changed(filter={"min": 0.1}), PRETRAINING | {"select_pairs": 1, "tokenise": 1, "overlap": 1}),
         (changed(finetune={"epochs": 1}), TUNING),
         (changed(finetune={"lora": {"rank": 2}}), TWO_SYSTEMS),
         (changed(decode={"max_new_tokens": 3}), DECODING),
@@ -91,7 +91,7 @@ def test_a_setting_reruns_its_stage_and_what_follows_with_or_without_snakemakes_
 @pytest.mark.parametrize(
     ("name", "jobs"),
     [
-        ("it's $clean.tsv", TUNING | {"import_pairs": 1, "sft_pairs": 2}),
+        ("it's $clean.tsv", TUNING | {"import_pairs": 1, "sft_pairs": 2, "overlap": 1}),
         ("my model/notes.txt", TUNING | {"fetch_model": 1, "tokenise": 1, "pack": 1, "pretrain": 1}),
     ],
 )
@@ -108,6 +108,7 @@ def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, na
     ("module", "jobs"),
     [
         ("report/markdown.py", TABLE),
+        ("report/page.py", {"report": 1}),
         ("translation/metrics.py", SCORING | {"measure": 4}),
         ("models/decoder.py", DECODING),
         ("models/loss.py", TUNING | {"pretrain": 1}),
@@ -136,7 +137,7 @@ def test_a_deleted_intermediate_reruns_nothing_and_hides_no_change(moved):
 
 def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_other_be_freed(finished, moved):
     other = changed(ONE_SYSTEM, finetune={"epochs": 1})
-    assert new_work(moved, other) == ["finetune", "translate", "translate"]
+    assert new_work(moved, other) == ["finetune", *["translate"] * 4]
     assert (moved / WEIGHTS).read_bytes() != (finished / WEIGHTS).read_bytes()
 
     planned(moved, changed(ONE_SYSTEM, decode={"max_new_tokens": 3}))
@@ -147,14 +148,13 @@ def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_othe
     listing = taiyaku("store", "list", moved / "results/mine").stdout
     assert re.findall(r"(\w+) +unused +$", listing.replace("\n", " \n"), re.MULTILINE) == [
         "finetune",
-        "translate",
-        "translate",
+        *["translate"] * 4,
     ]
     used = re.search(r"^(\w{8}) .*pretrain +in use +translation/pretrained/en-de$", listing, re.MULTILINE)[1]
     assert "is in use" in taiyaku("store", "free", moved / "results/mine", used, "--yes").stderr
     assert taiyaku("store", "free", moved / "results/mine", stdin="n\n").returncode == 1
-    assert "Deleted 3 entries" in taiyaku("store", "free", moved / "results/mine", stdin="y\n").stdout
-    assert planned(moved, STUDY) == SCORING
+    assert "Deleted 5 entries" in taiyaku("store", "free", moved / "results/mine", stdin="y\n").stdout
+    assert planned(moved, STUDY) == SCORING | {"overlap": 1}
     planned(moved, other)
     assert plan(moved)["finetune"] == (1, 0, 0)
 
@@ -177,6 +177,15 @@ def test_a_new_test_set_is_decoded_and_nothing_else_loads_a_model(moved):
     planned(moved, config)
     assert [plan(moved)[rule] for rule in ("pretrain", "translate")] == [(0, 0, 1), (0, 0, 1)]
     assert new_work(moved, config) == ["translate", "translate"]
+
+
+def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
+    config = changed(ONE_SYSTEM, untuned={"shots": 0})
+    assert new_work(moved, config, "all") == ["translate_untuned"] * 4
+    rows = read_table(moved / "results/mine/translation/comparisons.tsv")
+    assert {(row["test_set"], row["system"], row["versus"]) for row in rows} == {
+        ("held", "en-de.full", "untuned.0-shot")
+    }
 
 
 @pytest.mark.parametrize(("seen", "data"), [("filtered", "corpus"), ("sft/full/train", "SFT data")])

@@ -13,6 +13,9 @@ ROWS_DIGEST = ".rows.sha256"
 """It stands for the Parquet shards beside it, whose bytes name the version of pyarrow that wrote them."""
 SIMILARITIES = "similarities.json"
 """It describes the band that chose the pairs beside it. Another band that keeps them must retrain nothing."""
+NOTES = "taiyaku.json"
+MODEL_CARD = "README.md"
+"""In a folder with `NOTES` it holds scores, which come later than the work that the folder keys."""
 
 # Below this size, hashing again is as cheap as looking the digest up.
 _REMEMBER_FROM_BYTES = 8 << 20
@@ -62,5 +65,7 @@ def _digest_member(path: Path) -> str:
 
 def digest_path(path: Path) -> str:
     if path.is_dir():
-        return digest_json({name.as_posix(): _digest_member(path / name) for name in content_files(path)})
+        card = Path(MODEL_CARD) if (path / NOTES).exists() else None
+        names = (name for name in content_files(path) if name != card)
+        return digest_json({name.as_posix(): _digest_member(path / name) for name in names})
     return digest_file(path)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.digests import content_files
+from taiyaku.data.digests import MODEL_CARD, content_files
 from taiyaku.models.folder import ModelNotes, base_of, read_notes, write_notes
 from taiyaku.models.tokenizer import copy_tokenizer
 
@@ -69,8 +69,8 @@ def _write(model: Path, folder: Path) -> None:
     copy_tokenizer(model, folder)
     if (notes := read_notes(model)) and notes.prompts:
         write_notes(folder, ModelNotes(prompts=notes.prompts))
-    if (model / "README.md").exists():
-        shutil.copyfile(model / "README.md", folder / "README.md")
+    if (model / MODEL_CARD).exists():
+        shutil.copyfile(model / MODEL_CARD, folder / MODEL_CARD)
 
 
 def export(model: Path, out: Path) -> None:

@@ -6,9 +6,7 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import FORMAT_VERSION
-from taiyaku.data.digests import digest_path
-
-NOTES = "taiyaku.json"
+from taiyaku.data.digests import NOTES, digest_path
 
 
 class Base(Settings):

@@ -57,7 +57,8 @@ class Run:
 
     def details(self) -> list[str]:
         """Return the outputs of a whole run that no table rests on."""
-        return [f"{self.translation.folder}/overlap"] if self.translation else []
+        names = ("overlap", "cards")
+        return [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
 
 
 def start_run(config: Mapping[str, Any], files: Iterable[Path]) -> Run:

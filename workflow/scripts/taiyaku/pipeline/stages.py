@@ -36,6 +36,7 @@ STAGES = {
     "overlap": Stage("taiyaku.translation.count_overlap"),
     "compare": Stage("taiyaku.translation.compare"),
     "translation_table": Stage("taiyaku.report.translation_table"),
+    "model_cards": Stage("taiyaku.report.model_cards"),
     "instances": Stage("taiyaku.instructions.instances"),
     "translate_instructions": Stage("taiyaku.instructions.translate_texts", stored=True),
     "prompts": Stage("taiyaku.instructions.prompts"),

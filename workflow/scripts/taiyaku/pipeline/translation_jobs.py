@@ -116,6 +116,10 @@ class TranslationJobs:
         self._fetches.files(source.remote_files)
         return f"{self.folder}/data/{name}"
 
+    def origin(self, data: DataSet) -> str:
+        """Return the folder into which a training set, or the corpus that it is split from, is imported."""
+        return self.corpus if data.split else self._data(data, "train")
+
     def _band(self, band: Band) -> str:
         """Return the folder that will hold the corpus's pairs in a band."""
         self._bands[name := f"{band.min}_{band.max}"] = band

@@ -1,0 +1,42 @@
+"""What a finished run hands over: its report, and models that need no Taiyaku."""
+
+import re
+
+import pytest
+
+from browser import check_report
+from taiyaku.stats.tables import read_table
+from taiyaku.translation.measurement import read_json_lines
+
+
+def test_the_report_opens_and_starts_with_the_findings(finished):
+    text = check_report(finished / "results/mine/report.html")
+    for expected in ("Findings", "en-de.lora", "Overlap with training", "it's $clean.tsv"):
+        assert expected in text
+
+
+@pytest.mark.parametrize("system", ["original.lora", "en-de.full", "en-de.lora"])
+def test_a_cards_code_gives_the_workflows_translations(finished, monkeypatch, system):
+    results = finished / "results/mine/translation"
+    monkeypatch.chdir(results / "models" / system)
+    card = (results / "models" / system / "README.md").read_text(encoding="utf-8")
+    [code], names = re.findall(r"```python\n(.*?)```", card, re.DOTALL), {}
+    assert "taiyaku" not in code
+    exec(code, names)
+    segments = read_json_lines(results / "outputs" / system / "held.de-en/segments.jsonl")
+    assert any(each["hypothesis"] for each in segments)
+    assert [names["translate"](each["source"], "de-en", 4) for each in segments] == [
+        each["hypothesis"] for each in segments
+    ]
+
+
+@pytest.mark.parametrize(("system", "pretrained"), [("original.full", False), ("en-de.lora", True)])
+def test_a_card_names_the_data_that_its_model_saw_and_its_scores(finished, system, pretrained):
+    results = finished / "results/mine/translation"
+    card = (results / "models" / system / "README.md").read_text(encoding="utf-8")
+    assert bool(re.search(r"\| Pre-training +\| crawl \{1\}\.tsv", card)) == pretrained
+    assert re.search(r"\| SFT +\| it's \\\$clean\.tsv +\| unknown", card)
+    for row in read_table(results / "scores.tsv"):
+        if row["system"] == system:
+            cells = [row["direction"], row["metric"], f"{float(row['score']):.1f}"]
+            assert re.search(r" +\| +".join(map(re.escape, cells)), card)

@@ -1,0 +1,102 @@
+"""Stage: give each tuned model a card with its prompt, data, licences and scores."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from taiyaku.config.base import Settings
+from taiyaku.config.decoding import Decode
+from taiyaku.config.job import Facts, Job, read_record
+from taiyaku.data.digests import MODEL_CARD
+from taiyaku.models.folder import noted_base
+from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.report import markdown
+from taiyaku.report.licences import data_terms, model_licence
+from taiyaku.stats.tables import read_table
+from taiyaku.translation.prompts import split_template
+
+
+class System(Settings):
+    name: str
+    pretraining: list[str]
+    """The formats that it was pre-trained on, in order."""
+    data: dict[str, list[int]]
+    """For each use, the places of its sets in the input `data`."""
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    model: str | None
+    """The starting model's name, or None for one that was trained on the corpus."""
+    systems: list[System]
+    decode: Decode
+    template: str
+    """Its digest, which the fingerprint of the code does not cover."""
+
+
+def _data_table(system: System, folders: Sequence[Path]) -> str:
+    rows = [
+        [use, *map(markdown.escape, data_terms(folders[place]))]
+        for use, places in system.data.items()
+        for place in places
+    ]
+    return markdown.table(["Use", "Data", "Licence", "Credit"], rows, text_columns=4)
+
+
+def _score_table(rows: Sequence[Mapping[str, str]]) -> str:
+    cells = [
+        [
+            *(markdown.escape(row[column]) for column in ("test_set", "direction", "metric")),
+            "{:.1f}".format(float(row["score"])),
+            "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
+        ]
+        for row in rows
+    ]
+    return markdown.table(["Test set", "Direction", "Metric", "Score", "95% interval"], cells, text_columns=3)
+
+
+def _decoding(settings: Decode) -> str:
+    search = f"{settings.beams} beams" if settings.beams > 1 else "greedy"
+    choice = f"sampling at temperature {settings.temperature}" if settings.temperature else search
+    return f"{choice}, up to {settings.max_new_tokens} new tokens"
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    templates = Environment(
+        loader=PackageLoader("taiyaku.report"), undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters |= {"text": markdown.escape, "python": repr}
+    scores = read_table(job.input("scores"))
+    for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
+        record, tokenizer = read_record(folder), Tokenizer(folder)
+        rows = [row for row in scores if row["system"] == system.name]
+        languages = [code.partition("_")[0] for code in settings.languages]
+        card = templates.get_template("model_card.md.jinja").render(
+            header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
+            system=system,
+            model=settings.model,
+            licence=model_licence(job.input("base")),
+            base=noted_base(folder),
+            sentencepiece=(folder / "spiece.model").exists(),
+            prompts={
+                direction: split_template(tokenizer.without_bos(template))[0]
+                for direction, template in record["settings"]["prompts"].items()
+            },
+            start=tokenizer.start,
+            stops=sorted(tokenizer.stops),
+            decoding=_decoding(settings.decode),
+            training=record["settings"]["training"],
+            facts=record["facts"],
+            data=_data_table(system, job.inputs["data"]),
+            scores=_score_table(rows),
+            signatures=sorted(
+                {row["signature"] for row in rows if row["metric"] in ("bleu", "chrf", "comet")}
+            ),
+        )
+        (job.out / f"{system.name}.md").write_text(card, encoding="utf-8")
+        # The scores come after the model, so its card is put in late, and is no part of its digest.
+        shutil.copyfile(job.out / f"{system.name}.md", folder / MODEL_CARD)
+    return {"cards": len(settings.systems)}
