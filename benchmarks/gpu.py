@@ -37,7 +37,7 @@ SFT_PEERS = {
 
 
 def flops_per_token(shape: transformers.PretrainedConfig, block_size: int) -> int:
-    """Count a forward and a backward pass as the PaLM paper does: matrices, and attention over whole blocks."""
+    """Count both passes as the PaLM paper does: matrices, and attention over whole blocks."""
     width, layers = shape.hidden_size, shape.num_hidden_layers
     weights = layers * width * (4 * width + 2 * shape.intermediate_size) + shape.vocab_size * width
     return 6 * weights + 12 * layers * width * block_size
@@ -87,8 +87,8 @@ def sft(shape: transformers.PretrainedConfig, tiny: bool) -> Comparison:
 def counting_model(shape: transformers.PretrainedConfig) -> Model:
     """Return random layers between embeddings that make each token predict the one numbered below it.
 
-    Random weights alone would never stop. This model stops at token 0, so a prompt's last token sets the length
-    of its output, and the layers cost what a trained model's do.
+    Random weights alone would never stop. This model stops at token 0, so a prompt's last token sets the
+    length of its output, and the layers cost what a trained model's do.
     """
     torch.manual_seed(0)
     with best_device():

@@ -208,7 +208,7 @@ def same_training(work: Work) -> Callable[[Outcome, Outcome], str]:
     def check(ours: Outcome, theirs: Outcome) -> str:
         losses = require_close("losses", ours.losses, theirs.losses, tolerance)
         # The logarithms' difference is the relative one.
-        norms = (np.log(side.gradient_norms) for side in (ours, theirs))
-        return f"{losses}, {require_close('log gradient norms', *norms, 10 * tolerance)}"
+        ours_log, theirs_log = np.log(ours.gradient_norms), np.log(theirs.gradient_norms)
+        return f"{losses}, {require_close('log gradient norms', ours_log, theirs_log, 10 * tolerance)}"
 
     return check

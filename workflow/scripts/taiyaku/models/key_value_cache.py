@@ -55,7 +55,7 @@ class RoomyLayer(DynamicLayer):
         self._show(rows, self.keys.shape[2])
 
 
-def is_plain(layer: object) -> bool:
+def is_plain(layer: Any) -> bool:
     """Say whether a layer of the library holds every token's key and value, and nothing else."""
     return type(layer) is DynamicLayer and layer.get_seq_length() > 0
 

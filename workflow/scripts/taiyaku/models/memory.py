@@ -97,7 +97,7 @@ def training_bytes(weights: Weights, passes: Passes) -> float:
     shape, number, full = weights.shape, weights.number_bytes, weights.lora is None
     mixed, tokens, table = number < 4, passes.tokens, shape.vocabulary * shape.width
     stream = 4 if full else number
-    gradients = 4 * weights.trained
+    gradients = 4.0 * weights.trained
     if (passes.shards > 1 or passes.offload) and not weights.quantised:
         share = 0 if passes.offload else 1 / passes.shards
         # The embeddings stay gathered through a pass, beside the layer in use and the next.

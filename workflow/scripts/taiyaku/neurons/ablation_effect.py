@@ -58,6 +58,6 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
                 rows.append(row)
                 families[kind, versus].append(row)
     for family in families.values():
-        for row, adjusted in zip(family, holm([row["p_value"] for row in family]), strict=True):
+        for row, adjusted in zip(family, holm([float(row["p_value"]) for row in family]), strict=True):
             row["p_adjusted"] = adjusted
     return rows

@@ -119,6 +119,6 @@ def sections(run: FinishedRun) -> list[Section]:
     blocks += [tables.summary_table(findings), *([tables.findings_table(findings)] if tested else [])]
     blocks += [*map(Note, notes), *inner]
     if tested:
-        method = [Bullets(list(_method(run, scores))), tables.checks_table(findings)]
+        method: list[Block] = [Bullets(list(_method(run, scores))), tables.checks_table(findings)]
         blocks.append(Section("How the verdicts are reached", method))
     return [Section("Findings", blocks)]

@@ -37,7 +37,7 @@ def _panels(title: str, names: Sequence[str], x_label: str, y_label: str) -> tup
     """Lay out a panel for each name, all on one scale."""
     figure, panels = new_panels(len(names), height=1.9)
     figure.suptitle(title, fontsize="medium")
-    columns = panels[0].get_subplotspec().get_gridspec().ncols  # type: ignore[union-attr]
+    columns = panels[0].get_subplotspec().get_gridspec().ncols
     for place, axes in enumerate(panels):
         if place:
             axes.sharey(panels[0])

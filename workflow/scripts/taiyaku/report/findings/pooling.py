@@ -50,16 +50,16 @@ def large_enough(row: Row) -> bool:
     return int(row["n"]) >= FEWEST_UNITS
 
 
+def _scaled(row: Row, scale: float) -> Difference:
+    delta, low, high = (scale * float(row[key]) for key in ("delta", "delta_low", "delta_high"))
+    return Difference(delta, low, high, float(row["p_value"]))
+
+
 def _over_languages(rows: Sequence[Row], counted: Sequence[Row], scale: float) -> Difference:
     means = [row for row in rows if row["language"] == MEAN]
     # A row of means has a bootstrap of its own, in which the languages are independent.
     chosen = means if means and len(means) + len(counted) == len(rows) else counted
-    return pool(
-        [
-            Difference(*(scale * float(row[key]) for key in Difference._fields[:3]), float(row["p_value"]))
-            for row in chosen
-        ]
-    )
+    return pool([_scaled(row, scale) for row in chosen])
 
 
 def pooled_check(effect: str, metric: str, rows: Sequence[Row], above: bool, scale: float = 1) -> Check:

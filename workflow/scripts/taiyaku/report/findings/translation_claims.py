@@ -78,7 +78,9 @@ class _Evidence:
 class _Claims:
     def __init__(self, config: Translation, margins: Margins, sets: Sequence[ResampledSet]) -> None:
         self._config, self._sets = config, sets
-        self._margins = {metric: getattr(margins, metric) for metric in config.metrics if metric not in RATES}
+        self._margins: dict[str, float] = {
+            metric: getattr(margins, metric) for metric in config.metrics if metric not in RATES
+        }
 
     def _first(self, *directions: str) -> str | None:
         return next(iter(formats_joining(self._config, *directions)), None)

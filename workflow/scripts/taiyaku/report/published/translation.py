@@ -55,10 +55,10 @@ def _system_gaps(config: Translation, setup: Translation, name: str, tuning: str
     unused = ["lora"] if ours.method == "full" else []
     unused += ["train"] if ours.corpus_band else []
     sft = [study.finetune.for_tuning(each) for study, each in ((config, ours), (setup, theirs))]
-    sft = [
+    our_sft, their_sft = (
         each.model_copy(update={"directions": sorted(each.directions or config.directions)}) for each in sft
-    ]
-    found += gaps("translation.finetune", *sft, ignore=unused)
+    )
+    found += gaps("translation.finetune", our_sft, their_sft, ignore=unused)
     for key in ("method", "corpus_band"):
         found += gaps(
             f"translation.finetune.tunings.{tuning}.{key}", getattr(ours, key), getattr(theirs, key)
