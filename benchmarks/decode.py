@@ -27,8 +27,9 @@ from taiyaku.data.digests import cache_folder, digest_json
 from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.models.decoder import decode
 from taiyaku.models.fetch import locate_model
-from taiyaku.models.loading import Model, load_model
+from taiyaku.models.loading import load_model
 from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.weights import Model
 from taiyaku.translation import finetune
 from taiyaku.translation.default_prompts import prompt_template
 from taiyaku.translation.prompts import render_prompt

@@ -15,7 +15,7 @@ from benchmarks.arguments import positive, timing_parser
 from benchmarks.harness import Comparison, Disagreement, Row, measure, write_table
 from benchmarks.trainers import TINY, Work, random_examples, run_ours
 from taiyaku.config.training import Lora
-from taiyaku.models.loading import Model, best_device
+from taiyaku.models.weights import Model, best_device
 
 STAGES = ("pretrain", "finetune", "decode")
 # rinna/bilingual-gpt-neox-4b.

@@ -23,8 +23,9 @@ from taiyaku.instructions.tasks import label_values, read_text_file
 from taiyaku.models.chat import PromptEncoder
 from taiyaku.models.fetch import locate_model
 from taiyaku.models.label_scores import first_tokens, label_scores
-from taiyaku.models.loading import Model, load_model
+from taiyaku.models.loading import load_model
 from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.weights import Model
 from taiyaku.neurons.count import count_text
 from taiyaku.pipeline.project import ROOT
 

@@ -25,8 +25,9 @@ from benchmarks.harness import Stopwatch, Timed, require_close
 from taiyaku.config.job import Job, Parallelism
 from taiyaku.config.training import Lora, Training
 from taiyaku.models.examples import Examples
-from taiyaku.models.loading import best_device, compute_dtype, load_model
+from taiyaku.models.loading import compute_dtype, load_model
 from taiyaku.models.training import learning_rate, train
+from taiyaku.models.weights import best_device
 
 MODEL = "EleutherAI/pythia-70m"
 TINY = transformers.GPTNeoXConfig(

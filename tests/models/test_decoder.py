@@ -7,6 +7,7 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.models import decoder
 from taiyaku.models.decoder import decode
+from taiyaku.models.search import LineEnds
 from taiyaku.pipeline.commands import as_json
 from tiny import ARCHITECTURES, random_model
 
@@ -49,11 +50,11 @@ def test_batches_give_what_generate_gives_one_prompt_at_a_time(architecture, bea
 
 
 @pytest.mark.parametrize("beams", [1, 3])
-def test_a_closer_ends_an_output_as_a_stop_does_but_stays_in_it(beams):
+def test_a_line_end_ends_an_output_as_a_stop_does_but_stays_in_it(beams):
     model, settings = random_model("llama"), Decode(max_new_tokens=12, beams=beams)
     stopped, closed = (
         decode(model, PROMPTS, STOPS, settings),
-        decode(model, PROMPTS, [], settings, closers=STOPS),
+        decode(model, PROMPTS, [], settings, line_ends=LineEnds(STOPS)),
     )
     assert not all(output.truncated for output in stopped)
     for (tokens, truncated), output in zip(stopped, closed, strict=True):

@@ -11,7 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.models import fetch
 from taiyaku.models.encoder import Encoder
 from taiyaku.models.loading import load_model
-from tiny import new_job, save_model
+from tiny import new_job, random_model, save_model
 
 
 @pytest.fixture
@@ -59,3 +59,11 @@ def test_a_hub_model_is_fetched_again_at_its_first_revision(tmp_path, monkeypatc
     (tmp_path / "out").rename(tmp_path / "earlier")
     assert fetch.run(settings, new_job(tmp_path))["revision"] == first
     assert asked == [None, first]
+
+
+@pytest.mark.parametrize(("stored", "claimed"), [("float32", "bfloat16"), ("bfloat16", "float32")])
+def test_without_a_type_weights_load_as_stored_whatever_the_config_says(tmp_path, stored, claimed):
+    random_model().to(getattr(torch, stored)).save_pretrained(tmp_path)
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"dtype": claimed}))
+    assert load_model(tmp_path, None).dtype == getattr(torch, stored)

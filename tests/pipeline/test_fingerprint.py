@@ -10,7 +10,8 @@ from taiyaku.pipeline.stages import STAGES
 
 LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
 models.examples models.folder models.loading models.lora models.loss models.processes models.progress
-models.sharding models.step_loss models.stopping models.tokenizer models.training models.quantising"""
+models.sharding models.step_loss models.stopping models.tokenizer models.training models.quantising
+models.attention models.weights"""
 SAVING = "models.trainable models.merging"
 
 
@@ -27,6 +28,10 @@ SAVING = "models.trainable models.merging"
 )
 def test_only_these_modules_can_cause_training_again(stage, own):
     assert closure(STAGES[stage].module) == {f"taiyaku.{name}" for name in f"{LOOP} {own}".split()}
+
+
+def test_an_edit_to_training_never_embeds_a_corpus_again():
+    assert closure(STAGES["embed"].module).isdisjoint({"taiyaku.models.lora", "taiyaku.config.training"})
 
 
 def test_package_files_are_empty_since_fingerprints_pass_over_them():

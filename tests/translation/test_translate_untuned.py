@@ -14,6 +14,7 @@ from tiny import new_job, random_model, save_tokenizer, store_pairs
 TEMPLATE = "E: {source}\nJ: {target}"
 # The answer depends on whether an example came first, and the text never ends.
 TEXTS = ["E: cat\nJ: 犬\n\nE: dog", "E: book\nJ: 本\n\nE: cat\nJ: 猫\n\nE: dog"]
+LATE = "E: dog\nJ: \n\n犬\nE: cat"
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +22,7 @@ def model(tmp_path_factory):
     folder = save_tokenizer(tmp_path_factory.mktemp("untuned") / "model")
     tokenizer, network = Tokenizer(folder), random_model()
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-2)
-    for row in tokenizer.encode(TEXTS) * 100:
+    for row in tokenizer.encode([*TEXTS, LATE]) * 100:
         network(torch.tensor([row]), labels=torch.tensor([row])).loss.backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -29,10 +30,10 @@ def model(tmp_path_factory):
     return folder
 
 
-def translated(folder, model, shots, offered):
+def translated(folder, model, shots, offered, source="cat"):
     (folder / "sft").mkdir()
     store_pairs(folder / "sft/train", offered)
-    test_set = store_pairs(folder / "set", [("cat", "猫"), ("", "")])
+    test_set = store_pairs(folder / "set", [(source, "猫"), ("", "")])
     job = new_job(folder, {"model": model, "set": test_set, "pairs": folder / "sft"})
     settings = StageSettings(direction="en-ja", decode=Decode(), prompt=TEMPLATE, shots=shots, seed=0)
     run(settings, job)
@@ -43,6 +44,10 @@ def translated(folder, model, shots, offered):
 def test_examples_come_before_the_source_and_a_line_break_ends_the_answer(tmp_path, model, shots, answer):
     offered = [("CAT", "ねこ")] * 9 + [("book", "本")]
     assert translated(tmp_path, model, shots, offered) == [(answer, False), ("", False)]
+
+
+def test_line_breaks_before_the_answer_do_not_end_it(tmp_path, model):
+    assert translated(tmp_path, model, 0, [("book", "本")], "dog")[0] == ("犬", False)
 
 
 @pytest.mark.parametrize(

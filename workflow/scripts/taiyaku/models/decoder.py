@@ -13,10 +13,11 @@ import torch
 
 from taiyaku.config.decoding import Decode
 from taiyaku.models.batching import length_batches
-from taiyaku.models.loading import Model, context_length
+from taiyaku.models.loading import context_length
 from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
-from taiyaku.models.search import Beam, Search, grow
+from taiyaku.models.search import Beam, Ends, LineEnds, Search, grow
+from taiyaku.models.weights import Model
 
 # Prompt and output tokens whose keys and values a batch may hold.
 _TOKENS_PER_BATCH = 16_384
@@ -64,10 +65,10 @@ def _run_batch(
         logits = batch.extend([beam.parent for beam in beams], [beam.tokens[-1:] for beam in beams])[:, -1]
 
 
-def _output(search: Search, closers: Collection[int]) -> Output:
+def _output(search: Search, stops: Collection[int]) -> Output:
     best = search.ended[0] if search.ended else Beam([])
-    closer = [best.stop] if best.stop is not None and best.stop in closers else []
-    return Output(best.tokens + closer, len(best.tokens) >= search.limit)
+    line_end = [] if best.stop is None or best.stop in stops else [best.stop]
+    return Output(best.tokens + line_end, len(best.tokens) >= search.limit)
 
 
 @torch.inference_mode()
@@ -80,7 +81,7 @@ def decode(
     seeds: Sequence[int] | None = None,
     label: str = "decode",
     repetition_penalty: float = 1.0,
-    closers: Collection[int] = (),
+    line_ends: LineEnds | None = None,
 ) -> list[Output]:
     """Continue each prompt up to a token in `stops`, and return the outputs in the order of the prompts.
 
@@ -88,7 +89,6 @@ def decode(
     `batch_size` counts prompts, each of which takes a row for every beam.
     A sample depends on `settings.seed`, the prompt, and the prompt's entry in `seeds`.
     `repetition_penalty` is that of Transformers, which covers the prompt's tokens too.
-    A token in `closers` also ends an output, but stays in it.
     """
     context = context_length(model)
     searches = [
@@ -100,7 +100,9 @@ def decode(
         )
         for row, seed in zip(prompts, seeds or [0] * len(prompts), strict=True)
     ]
-    step = partial(grow, stops={*stops, *closers}, settings=settings, penalty=repetition_penalty)
+    step = partial(
+        grow, ends=Ends(stops, line_ends or LineEnds()), settings=settings, penalty=repetition_penalty
+    )
     tokens = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
     budget = max(1, tokens // settings.beams)
     waiting = [search for search in searches if search.limit > 0]
@@ -113,4 +115,4 @@ def decode(
                 for ended in _run_batch(model, batch, step, stragglers, None if batch_size else budget):
                     bar.update(ended)
             waiting = [search for search in waiting if search.live]
-    return [_output(search, closers) for search in searches]
+    return [_output(search, stops) for search in searches]

@@ -10,7 +10,7 @@ import transformers
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Pooling
 from taiyaku.models.batching import length_batches
-from taiyaku.models.loading import best_device, load_weights
+from taiyaku.models.weights import best_device, load_weights
 
 _TOKENS_PER_BATCH = {"cuda": 32_768, "cpu": 1024}
 

@@ -1,7 +1,6 @@
 """How likely a model finds each label after a prompt. A prompt is read once, however many labels follow."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import torch
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import length_batches
-from taiyaku.models.chat import PromptEncoder
+from taiyaku.models.chat import PromptEncoder, gap_after
 from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
 
@@ -30,12 +29,6 @@ class Choice(NamedTuple):
         return len(self.shared) + max(map(len, self.endings))
 
 
-def _gap(prompt: str) -> str:
-    """Return the space that running text would have between the prompt's end and a word."""
-    last = prompt[-1]
-    return " " if (last.isalnum() or last in ":.?!") and unicodedata.east_asian_width(last) != "W" else ""
-
-
 def whole_labels(encoder: PromptEncoder, prompts: Sequence[str], labels: Sequence[str]) -> list[Choice]:
     """Encode each prompt together with each label, as the model would meet that text anywhere else.
 
@@ -44,7 +37,7 @@ def whole_labels(encoder: PromptEncoder, prompts: Sequence[str], labels: Sequenc
     """
     choices = []
     for prompt in prompts:
-        gap = "" if encoder.uses_template else _gap(prompt)
+        gap = "" if encoder.uses_template else gap_after(prompt)
         alone, *joined = (
             encoder.encode([prompt], reply)[0] for reply in ["", *(gap + each for each in labels)]
         )

@@ -1,23 +1,14 @@
-"""Load causal language models, and refuse those that would only seem to load."""
+"""Load causal language models: whole, in 4 bits, or as an adapter on its base."""
 
-import pickle
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
 
-from taiyaku.config.errors import UserError
 from taiyaku.models.folder import base_of, noted_base
 from taiyaku.models.quantising import compute_in, four_bits
-
-Model = Any
-"""A Hugging Face model, with or without an adapter."""
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+from taiyaku.models.weights import Model, best_device, load_weights, read_pretrained
 
 
 def compute_dtype(precision: str) -> torch.dtype:
@@ -27,41 +18,13 @@ def compute_dtype(precision: str) -> torch.dtype:
     return getattr(torch, precision)
 
 
-def _read(auto_class: Any, folder: Path, optional: tuple[str, ...] = (), **options: Any) -> Model:
-    transformers.logging.disable_progress_bar()
-    try:
-        model, loading = auto_class.from_pretrained(
-            folder, trust_remote_code=False, local_files_only=True, output_loading_info=True, **options
-        )
-    except (OSError, ValueError, pickle.UnpicklingError) as error:
-        raise UserError(f"cannot load the model in {folder}: {str(error).splitlines()[0]}") from error
-    # The library fills in missing weights at random, and only warns.
-    missing = sorted(name for name in loading["missing_keys"] if not name.startswith(optional))
-    if missing:
-        raise UserError(
-            f"{folder} lacks {len(missing)} weights of {type(model).__name__}, such as {missing[0]}"
-        )
-    return model
-
-
-def load_weights(
-    auto_class: Any,
-    folder: Path,
-    dtype: torch.dtype | None,
-    optional: tuple[str, ...] = (),
-    device: str | None = None,
-) -> Model:
-    """Load a whole model, running none of its own code. Only weights named as `optional` may be missing."""
-    return _read(auto_class, folder, optional, dtype=dtype or "auto").to(device or best_device())
-
-
 def load_base(folder: Path, dtype: torch.dtype | None, device: str | None, *, quantised: bool) -> Model:
     """Load a whole causal model. In 4 bits it goes straight to the GPU, if there is one, which rounds it."""
     if not quantised:
         return load_weights(transformers.AutoModelForCausalLM, folder, dtype, device=device)
     dtype = dtype or torch.float32
     own = torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else best_device()
-    model = _read(transformers.AutoModelForCausalLM, folder, **four_bits(dtype, own))
+    model = read_pretrained(transformers.AutoModelForCausalLM, folder, **four_bits(dtype, own))
     compute_in(model, dtype)
     return model
 

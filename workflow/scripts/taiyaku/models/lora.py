@@ -102,7 +102,8 @@ def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, bas
 
 
 def load_adapter(base: Any, folder: Path, adapter_name: str = "default", **options: Any) -> Any:
-    model = peft.PeftModel.from_pretrained(base, folder, adapter_name=adapter_name, **options)
+    # By default every process would read the weights onto the first GPU.
+    model = peft.PeftModel.from_pretrained(base, folder, adapter_name, torch_device="cpu", **options)
     with safe_open(folder / _WEIGHTS, framework="pt") as file:
         stored = set(file.keys())
     # PEFT only warns, and an adapter that starts from zero passes for its base.

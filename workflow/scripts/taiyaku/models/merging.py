@@ -10,8 +10,9 @@ from accelerate import init_empty_weights
 from peft.tuners.lora import LoraLayer
 from transformers.pytorch_utils import Conv1D
 
-from taiyaku.models.loading import Model, load_model
+from taiyaku.models.loading import load_model
 from taiyaku.models.quantising import dequantised
+from taiyaku.models.weights import Model
 
 
 class Merged:
@@ -29,6 +30,8 @@ class Merged:
             """The plain model, without its weights."""
         self.empty.tie_weights()
         self.empty.generation_config = adapted.generation_config
+        # These give the saved weights their names. The fallback misses a class that FSDP has renamed.
+        self.empty._weight_conversions = getattr(adapted, "_weight_conversions", None)
 
     def shapes(self) -> Iterator[tuple[str, torch.Size]]:
         """Yield the name and shape of each weight. Of tied weights, only the first is named."""

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 
 from taiyaku.config.errors import UserError
+from taiyaku.models.attention import for_varying_shapes
 from taiyaku.models.key_value_cache import is_plain, make_roomy, select_rows
-from taiyaku.models.loading import Model
+from taiyaku.models.weights import Model
 
 Rows = Sequence[Sequence[int]]
 
@@ -59,13 +60,11 @@ class OpenBatch:
     def _read(self, tokens: torch.Tensor, mask: torch.Tensor, keep: int) -> torch.Tensor:
         positions = (mask.cumsum(dim=1)[:, -tokens.shape[1] :] - 1).clamp(min=0)
         optional = {"position_ids": positions, "logits_to_keep": keep}
-        result = self._model(
-            input_ids=tokens,
-            attention_mask=mask,
-            cache=self._cache,
-            use_cache=True,
-            **{name: value for name, value in optional.items() if name in self._accepted},
-        )
+        accepted = {name: value for name, value in optional.items() if name in self._accepted}
+        with for_varying_shapes(self._device.type):
+            result = self._model(
+                input_ids=tokens, attention_mask=mask, cache=self._cache, use_cache=True, **accepted
+            )
         self._cache = result.cache
         return result.logits
 

@@ -13,7 +13,7 @@ import torch
 import torch.distributed as dist
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.loading import best_device
+from taiyaku.models.weights import best_device
 
 T = TypeVar("T")
 

@@ -12,6 +12,25 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 
 
+class LineEnds(NamedTuple):
+    """Tokens that end an output once it holds text. Unlike a stop, they stay in it."""
+
+    tokens: Collection[int] = ()
+    blanks: Collection[int] = ()
+    """The tokens that hold no text."""
+
+
+class Ends:
+    def __init__(self, stops: Collection[int], lines: LineEnds) -> None:
+        self.stops, self._line_ends, self._blanks = set(stops), set(lines.tokens), set(lines.blanks)
+        self.possible = torch.tensor(sorted(self.stops | self._line_ends), dtype=torch.long)
+
+    def __call__(self, written: Sequence[int], token: int) -> bool:
+        if token in self._line_ends and token not in self.stops:
+            return not self._blanks.issuperset([*written, token])
+        return token in self.stops
+
+
 class Beam(NamedTuple):
     tokens: list[int]
     score: float = 0.0
@@ -68,10 +87,10 @@ def _choose(logits: torch.Tensor, searches: Sequence[Search], settings: Decode) 
     return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()
 
 
-def _grow_single(search: Search, row: int, token: int, stops: Collection[int]) -> None:
+def _grow_single(search: Search, row: int, token: int, ends: Ends) -> None:
     (beam,) = search.live
-    beam = beam._replace(stop=token) if token in stops else Beam([*beam.tokens, token], parent=row)
-    over = token in stops or len(beam.tokens) == search.limit
+    beam = beam._replace(stop=token) if ends(beam.tokens, token) else Beam([*beam.tokens, token], parent=row)
+    over = beam.stop is not None or len(beam.tokens) == search.limit
     search.live, search.ended = ([], [beam]) if over else ([beam], [])
 
 
@@ -80,7 +99,7 @@ def _grow_beams(
     first_row: int,
     scores: list[list[float]],
     tokens: list[list[int]],
-    stops: Collection[int],
+    ends: Ends,
     width: int,
 ) -> None:
     """Follow `generate` in Transformers at its defaults, length_penalty=1 and early_stopping=False."""
@@ -91,12 +110,12 @@ def _grow_beams(
     ]
     for rank, (score, row, token) in enumerate(sorted(candidates, key=lambda candidate: -candidate[0])):
         written = parents[row].tokens
-        if token not in stops and length < search.limit:
+        stop = token if ends(written, token) else None
+        if stop is None and length < search.limit:
             search.live.append(Beam([*written, token], score, row))
             if len(search.live) == width:
                 break
         elif rank < width:
-            stop = token if token in stops else None
             search.ended.append(
                 Beam([*written, token] if stop is None else written, score / length, stop=stop)
             )
@@ -106,22 +125,25 @@ def _grow_beams(
 
 
 def grow(
-    searches: Sequence[Search], logits: torch.Tensor, stops: Collection[int], settings: Decode, penalty: float
+    searches: Sequence[Search], logits: torch.Tensor, ends: Ends, settings: Decode, penalty: float
 ) -> None:
     """Take one step in every search, from logits [rows, vocabulary] with a row for each live beam."""
     if settings.beams == 1:
         chosen = _choose(_penalised(logits, searches, penalty), searches, settings)
         for row, (search, token) in enumerate(zip(searches, chosen, strict=True)):
-            _grow_single(search, row, token, stops)
+            _grow_single(search, row, token, ends)
         return
     steps = _penalised(logits.float().log_softmax(dim=-1), searches, penalty)
     # With this many from each beam, enough go on even if every stop is among them.
-    best = steps.topk(min(settings.beams + len(stops), steps.shape[1]))
+    best = steps.topk(min(settings.beams + len(ends.possible), steps.shape[1]))
     _check_numbers(best.values)
     so_far = steps.new_tensor([[beam.score] for search in searches for beam in search.live])
-    scores, tokens = (so_far + best.values).tolist(), best.indices.tolist()
+    # Thousands of tokens can end a line, and few of them are ever among the best.
+    going = (~torch.isin(best.indices, ends.possible.to(steps.device))).cumsum(dim=1)
+    needed = int((going < settings.beams).sum(dim=1).max()) + 1
+    scores, tokens = (so_far + best.values[:, :needed]).tolist(), best.indices[:, :needed].tolist()
     first_row = 0
     for search in searches:
         rows = len(search.live)
-        _grow_beams(search, first_row, scores, tokens, stops, settings.beams)
+        _grow_beams(search, first_row, scores, tokens, ends, settings.beams)
         first_row += rows

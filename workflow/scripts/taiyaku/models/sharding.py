@@ -17,8 +17,9 @@ from torch.distributed.tensor import DTensor
 
 from taiyaku.config.errors import UserError
 from taiyaku.models import processes
-from taiyaku.models.loading import best_device, compute_dtype
+from taiyaku.models.loading import compute_dtype
 from taiyaku.models.quantising import is_quantised
+from taiyaku.models.weights import best_device
 
 
 def place(model: Any, shard: bool, precision: str, offload: bool = False) -> None:

@@ -1,13 +1,13 @@
 """The loss of one step, split over forward passes and processes."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from taiyaku.models import processes
+from taiyaku.models.attention import for_varying_shapes
 from taiyaku.models.batching import length_batches
 from taiyaku.models.examples import Examples
 from taiyaku.models.loading import compute_dtype
@@ -31,13 +31,6 @@ def _passes(lengths: np.ndarray, micro_batch: int | None, device: str) -> list[l
     ]
 
 
-def _attention_kernels(device: str, lengths: np.ndarray) -> AbstractContextManager[Any]:
-    """Keep cuDNN's attention for blocks of one length. For each new shape it stops to build a plan."""
-    if device != "cuda" or lengths.min() == lengths.max():
-        return nullcontext()
-    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
-
-
 def mean_loss(
     model: Any, examples: Examples, indices: np.ndarray, precision: str, micro_batch: int | None
 ) -> float:
@@ -47,7 +40,7 @@ def mean_loss(
     passes = _passes(lengths, micro_batch, device)
     own = passes[processes.rank()]
     total = torch.zeros((), device=model.device)
-    with _attention_kernels(device, lengths):
+    with nullcontext() if lengths.min() == lengths.max() else for_varying_shapes(device):
         # A sharded layer runs only when every process comes to it, so one that is out of examples repeats
         # the shortest, and counts it for nothing.
         for number in range(max(map(len, passes)) if is_sharded(model) else len(own)):

@@ -14,10 +14,11 @@ from taiyaku.config.training import Adapter
 from taiyaku.data.digests import digest_path
 from taiyaku.models import processes
 from taiyaku.models.folder import Base, ModelNotes, base_of, noted_base, write_notes
-from taiyaku.models.loading import Model, compute_dtype, load_base, load_model
+from taiyaku.models.loading import compute_dtype, load_base, load_model
 from taiyaku.models.quantising import is_quantised
 from taiyaku.models.sharding import gather_weights, place
 from taiyaku.models.tokenizer import copy_tokenizer
+from taiyaku.models.weights import Model
 
 
 def _whole(start: Path) -> Model:

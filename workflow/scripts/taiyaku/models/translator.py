@@ -13,9 +13,9 @@ import transformers
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import length_batches
-from taiyaku.models.loading import load_weights
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.target_language import Target, choose_target
+from taiyaku.models.weights import load_weights
 
 MAX_TOKENS = 512
 _BEAM_TOKENS_PER_BATCH = 8192

@@ -9,9 +9,10 @@ import torch
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.examples import Examples
-from taiyaku.models.loading import Model, context_length
+from taiyaku.models.loading import context_length
 from taiyaku.models.loss import token_losses
 from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.weights import Model
 from taiyaku.neurons.activations import batches, pieces
 from taiyaku.neurons.hooks import hooked
 from taiyaku.stats.bootstrap import Array
@@ -52,7 +53,6 @@ class Sentences:
         self.tokens: Array = np.bincount(self._sentence, self._predicted).astype(np.int64)
         """How many tokens are predicted in each sentence."""
 
-    @torch.inference_mode()
     def losses(self, batch_size: int | None, advance: Callable[[int], object] = int) -> Array:
         """Return each sentence's summed loss in nats. `advance` hears of each batch's tokens."""
         sums = np.zeros(len(self.tokens))

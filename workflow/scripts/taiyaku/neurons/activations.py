@@ -7,7 +7,7 @@ import torch
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import length_batches
-from taiyaku.models.loading import Model
+from taiyaku.models.weights import Model
 from taiyaku.neurons.hooks import backbone, hooked
 from taiyaku.stats.bootstrap import Array
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import torch
 
-from taiyaku.models.loading import Model
+from taiyaku.models.weights import Model
 from taiyaku.neurons.architectures import layout_of
 
 Hook = Callable[[int, torch.Tensor], torch.Tensor | None]

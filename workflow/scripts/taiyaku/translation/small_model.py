@@ -14,9 +14,9 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.config.training import SmallModel
 from taiyaku.data.corpus import read_pairs
 from taiyaku.models.examples import read_blocks
-from taiyaku.models.loading import best_device
 from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.models.training import train
+from taiyaku.models.weights import best_device
 from taiyaku.translation.packing import pack_pairs
 
 _END = "<|endoftext|>"

@@ -10,6 +10,7 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import Pair, read_pairs
 from taiyaku.models.decoder import decode
 from taiyaku.models.loading import context_length, load_for_inference
+from taiyaku.models.search import LineEnds
 from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.translation import translate
 from taiyaku.translation.overlap import HeldOut
@@ -43,9 +44,13 @@ def solved_examples(template: str, shots: Sequence[Pair]) -> str:
     )
 
 
-def line_ends(tokenizer: Tokenizer, vocabulary: int) -> set[int]:
+def line_ends(tokenizer: Tokenizer, vocabulary: int) -> LineEnds:
     """A model that was not tuned goes on to the next example, so a line break has to end its answer."""
-    return {token for token in range(vocabulary) if "\n" in tokenizer.decode([token])}
+    texts = {token: tokenizer.decode([token]) for token in range(vocabulary)}
+    return LineEnds(
+        [token for token, text in texts.items() if "\n" in text],
+        [token for token, text in texts.items() if not text.strip()],
+    )
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -70,10 +75,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
             f"translation.untuned.shots: {len(shots)} examples take {taken} tokens, "
             f"over half of the model's context of {context}; ask for fewer"
         )
-    # Such a token may also hold the answer's last characters, as ".\n" does.
-    closers = line_ends(tokenizer, network.config.get_text_config().vocab_size) - set(tokenizer.stops)
+    ends = line_ends(tokenizer, network.config.get_text_config().vocab_size)
     outputs = decode(
-        network, prompts, tokenizer.stops, settings.decode, job.micro_batch, label=job.label, closers=closers
+        network, prompts, tokenizer.stops, settings.decode, job.micro_batch, label=job.label, line_ends=ends
     )
     translations = [Translation("", "", False)] * len(pairs)
     for index, output in zip(filled, outputs, strict=True):
