@@ -7,7 +7,7 @@ translation:
   model: Qwen/Qwen2.5-7B
 
   corpus: data/crawl.tsv  # German, a tab, Ukrainian
-  split: {test: 1000, dev: 500, finetune: 10000}
+  split: {test: 1000, finetune: 10000, finetune_from_band: true}
   filter:  # run the target `filter` first, and choose the band from its histogram
     check_languages: [de, uk]
     min_length: 10
@@ -21,7 +21,7 @@ translation:
   pretrain: {method: qlora, max_tokens: 1e8, block_size: 1024, batch_size: 64}
   finetune:
     train: [{split: finetune}]
-    dev: {split: dev}
+    dev: flores200/dev
     epochs: 1
     tunings: [qlora]
   untuned: {shots: [0, 5]}
@@ -29,8 +29,9 @@ translation:
   decode: {beams: 4, max_new_tokens: 256}
   test_sets:
     flores: flores200
-    crawl: {split: test}
+    crawl: {split: test}  # its references are as noisy as the crawl
 
 resources:
   devices: 2
   activation_checkpointing: true
+  micro_batch: {translate_untuned: 16}  # by default, few of its long prompts share a batch

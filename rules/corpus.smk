@@ -24,7 +24,8 @@ rule import_pairs:
 rule split:
     """Hold test, dev or SFT pairs out of the corpus."""
     input:
-        TRANSLATION.corpus,
+        corpus=TRANSLATION.corpus,
+        scores=lambda wildcards: TRANSLATION.split_similarities(wildcards.part),
     output:
         directory(TRANSLATION.folder + "/split/{part,test|dev|finetune}"),
     log:
@@ -38,7 +39,7 @@ rule split:
         settings=lambda wildcards: TRANSLATION.split(wildcards.part),
         code=code("split"),
     shell:
-        command("split", "--corpus {input:q}")
+        command("split", "--corpus {input.corpus:q} --similarities {input.scores:q}")
 
 
 rule embed:

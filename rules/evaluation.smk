@@ -81,7 +81,7 @@ rule measure:
 
 
 rule find_seen:
-    """Find the segments that training gave away, in the test sets marked `decontaminate: false`."""
+    """Find the segments that training gave away, in the test sets that it was not kept apart from."""
     input:
         sets=list(TRANSLATION.unguarded_tests().values()),
         corpus=TRANSLATION.folder + "/filtered",

@@ -86,7 +86,10 @@ rule ablate_neurons:
         settings=lambda _: NEURONS.ablate(),
         code=code("ablate_neurons"),
     shell:
-        command("ablate_neurons", "--model {input.model:q} --neurons {input.neurons:q} --each-text {input.texts:q}")
+        command(
+            "ablate_neurons",
+            "--model {input.model:q} --neurons {input.neurons:q} --each-text {input.texts:q}",
+        )
 
 
 rule dump_neurons:
@@ -129,7 +132,15 @@ rule analyse_neurons:
         directory(NEURONS.folder + "/analysed"),
         tables=expand(
             NEURONS.folder + "/{table}.tsv",
-            table=["language_activation", "language_neurons", "held_out", "patterns", "comparisons", "ablation", "overlap"],
+            table=[
+                "language_activation",
+                "language_neurons",
+                "held_out",
+                "patterns",
+                "comparisons",
+                "ablation",
+                "overlap",
+            ],
         ),
     log:
         RESULTS + "/logs/analyse_neurons.log",

@@ -100,6 +100,15 @@ def unfit(config, gpus):
     return {misfit.work.split()[0]: misfit for misfit in misfits(estimates.needs, estimates.resources, gpus)}
 
 
+def test_a_tuning_must_fit_on_original_too_which_is_not_in_four_bits(offline, crawl):
+    config = read_config(WORKSTATION)
+    config["translation"]["model"] = "mistralai/Mistral-Nemo-Instruct-2407"
+    config["translation"]["finetune"]["tunings"] = ["lora"]
+    assert "finetune" in unfit(config, Gpus(2, 24e9))
+    config["translation"]["formats"] = ["mix"]
+    assert "finetune" not in unfit(config, Gpus(2, 24e9))
+
+
 def test_the_workstations_preset_fits_it_and_follows_its_budget(offline, crawl):
     config = read_config(WORKSTATION)
     assert "All that was estimated fits" in plan_text([], [], Estimates(Run(config)), Gpus(2, 24e9))
@@ -180,4 +189,4 @@ def test_run_finds_the_workflow_and_its_profiles_from_any_folder(tmp_path):
 
     (tmp_path / "study.yaml").write_text("name: a  # 訳", encoding="cp932")
     result = taiyaku("run", "--configfile", "study.yaml", "--cores", "1", folder=tmp_path)
-    assert result.stderr == "Error: study.yaml is not UTF-8 text; save it as UTF-8\n"
+    assert result.stderr == "Error: study.yaml, line 1: this is not UTF-8 text; save the file as UTF-8\n"

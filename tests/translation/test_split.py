@@ -2,10 +2,12 @@ import json
 import random
 from itertools import combinations
 
+import numpy as np
 import pytest
 
 from taiyaku.config.datasets import Split
 from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Band
 from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, read_pairs, sentence_key, write_pairs
 from taiyaku.translation import select_pairs, split
@@ -92,3 +94,24 @@ def test_the_corpus_that_remains_shares_no_sentence_with_any_part(tmp_path):
     held_out = set.union(*keys[:3])
     untouched = [pair for pair in tangled_pairs() if held_out.isdisjoint(sentences([pair]))]
     assert list(read_pairs(rest, EN_JA)) == untouched
+
+
+def test_only_the_sft_pairs_are_drawn_from_the_band(tmp_path, held_out):
+    pairs = [Pair(f"Sentence {number}", f"文{number}") for number in range(400)]
+    for name in ("corpus", "scores", "out"):
+        (tmp_path / name).mkdir()
+    write_pairs(pairs, tmp_path / "corpus", EN_JA)
+    np.save(tmp_path / "scores/similarity.npy", np.tile([0.1, 0.8], 200))
+    settings = split.StageSettings(
+        languages=EN_JA, split=Split(**SIZES), part="finetune", band=Band(min=0.5, max=0.9)
+    )
+    inputs = {"corpus": [tmp_path / "corpus"], "similarities": [tmp_path / "scores"]}
+    split.run(settings, Job(out=tmp_path / "out", work=tmp_path, inputs=inputs))
+    drawn, test, dev = (
+        set(read_pairs(tmp_path / "out", EN_JA)),
+        *(held_out(part, pairs) for part in ("test", "dev")),
+    )
+    assert len(drawn) == SIZES["finetune"]
+    assert drawn <= set(pairs[1::2])
+    assert drawn.isdisjoint(test + dev)
+    assert set(test) & set(pairs[::2])

@@ -115,5 +115,7 @@ class Split(Settings):
     """Pairs held out for choosing the best checkpoint."""
     finetune: int = Field(default=0, ge=0)
     """Pairs held out for supervised fine-tuning."""
+    finetune_from_band: bool = False
+    """Draw those from inside the similarity band, which suits a noisy crawl. A new band then changes them."""
     seed: Seed = 0
     """The seed of the draw."""

@@ -79,6 +79,13 @@ class Translation(Settings):
             entry.name: entry for entry in self.formats or [] if entry.documents
         }
 
+    @property
+    def unguarded_tests(self) -> list[str]:
+        """The names of the test sets that the training data may overlap."""
+        tunings = map(self.finetune.for_tuning, self.finetune.tunings)
+        guarding = self.filter.decontaminate and all(sft.decontaminate for sft in tunings)
+        return sorted(name for name, data in self.test_sets.items() if not (guarding and data.decontaminate))
+
     def data_sets(self) -> Iterator[tuple[str, DataSet]]:
         """Yield every data set with its key."""
         yield "corpus", self.corpus
@@ -119,6 +126,8 @@ class Translation(Settings):
         self._check_formats()
         self._check_tunings()
         self._check_directions()
+        if self.split.finetune_from_band and not self.filter.encoder:
+            raise ValueError("split.finetune_from_band: there is no band without filter.encoder")
         for key, data in self.data_sets():
             if data.split and key == "corpus":
                 raise ValueError("corpus: a split is taken from the corpus, so the corpus cannot be one")

@@ -56,8 +56,11 @@ class TranslationNeeds:
         earlier = None if before == "full" else pretrain.lora
         return weights._replace(lora=lora, earlier=earlier, quantised="qlora" in (before, method))
 
-    def _is_pretrained(self, tuning: Tuning) -> bool:
-        return any(name != ORIGINAL for name in tuning.formats or self._config.compared_formats)
+    def _tuned(self, tuning: Tuning, precision: str, method: Method | None) -> list[Weights]:
+        """Return the kinds of system that a tuning gives. Pre-training's 4 bits do not reach `original`."""
+        lora = self._config.finetune.for_tuning(tuning).lora
+        kinds = {name != ORIGINAL for name in tuning.formats or self._config.compared_formats}
+        return [self._weights(precision, method, lora, pretrained=pretrained) for pretrained in kinds]
 
     @staticmethod
     def _training(weights: Weights, passes: Passes) -> Memory:
@@ -81,10 +84,8 @@ class TranslationNeeds:
         length = min(sft.max_length, LONGEST_EXAMPLE)
 
         def memory(resources: Resources, method: Method | None) -> Memory:
-            weights = self._weights(sft.precision, method, sft.lora, pretrained=self._is_pretrained(tuning))
-            return self._training(
-                weights, passes_of("finetune", length, sft.batch_size, resources, even=False)
-            )
+            passes = passes_of("finetune", length, sft.batch_size, resources, even=False)
+            return max(self._training(each, passes) for each in self._tuned(tuning, sft.precision, method))
 
         key = TUNINGS if tuning.name == tuning.method else f"{TUNINGS}[{number}].method"
         return Need(f"finetune {tuning.name}", "finetune", memory, tuning.method, key)
@@ -92,15 +93,14 @@ class TranslationNeeds:
     def translate(self, tuning: Tuning | None) -> Need:
         """For a tuning's systems, or for the untuned model."""
         decode, rule = self._config.decode, "translate" if tuning else "translate_untuned"
-        weights = Weights(self._shape, number_bytes(decode.precision))
-        if tuning:
-            lora, pretrained = self._config.finetune.for_tuning(tuning).lora, self._is_pretrained(tuning)
-            weights = self._weights(decode.precision, tuning.method, lora, pretrained=pretrained)
+        untuned = Weights(self._shape, number_bytes(decode.precision))
+        systems = self._tuned(tuning, decode.precision, tuning.method) if tuning else [untuned]
         length = LONGEST_EXAMPLE + decode.max_new_tokens
 
         def memory(resources: Resources, _: Method | None) -> Memory:
             rows = resources.micro_batch.get(rule)
             tokens = rows * length * decode.beams if rows else TOKENS_PER_DECODED_BATCH
-            return Memory(decoding_bytes(weights, tokens, tokens * LONGEST_EXAMPLE // length // decode.beams))
+            prompts = tokens * LONGEST_EXAMPLE // length // decode.beams
+            return Memory(max(decoding_bytes(each, tokens, prompts) for each in systems))
 
         return Need(f"translate {tuning.name if tuning else 'untuned'}", rule, memory)

@@ -8,7 +8,7 @@ from taiyaku.config.training import ALL_LAYERS, Lora
 from taiyaku.config.translation import Translation
 from taiyaku.models.shapes import Shape, find_context, find_shape
 
-_OUTPUT_LAYERS = ("lm_head", "embed_out")
+_OUTPUT_LAYER = "lm_head"
 
 
 def starting_shape(config: Translation) -> Shape | None:
@@ -49,7 +49,7 @@ def check_model(config: Translation) -> None:
         return
     for key, lora in _adapters(config):
         for target in lora.targets or []:
-            if target not in (ALL_LAYERS, *_OUTPUT_LAYERS) and not shape.adapted([target]):
+            if target not in (ALL_LAYERS, _OUTPUT_LAYER) and not shape.adapted([target]):
                 names = sorted({linear.name.rpartition(".")[2] for linear in shape.linears})
                 raise UserError(
                     f"translation.{key}.lora.targets: no layer is called {target}; "

@@ -149,8 +149,18 @@ class TranslationJobs:
         }
         return as_json(settings | ({"cleaning": cleaning} if cleaning else {}))
 
+    def _filter_band(self) -> Band | None:
+        chosen = self._config.filter
+        return Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
+
+    def split_similarities(self, part: str) -> list[str]:
+        banded = part == "finetune" and self._config.split.finetune_from_band
+        return [f"{self.folder}/similarities/{shard}" for shard in self.shards] if banded else []
+
     def split(self, part: str) -> str:
-        return as_json(languages=self._config.languages, split=self._config.split, part=part)
+        band = {"band": self._filter_band()} if self.split_similarities(part) else {}
+        sizes = self._config.split.model_dump(exclude={"finetune_from_band"})
+        return as_json(languages=self._config.languages, split=sizes, part=part, **band)
 
     def embed(self, shard: str) -> str:
         chosen = self._config.filter
@@ -166,6 +176,11 @@ class TranslationJobs:
             self._tests[name] for name, data in sorted(self._config.test_sets.items()) if data.decontaminate
         ]
 
+    def _guarded_dev(self, tuning: str) -> list[str]:
+        """Return the sets that choose the tuning's checkpoint, and the system to recommend."""
+        sets = (self.tunings[tuning].dev, self._config.finetune.dev)
+        return sorted({self._data(data, "train") for data in sets if data.decontaminate})
+
     def held_out(self) -> list[str]:
         """Return the sets that the corpus must share no sentence with."""
         config = self._config
@@ -177,16 +192,15 @@ class TranslationJobs:
         }
         if config.filter.decontaminate:
             folders |= set(self._guarded_tests())
-            folders |= {self._sft_dev[name] for name, sft in self.tunings.items() if sft.dev.decontaminate}
+            folders |= {folder for tuning in self.tunings for folder in self._guarded_dev(tuning)}
             if config.pretrain.dev and config.pretrain.dev.decontaminate:
                 folders |= set(self.pretrain_dev)
         return sorted(folders)
 
     def select_pairs(self) -> str:
         chosen = self._config.filter
-        band = Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
         warnings = {"warnings": chosen.band_warnings()} if chosen.band_warnings() else {}
-        return as_json(languages=self._config.languages, band=band, **warnings)
+        return as_json(languages=self._config.languages, band=self._filter_band(), **warnings)
 
     def languages_only(self) -> str:
         return as_json(languages=self._config.languages)
@@ -243,12 +257,10 @@ class TranslationJobs:
         )
 
     def sft_sets(self, tuning: str) -> dict[str, list[str]]:
-        dev = [self._sft_dev[tuning]]
-        guarded_dev = dev if self.tunings[tuning].dev.decontaminate else []
         return {
             "train": self._sft_train[tuning],
-            "dev": dev,
-            "guarded_dev": guarded_dev,
+            "dev": [self._sft_dev[tuning]],
+            "guarded_dev": self._guarded_dev(tuning),
             "tests": self._guarded_tests(),
         }
 
@@ -324,8 +336,7 @@ class TranslationJobs:
 
     def unguarded_tests(self) -> dict[str, str]:
         """Return the folders, by name, of the test sets that may overlap the training data."""
-        listed = sorted(self._config.test_sets.items())
-        return {name: self._tests[name] for name, data in listed if not data.decontaminate}
+        return {name: self._tests[name] for name in self._config.unguarded_tests}
 
     def seen(self) -> list[str]:
         return [f"{self.folder}/seen"] if self.unguarded_tests() else []

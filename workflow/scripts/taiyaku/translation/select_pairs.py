@@ -24,6 +24,10 @@ class StageSettings(Settings):
     """About the settings, to record beside the counts."""
 
 
+def read_similarities(job: Job) -> np.ndarray:
+    return np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
+
+
 def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[np.ndarray, dict[str, int]]:
     """Return which pairs have min <= similarity < max, and how many fall on either side."""
     # NaN fails every comparison, so a broken encoder would look like a strict filter.
@@ -41,7 +45,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     dropped = Counter(imported["dropped"])
     inside = np.ones(count_pairs(corpus), dtype=bool)
     if settings.band:
-        scores = np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
+        scores = read_similarities(job)
         inside, outside = select_band(scores, settings.band, read_pairs(corpus, settings.languages))
         if not inside.any():
             low, middle, high = np.percentile(scores, [0, 50, 100])

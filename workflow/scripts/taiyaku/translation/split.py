@@ -3,12 +3,16 @@
 import heapq
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from taiyaku.config.base import Language, Settings
 from taiyaku.config.datasets import Split, SplitPart
 from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Band
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import Pair, count_pairs, read_pairs, sentence_key, write_pairs
 from taiyaku.data.duplicates import hash_pair
+from taiyaku.translation.select_pairs import read_similarities, select_band
 
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")
@@ -18,21 +22,27 @@ class StageSettings(Settings):
     languages: tuple[Language, Language]
     split: Split
     part: SplitPart
+    band: Band | None = None
+    """For the SFT pairs. The similarities are then an input."""
 
 
-def draw_parts(shuffled: Iterable[Pair], sizes: Mapping[SplitPart, int]) -> dict[SplitPart, list[Pair]]:
+def draw_parts(
+    shuffled: Iterable[tuple[Pair, bool]], sizes: Mapping[SplitPart, int]
+) -> dict[SplitPart, list[Pair]]:
     """Fill the parts in turn, passing over pairs that share a sentence with another part.
 
     Test and dev also take each sentence once only. A part comes out short if the pairs run out.
+    Each pair comes with whether it may serve for SFT.
     """
     remaining = iter(shuffled)
     taken: set[str] = set()
     parts: dict[SplitPart, list[Pair]] = {}
     for part, size in sizes.items():
         drawn = parts[part] = []
-        while len(drawn) < size and (pair := next(remaining, None)):
+        while len(drawn) < size and (entry := next(remaining, None)):
+            pair, for_sft = entry
             keys = sentence_key(pair.first), sentence_key(pair.second)
-            if taken.isdisjoint(keys):
+            if taken.isdisjoint(keys) and (for_sft or part != "finetune"):
                 drawn.append(pair)
                 if part != "finetune":
                     taken.update(keys)
@@ -47,19 +57,28 @@ def run(settings: StageSettings, job: Job) -> Facts:
     total = count_pairs(corpus)
     # The order of `languages` must not change the draw.
     languages = sorted(settings.languages)
+    for_sft = np.ones(total, dtype=bool)
+    if settings.band:
+        for_sft, _ = select_band(read_similarities(job), settings.band, read_pairs(corpus, languages))
     # The pairs with the lowest hashes are the start of a shuffle, and only that start is held in memory.
     reach = 2 * sum(sizes.values())
     while True:
-        sound = (pair for pair in read_pairs(corpus, languages) if not pair.planted)
-        shuffled = heapq.nsmallest(reach, sound, key=lambda pair: hash_pair(pair, settings.split.seed))
+        sound = (
+            each
+            for each in zip(read_pairs(corpus, languages), for_sft.data, strict=True)
+            if not each[0].planted
+        )
+        shuffled = heapq.nsmallest(reach, sound, key=lambda each: hash_pair(each[0], settings.split.seed))
         parts = draw_parts(shuffled, sizes)
         if len(parts[part]) == sizes[part]:
             break
         if len(shuffled) < reach:
             short = next(name for name in sizes if len(parts[name]) < sizes[name])
+            where = " in the band" if settings.band and short == "finetune" else ""
             raise UserError(
                 f"split.{short} asks for {sizes[short]} pairs, but the corpus of {total} has only "
-                f"{len(parts[short])} left that share no sentence with other held-out pairs; lower it"
+                f"{len(parts[short])} left{where} that share no sentence with other held-out pairs; "
+                "lower it"
             )
         reach *= 4
     return {"corpus": total, "kept": write_pairs(parts[part], job.out, languages), "part": part}
