@@ -7,6 +7,7 @@ import numpy as np
 from taiyaku.config.job import FORMAT_VERSION, RECORD, Job
 from taiyaku.config.statistics import Statistics
 from taiyaku.config.study import parse_study
+from taiyaku.instructions.compare import TABLES
 from taiyaku.instructions.conditions import Condition
 from taiyaku.instructions.metrics import rate
 from taiyaku.instructions.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
@@ -119,11 +120,12 @@ def instruction_rows(random, model, task, sizes, scores, resamples=1000, discord
     ]
 
 
-def write_instructions(results, tables, remarks=(), **facts):
+def write_instructions(results, tables, remarks=(), shares=(), **facts):
     """Lay out a finished instruction study from several results of `instruction_rows`."""
     folder = results / "instructions"
     write_record(folder / "compared", **{"sets": [], "counts": [], "models": {}} | facts)
     write_record(folder / "tabulated", {"remarks": remarks})
+    write_table(folder / "label_shares.tsv", TABLES["label_shares"], shares)
     for place, (name, columns) in enumerate(
         {"scores": SCORE_COLUMNS, "comparisons": COMPARISON_COLUMNS}.items()
     ):

@@ -200,7 +200,7 @@ def test_instructions_are_tested_against_english_with_holm_over_the_languages(co
     assert page(tmp_path).count("]* | <0.001 |") == 2
     assert " ".join(won) == (
         "model task language instruction labels metric score ci_low ci_high versus delta delta_low "
-        "delta_high p_value p_adjusted n wordings wording_sd"
+        "delta_high p_value p_adjusted n wordings wording_sd units"
     )
 
 

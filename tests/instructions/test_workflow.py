@@ -37,12 +37,12 @@ def test_a_users_task_runs_and_a_new_language_or_model_runs_only_the_new_work(tm
     assert planned(tmp_path, config) == {}
 
     section["clean_gold"] = False
-    assert set(planned(tmp_path, config)) == {"compare_instructions", "instruction_tables"}
+    assert set(planned(tmp_path, config)) == {"compare_instructions", "instruction_tables", "report"}
     del section["clean_gold"]
 
     section["models"].append("second")
     expected = {"fetch_model": 1, "answer": 1, "compare_instructions": 1, "instruction_tables": 1}
-    assert planned(tmp_path, config) == expected
+    assert planned(tmp_path, config) == expected | {"report": 1}
 
     data["fr"] = "demo/ls-fr"
     snakemake(tmp_path, config)

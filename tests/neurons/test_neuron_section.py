@@ -53,7 +53,7 @@ def results(tmp_path_factory):
     analysed = results / "neurons/analysed"
     analysed.mkdir(parents=True)
     settings = analyse.StageSettings(
-        models=NEURONS, prompt_languages=[], statistics=Statistics(resamples=999)
+        models=list(NEURONS), prompt_languages=[], statistics=Statistics(resamples=999)
     )
     job = Job(analysed, results, dict.fromkeys(["counts", "neurons", "losses"], folders))
     record(analysed, facts=analyse.run(settings, job))

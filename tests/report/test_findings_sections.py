@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,11 +7,17 @@ import pytest
 
 from planted import instruction_rows, measurements, study, write_instructions, write_translation
 from taiyaku.config.files import read_config
+from taiyaku.config.statistics import Statistics
 from taiyaku.config.study import parse_study
+from taiyaku.instructions.conditions import Condition
+from taiyaku.instructions.metrics import rate
+from taiyaku.instructions.score_rows import SCORE_COLUMNS, Contest, score_rows
 from taiyaku.report import findings_section, score_section
 from taiyaku.report.blocks import Bullets, Figure, FinishedRun, Note, Paragraph, Table
+from taiyaku.report.findings.pooling import large_enough
+from taiyaku.report.instruction_scores import instruction_tables
 from taiyaku.report.published.papers import read_paper
-from taiyaku.stats.tables import write_table
+from taiyaku.stats.tables import read_table, write_table
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -112,10 +119,10 @@ def test_the_recommendation_ignores_the_test_sets(finished):
     ]
 
 
-def test_the_heat_map_shows_mean_gains_without_counting_a_set_beside_its_unseen_part(finished):
+def test_the_heat_map_counts_the_sets_that_the_findings_count(finished):
     found = blocks(score_section, *finished)
     (figure,) = [block.figure for block in found if isinstance(block, Figure)]
-    gains = [(10 + 10 + 20 + 90) / 4, (16 + 16 + 0 + 90) / 4]
+    gains = [(10 + 20) / 2, (16 + 0) / 2]
     assert figure.axes[0].images[0].get_array().ravel().tolist() == pytest.approx(gains)
     assert [row[1].value for row in tables(found)["gains"].cells()] == pytest.approx(gains)
     assert list(tables(found)) == ["gains", "scores.bleu.de-fr"]
@@ -138,7 +145,9 @@ def paper_sized(tmp_path_factory):
     systems = ["baseline", "original.full", "mix.full", "original.lora", "mix.lora", "original.direct-en-ja"]
     scores = {system: {"bleu": 30, "comet": 70} for system in systems}
     write_translation(
-        results, {f"{name}.en-ja": measurements(random, scores, 5, True) for name in ("bsd", "wmt22")}
+        results,
+        {f"{name}.en-ja": measurements(random, scores, 5, True) for name in ("bsd", "wmt22")},
+        {"bsd.en-ja": []},
     )
 
     sizes, models = {"es": 40, "ja": 40}, preset("instructions")["instructions"]["models"]
@@ -290,3 +299,69 @@ def test_the_instruction_tables_follow_the_papers_layout_and_marks(paper_sized):
         ("tgt-mt", "25.00", False, False, True),
     ]
     assert texts(found["instructions.not-found"])[1] == ["mrc", "es", "tgt", "30", "30", "30"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"filter": {"decontaminate": False}},
+        {"finetune": {"train": ["a.tsv"], "dev": "b.tsv", "tunings": ["full"], "decontaminate": False}},
+    ],
+)
+def test_seen_segments_are_left_out_whichever_key_let_training_see_them(finished, keys):
+    results, config = finished
+    sets = {name: f"{name}.tsv" for name in config.translation.test_sets}
+    other = study(formats=["original", "de-fr", "mix"], test_sets=sets, **keys)
+    assert prose(blocks(findings_section, results, other)) == prose(blocks(findings_section, *finished))
+
+
+def test_a_format_called_baseline_is_not_taken_for_the_baseline(tmp_path):
+    random, scores = np.random.default_rng(0), {"baseline": 40, "original.full": 20, "baseline.full": 20}
+    write_translation(
+        tmp_path, {f"news.{way}": measurements(random, scores, 300, True) for way in ("de-fr", "fr-de")}
+    )
+    documents = [{"templates": text, "share": 0.5} for text in ("{de} {fr}", "{fr} {de}")]
+    config = study(formats=["original", {"name": "baseline", "documents": documents}])
+    rows = tables(blocks(findings_section, tmp_path, config))["findings"].cells()
+    [mixed] = (row for row in rows if "mixed format" in row[0].text)
+    assert mixed[3].value == pytest.approx(0, abs=1e-6)
+
+
+def test_a_system_that_copies_its_source_is_shown_up(finished, tmp_path):
+    results = shutil.copytree(finished[0], tmp_path / "results")
+    rows = read_table(results / "translation/scores.tsv")
+    [row] = (row for row in rows if (row["test_set"], row["system"]) == ("news", "mix.full"))
+    rates = [row | {"metric": "copy", "score": "100"}, row | {"metric": "off_target", "score": ""}]
+    write_table(results / "translation/scores.tsv", list(row), rows + rates)
+    assert "they reach: copy 100%" in prose(blocks(findings_section, results, finished[1]))
+    found = blocks(score_section, results, finished[1])
+    assert texts(tables(found)["faults"]) == [["mix.full", "de-fr", "", "100%", "", ""]]
+    assert "de-fr: no off_target rate" in prose(found)
+
+
+def test_the_instruction_tables_show_the_spread_and_take_no_one_language_for_a_mean():
+    def rates(*scores):
+        return [rate(np.arange(100) < score) for score in scores]
+
+    def contest(language, **metrics):
+        keys = [Condition("qa", language, instruction) for instruction in ("en", "tgt")]
+        return Contest({(key, name): each for key in keys for name, each in metrics.items()}, [None] * 100)
+
+    contests = {
+        "de": contest("de", accuracy=rates(40, 60), off_target=rates(5, 5)),
+        "ha": contest("ha", accuracy=rates(9)),
+    }
+    rows = score_rows("m", ["de", "ha"], contests, Statistics(resamples=200))[0]
+    scores = [{key: "" if row.get(key) is None else str(row[key]) for key in SCORE_COLUMNS} for row in rows]
+    found = instruction_tables(scores, [])
+    assert texts(found["wordings"]) == [["qa", "", "de", name, "14.14 (2)"] for name in ("en", "tgt")]
+    assert "off_target" not in found
+    assert texts(found["off_target_by_language"]) == [["qa", "de", name, "5.00"] for name in ("en", "tgt")]
+
+
+@pytest.mark.parametrize(("passages", "counts"), [(8, False), (20, True)])
+def test_questions_on_too_few_passages_do_not_count_however_many_they_are(passages, counts):
+    measured = {(Condition("qa", "de", "en"), "accuracy"): [rate(np.arange(160) % 3 == 0)]}
+    contest = Contest(measured, [str(number % passages) for number in range(160)])
+    [row] = score_rows("m", ["de"], {"de": contest}, Statistics(resamples=200))[0]
+    assert (row["n"], large_enough(row)) == (160, counts)

@@ -30,7 +30,7 @@ def neuron_rows(changes, instances=100, error=0.01):
     return [
         {"model": "m", "language": language, "neuron_language": owner, "instruction": "tgt", "versus": "en"}
         | {"delta": str(delta), "delta_low": str(delta - 2 * error), "delta_high": str(delta + 2 * error)}
-        | {"p_value": "0.0001" if abs(delta) > 4 * error else "0.5", "n": str(instances)}
+        | {"p_value": "0.0001" if abs(delta) > 4 * error else "0.5", "units": str(instances)}
         for language, both in changes.items()
         for owner, delta in zip((language, "en"), both, strict=True)
     ]

@@ -14,7 +14,8 @@ from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, 
 from taiyaku.models.chat import PromptEncoder, Shot, prompt_encoder
 from taiyaku.models.decoder import decode
 from taiyaku.models.label_scores import first_tokens, label_scores, whole_labels
-from taiyaku.models.loading import Model, context_length, load_for_inference
+from taiyaku.models.loading import context_length, load_for_inference
+from taiyaku.models.weights import Model
 
 Record = dict[str, Any]
 

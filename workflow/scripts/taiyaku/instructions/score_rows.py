@@ -17,8 +17,8 @@ _TEST_COLUMNS = (
     *CONDITION_COLUMNS,
     *("metric", "score", "ci_low", "ci_high", "versus", *Difference._fields, "p_adjusted", "n"),
 )
-SCORE_COLUMNS = (*_TEST_COLUMNS, "wordings", "wording_sd")
-COMPARISON_COLUMNS = (*_TEST_COLUMNS, "versus_labels", "family", "wordings", "wording_sd")
+SCORE_COLUMNS = (*_TEST_COLUMNS, "wordings", "wording_sd", "units")
+COMPARISON_COLUMNS = (*_TEST_COLUMNS, "versus_labels", "family", "wordings", "wording_sd", "units")
 
 Row = dict[str, Any]
 Key = tuple[Condition, str]
@@ -116,6 +116,7 @@ def score_rows(
         (condition, metric), estimate = key, estimates[key]
         cells = {"model": model, **condition._asdict(), "metric": metric, "n": counts[condition.language]}
         cells["score"], (cells["ci_low"], cells["ci_high"]) = estimate.score, estimate.interval
+        cells["units"] = sum(map(len, estimate.by_unit))
         if metric != "same_output":
             cells["wordings"] = min(map(len, behind(key)))
             cells["wording_sd"] = None if condition.language == MEAN else spread(wordings[key])

@@ -32,7 +32,7 @@ COLUMNS = {
     "language_activation.tsv": ("model", "instruction", "language", "neuron_language", "share"),
     "comparisons.tsv": (
         *("model", "language", "neuron_language", "instruction", "versus"),
-        *(*Difference._fields, "p_adjusted", "n"),
+        *(*Difference._fields, "p_adjusted", "n", "units"),
     ),
     "ablation.tsv": (
         *("model", "language", "neuron_language", "switched_off", "perplexity", "versus"),

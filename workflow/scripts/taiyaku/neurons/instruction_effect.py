@@ -67,7 +67,7 @@ def compare_instructions(
         rows += [
             {"language": language, "neuron_language": owner, "instruction": "tgt", "versus": "en"}
             | paired_test(estimates[owner, "tgt"], estimates[owner, "en"])._asdict()
-            | {"n": len(english.prompts)}
+            | {"n": len(english.prompts), "units": len(estimates[owner, "en"].by_unit[0])}
             for owner in owners[language]
         ]
     adjusted = holm([row["p_value"] for row in rows])

@@ -33,6 +33,9 @@ def _advice(chosen: Recommendation, translation: TranslationFindings) -> str:
         text += f". It cannot be told apart from {listed(close, 'or')}."
     else:
         text += ". Every other system is worse." if chosen.rivals else "."
+    if faults := translation.faults.get((chosen.system, direction)):
+        rates = listed(f"{name} {rate:.0f}%" for name, rate in faults.items())
+        text += f" Look at its faulty outputs first; on some test set they reach: {rates}."
     if record := translation.records.get((direction, chosen.system, chosen.metric)):
         counts = listed(f"{result} {record[result]}" for result in RESULTS)
         text += f" Against the baseline, which is no candidate, by test set: {counts}."
@@ -86,8 +89,9 @@ def _method(run: FinishedRun, scores: Sequence[Row]) -> Iterator[str]:
     if run.study.instructions:
         yield (
             "For instructions and neurons, an effect is the unweighted mean over languages and models, and a"
-            f" set needs {FEWEST_UNITS} instances to count. The best language depends on the task when tgt"
-            " wins one task and en another; one of them winning every task contradicts that."
+            f" set needs {FEWEST_UNITS} instances, or passages, to count. The best language depends on the"
+            " task when tgt wins one task and en another; one of them winning every task contradicts"
+            " that."
         )
     tested = [row for row in scores if row["versus"] and is_main(row) and large_enough(row)]
     if any(row.get("wordings", "1") == "1" for row in tested):

@@ -11,7 +11,6 @@ from taiyaku.config.formats import ORIGINAL
 from taiyaku.config.scoring import RATES
 from taiyaku.report.blocks import Block, Cell, Figure, Table
 from taiyaku.report.figures import new_figure
-from taiyaku.report.findings.measurements import UNSEEN
 from taiyaku.report.findings.verdicts import signed
 from taiyaku.report.translation_names import direction_name, metric_name
 from taiyaku.report.translation_scores import Row, distinct, is_tuned
@@ -31,11 +30,7 @@ def mean_gains(rows: Sequence[Row], versus: str) -> Gains:
     for (test_set, direction, metric, system), score in scores.items():
         name, _, tuning = system.partition(".")
         other = scores.get((test_set, direction, metric, f"{versus}.{tuning}"))
-        if (
-            name != versus
-            and other is not None
-            and (test_set + UNSEEN, direction, metric, system) not in scores
-        ):
+        if name != versus and other is not None:
             gains[metric, name, direction].append(score - other)
     return {key: fmean(each) for key, each in gains.items()}
 
@@ -75,7 +70,7 @@ def gain_blocks(rows: Sequence[Row], formats: Sequence[str], directions: Sequenc
         found = [gains.get((metric, name, way)) for metric, way in columns]
         lines.append([name, *("" if gain is None else Cell(signed(gain), gain) for gain in found)])
     header = ["Format", *(f"{metric_name(metric)}, {direction_name(way)}" for metric, way in columns)]
-    caption = f"Gain of each format over {versus}, as the mean over test sets and tunings"
+    caption = f"Gain of each format over {versus}, as the mean over the tunings and the findings' test sets"
     alt = "A heat map of the formats by direction. The table below has its numbers."
     return [
         Figure("gains", caption, alt, figure),

@@ -1,6 +1,6 @@
 """The instruction paper's tables 1 to 3, which set the models side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from taiyaku.config.instruction_texts import ENGLISH
 from taiyaku.instructions.conditions import MEAN
@@ -15,10 +15,10 @@ _MEAN = (
 )
 
 
-def _over_languages(rows: Sequence[Row]) -> list[Row]:
+def _over_languages(scores: Sequence[Row]) -> list[Row]:
     """Keep each task's means, or the rows of its one language."""
     kept = []
-    for own in grouped(rows, "task").values():
+    for own in grouped(scores, "task").values():
         languages = {row["language"] for row in own}
         languages = languages - {ENGLISH} or languages
         kept += [row for row in own if row["language"] in (languages if len(languages) == 1 else {MEAN})]
@@ -38,6 +38,14 @@ def _cell(row: Row, rivals: Sequence[Row]) -> Cell:
     return Cell(f"{score:.2f}", score, bold=bold, underline=above, star=star)
 
 
+def _spread(row: Row, _: Sequence[Row]) -> Cell:
+    return Cell(f"{float(row['wording_sd']):.2f} ({row['wordings']})", float(row["wording_sd"]))
+
+
+def _share(row: Row, _: Sequence[Row]) -> Cell:
+    return Cell(f"{float(row['predicted']):.0f} ({float(row['gold']):.0f})", float(row["predicted"]))
+
+
 def _table(
     name: str,
     caption: str,
@@ -45,13 +53,14 @@ def _table(
     keys: Sequence[str],
     notes: Sequence[str],
     folded: bool = False,
+    cell: Callable[[Row, Sequence[Row]], Cell] = _cell,
 ) -> Table:
     models = list(dict.fromkeys(row["model"] for row in rows))
     lines: list[list[Cell | str]] = []
     for place, together in grouped(rows, *keys).items():
         rivals = grouped(together, "model")
         for (instruction,), own in grouped(together, "instruction").items():
-            cells = {row["model"]: _cell(row, rivals[row["model"],]) for row in own}
+            cells = {row["model"]: cell(row, rivals[row["model"],]) for row in own}
             lines.append([*place, instruction, *(cells.get(model, "") for model in models)])
     words = [key.capitalize() for key in (*keys, "instruction")]
     # A model's folder may be called anything, and two columns cannot share a name.
@@ -59,39 +68,75 @@ def _table(
     return Table(f"instructions.{name}", caption, header, lines, notes, len(words), folded)
 
 
-def instruction_tables(scores: Sequence[Row]) -> dict[str, Table]:
-    """Return those of the tables that have rows, by what they show, from instructions/scores.tsv."""
-    main = [row for row in scores if is_main(row)]
-    off_target = [row for row in scores if row["metric"] == "off_target"]
-    not_found = [row for row in scores if row["metric"] == "not_found" and row["language"] != MEAN]
+def instruction_tables(scores: Sequence[Row], shares: Sequence[Row]) -> dict[str, Table]:
+    """Return those of the tables that have rows, by what they show, from scores.tsv and label_shares.tsv."""
+    means, apart = _over_languages(scores), [row for row in scores if row["language"] != MEAN]
+    main = [row for row in apart if is_main(row)]
+
+    def of(metric: str, rows: Sequence[Row]) -> list[Row]:
+        return [row for row in rows if row["metric"] == metric]
+
     marks = f"The best instruction for a model is bold, and one above en is underlined. {_STAR}"
     tables = {
         "scores": _table(
             "scores",
             "Accuracy, or macro-F1 where there are labels, as the mean over languages",
-            _over_languages(main),
+            [row for row in means if is_main(row)],
             ("task", "labels"),
             [marks, _MEAN],
         ),
         "by_language": _table(
             "by-language",
             "The scores by language",
-            [row for row in main if row["language"] != MEAN],
+            main,
             ("task", "labels", "language"),
             [marks],
+            folded=True,
+        ),
+        "wordings": _table(
+            "wordings",
+            "Spread between wordings: the standard deviation of their scores (number of wordings)",
+            [row for row in main if row["wording_sd"]],
+            ("task", "labels", "language"),
+            ["The scores are means over the wordings, and their tests count the wordings as a sample."],
+            cell=_spread,
+        ),
+        "label_shares": _table(
+            "label-shares",
+            "How often each label is predicted, in percent (its share of the gold labels)",
+            shares,
+            ("task", "labels", "language", "label"),
+            ["A model that always picks one label says nothing about the instructions."],
+            folded=True,
+            cell=_share,
+        ),
+        "same_output": _table(
+            "same-output",
+            "Outputs equal to those under en, in percent",
+            of("same_output", apart),
+            ("task", "labels", "language"),
+            [],
             folded=True,
         ),
         "off_target": _table(
             "off-target",
             "Answers in another language, in percent, as the mean over languages",
-            _over_languages(off_target),
+            of("off_target", means),
             ("task",),
             [_STAR],
+        ),
+        "off_target_by_language": _table(
+            "off-target-by-language",
+            "Answers in another language, in percent, by language",
+            of("off_target", apart),
+            ("task", "language"),
+            [_STAR],
+            folded=True,
         ),
         "not_found": _table(
             "not-found",
             "Answers which say that the passage has none, as a count",
-            not_found,
+            of("not_found", apart),
             ("task", "language"),
             [_STAR],
         ),

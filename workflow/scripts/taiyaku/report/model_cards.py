@@ -72,7 +72,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     scores = read_table(job.input("scores"))
     for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
         record, tokenizer = read_record(folder), Tokenizer(folder)
-        rows = [row for row in scores if row["system"] == system.name]
+        rows = [row for row in scores if row["system"] == system.name and row["score"]]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),

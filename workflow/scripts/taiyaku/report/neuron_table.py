@@ -12,6 +12,7 @@ from taiyaku.neurons.ablation_effect import NONE
 from taiyaku.neurons.files import RANDOM, SPECIFIC
 from taiyaku.neurons.patterns import PATTERNS
 from taiyaku.report.blocks import Cell, Table, file_name
+from taiyaku.report.findings.verdicts import signed
 from taiyaku.stats.significance import ALPHA
 
 Row = Mapping[str, str]
@@ -141,8 +142,8 @@ def comparison_table(analysed: Analysed) -> Table:
     for row in analysed.rows["comparisons"]:
         delta, low, high = (100 * float(row[key]) for key in ("delta", "delta_low", "delta_high"))
         adjusted = float(row["p_adjusted"])
-        change = Cell(f"{delta:+.1f}", delta, star=adjusted < ALPHA)
-        interval, p_value = f"{low:+.1f} to {high:+.1f}", Cell(f"{adjusted:.2g}", adjusted)
+        change = Cell(signed(delta), delta, star=adjusted < ALPHA)
+        interval, p_value = f"{signed(low)} to {signed(high)}", Cell(f"{adjusted:.2g}", adjusted)
         lines.append([row["language"], row["neuron_language"], change, interval, p_value])
     return Table(
         analysed.name("comparisons"),

@@ -3,7 +3,8 @@
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.job import read_record
 from taiyaku.config.translation import Translation
-from taiyaku.report.blocks import Bullets, FinishedRun, Note, Section
+from taiyaku.report.blocks import Block, Bullets, FinishedRun, Note, Paragraph, Section
+from taiyaku.report.findings.measurements import MeasuredStudy
 from taiyaku.report.gain_map import gain_blocks
 from taiyaku.report.instruction_notes import instruction_notes
 from taiyaku.report.instruction_scores import instruction_tables
@@ -11,21 +12,32 @@ from taiyaku.report.instruction_tables import StageSettings
 from taiyaku.report.markdown import plain
 from taiyaku.report.published.instructions import published_instructions
 from taiyaku.report.published.translation import published_translation
+from taiyaku.report.translation_faults import NOTABLE_RATE, fault_table, unmeasured_faults
 from taiyaku.report.translation_scores import legend, score_tables
 from taiyaku.stats.tables import read_table
 
 
 def _translation(run: FinishedRun, config: Translation) -> list[Section]:
     rows = read_table(run.results / "translation/scores.tsv")
-    if not (tables := score_tables(rows, config.compared_formats)):
-        return []
-    gains = gain_blocks(rows, config.compared_formats, config.directions)
-    published = published_translation(config, tables)
-    return [Section("Translation scores", [*gains, Note(legend(rows)), *tables.values(), *published])]
+    blocks: list[Block] = []
+    if tables := score_tables(rows, config.compared_formats):
+        study = MeasuredStudy(run.results / "translation", seen=bool(config.unguarded_tests))
+        blocks += gain_blocks(
+            study.counted_scores(run.study.statistics), config.compared_formats, config.directions
+        )
+        blocks += [Note(legend(rows)), *tables.values(), *published_translation(config, tables)]
+    faults = fault_table(rows) or Paragraph(
+        f"No system has {NOTABLE_RATE:.0f}% of empty, copied, wrong-language or cut outputs on any test set."
+    )
+    blocks.append(Section("Faulty outputs", [faults, *map(Note, unmeasured_faults(rows))]))
+    return [Section("Translation scores", blocks)]
 
 
 def _instructions(run: FinishedRun, config: Instructions) -> list[Section]:
-    tables = instruction_tables(read_table(run.results / "instructions/scores.tsv"))
+    scores, shares = (
+        read_table(run.results / f"instructions/{name}.tsv") for name in ("scores", "label_shares")
+    )
+    tables = instruction_tables(scores, shares)
     facts, neurons = read_record(run.results / "instructions/compared")["facts"], run.study.neurons
     texts = StageSettings.model_validate(read_record(run.results / "instructions/tabulated")["settings"])
     notes = Bullets([plain(note) for note in instruction_notes(facts, texts.remarks, texts.not_run)])

@@ -1,21 +1,18 @@
 """Stage: the paper's table as Markdown, which is printed at the end of a run."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job, read_record
-from taiyaku.config.scoring import RATES
 from taiyaku.report.blocks import Cell, Table
 from taiyaku.report.filter_summary import filter_summary
 from taiyaku.report.markdown import bullets, escape, paragraph, table
+from taiyaku.report.translation_faults import fault_table, unmeasured_faults
 from taiyaku.report.translation_scores import distinct, legend, score_tables
 from taiyaku.stats.tables import read_table
 
 Row = Mapping[str, str]
-
-NOTABLE_RATE = 5.0
 
 
 class StageSettings(Settings):
@@ -29,40 +26,25 @@ def _marked(cell: Cell) -> str:
     return (f"<ins>{text}</ins>" if cell.underline else text) + "*" * cell.star
 
 
+def _markdown(block: Table) -> str:
+    lines = [[_marked(cell) for cell in row] for row in block.cells()]
+    return table([escape(name) for name in block.header], lines, block.text_columns)
+
+
 def _score_blocks(scores: Table) -> list[str]:
-    lines = [[_marked(cell) for cell in row] for row in scores.cells()]
     return [
         f"## {escape(scores.caption)}",
-        table([escape(name) for name in scores.header], lines, scores.text_columns),
+        _markdown(scores),
         *(paragraph(escape(note)) for note in scores.notes),
     ]
 
 
 def _fault_notes(rows: Sequence[Row]) -> list[str]:
-    """Give each system's highest rates over the test sets, so that many sets do not make many lines."""
-    highest: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
-    for row in rows:
-        if row["metric"] in RATES and row["score"] and float(row["score"]) >= NOTABLE_RATE:
-            rates = highest[row["system"], row["direction"]]
-            rates[row["metric"]] = max(float(row["score"]), rates.get(row["metric"], 0))
     blocks = []
-    if highest:
-        lines = [
-            [escape(system), direction, *(f"{rates[rate]:.0f}%" if rate in rates else "" for rate in RATES)]
-            for (system, direction), rates in highest.items()
-        ]
-        blocks += [
-            f"Rates of {NOTABLE_RATE:.0f}% or more, each on the test set where it is highest:",
-            table(["System", "Direction", *RATES], lines, text_columns=2),
-        ]
-    if unknown := distinct(
-        row["direction"] for row in rows if row["metric"] == "off_target" and not row["score"]
-    ):
-        blocks.append(
-            bullets(
-                [f"{name}: no off_target rate, as fastText does not know the target." for name in unknown]
-            )
-        )
+    if faults := fault_table(rows):
+        blocks += [f"{faults.caption}:", _markdown(faults)]
+    if unmeasured := unmeasured_faults(rows):
+        blocks.append(bullets(unmeasured))
     return ["## Faulty outputs", *blocks] if blocks else []
 
 

@@ -43,7 +43,7 @@ def _task_claim(rows: Sequence[Row]) -> Claim | Untested:
         return Untested(text, "two tasks with the instructions en and tgt")
     checks = [check._replace(above=check.difference.delta > 0) for check in tasks.values()]
     leads = listed(f"{signed(check.difference.delta)} on {task}" for task, check in tasks.items())
-    measured = f"Against the English instruction, the target-language one scores {leads}"
+    measured = f"Against the English instruction, the target-language one gains {leads}"
     return _claim(text, checks, measured, _opposite_winners(checks))
 
 
@@ -59,7 +59,7 @@ def _label_claim(rows: Sequence[Row]) -> Claim | Untested:
         for labels in ("en", "tgt")
     ]
     measured = (
-        f"Against the English instruction, the target-language one scores {signed(english.difference.delta)}"
+        f"Against the English instruction, the target-language one gains {signed(english.difference.delta)}"
         f" with English labels and {signed(target.difference.delta)} with its own"
     )
     return _claim(text, checks, measured)

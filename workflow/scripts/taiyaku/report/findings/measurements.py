@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from taiyaku.config.scoring import DEV_SET, RATES
 from taiyaku.config.statistics import Statistics
+from taiyaku.report.findings.verdicts import FEWEST_UNITS
 from taiyaku.stats.bootstrap import Estimate, Measured, bootstrap, document_units
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.find_seen import SEEN
@@ -32,11 +33,18 @@ class ResampledSet(NamedTuple):
         return list(next(iter(self.estimates.values())))
 
 
+def _units(systems: Mapping[str, Measurement], settings: Statistics) -> tuple[int, str]:
+    """Return the number and the kind of the things that are resampled."""
+    documents = next(iter(systems.values())).documents
+    if settings.unit == "document" and (units := document_units(documents)):
+        return max(units) + 1, "documents"
+    return len(documents), "segments"
+
+
 def resample(
     name: str, direction: str, systems: Mapping[str, Measurement], settings: Statistics
 ) -> ResampledSet:
-    segments = next(iter(systems.values())).documents
-    documents = segments if settings.unit == "document" else None
+    documents = next(iter(systems.values())).documents if settings.unit == "document" else None
     estimates = bootstrap(
         {
             (system, metric): Measured(statistics, FORMULAS[metric])
@@ -52,9 +60,7 @@ def resample(
     by_system: dict[str, dict[str, Estimate]] = {system: {} for system in systems}
     for (system, metric), estimate in estimates.items():
         by_system[system][metric] = estimate
-    if units := document_units(documents):
-        return ResampledSet(name, direction, by_system, max(units) + 1, "documents")
-    return ResampledSet(name, direction, by_system, len(segments), "segments")
+    return ResampledSet(name, direction, by_system, *_units(systems, settings))
 
 
 class MeasuredStudy:
@@ -87,6 +93,15 @@ class MeasuredStudy:
                 yield name + UNSEEN, direction, {key: each.without(seen) for key, each in systems.items()}
             else:
                 yield name, direction, systems
+
+    def counted_scores(self, settings: Statistics) -> list[dict[str, str]]:
+        """Return the rows of the sets that verdicts rest on: the large ones, if a direction has any."""
+        large = {
+            (name, way): _units(each, settings)[0] >= FEWEST_UNITS for name, way, each in self.test_sets()
+        }
+        served = {way for (_, way), is_large in large.items() if is_large}
+        counted = {(name, way) for (name, way), is_large in large.items() if is_large or way not in served}
+        return [row for row in self.scores if (row["test_set"], row["direction"]) in counted]
 
     def dev_set(self, direction: str) -> dict[str, Measurement]:
         folders = {

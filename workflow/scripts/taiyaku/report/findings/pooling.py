@@ -47,7 +47,7 @@ def pool(differences: Sequence[Difference]) -> Difference:
 
 
 def large_enough(row: Row) -> bool:
-    return int(row["n"]) >= FEWEST_UNITS
+    return int(row["units"]) >= FEWEST_UNITS
 
 
 def _scaled(row: Row, scale: float) -> Difference:

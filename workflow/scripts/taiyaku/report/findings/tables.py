@@ -36,10 +36,20 @@ def _verdict(finding: Finding) -> Cell:
     return Cell(finding.verdict or "not tested", verdict=finding.verdict)
 
 
+def _evidence(finding: Finding) -> Line:
+    if not finding.outcome or finding.p_adjusted is None:
+        return ["", "", ""]
+    deciding = finding.outcome.deciding
+    size, low, high = map(_points, deciding.difference[:3])
+    interval = Cell(f"{size.text} [{low.text}, {high.text}]", size.value)
+    return [_condition(deciding), interval, _p_value(finding.p_adjusted)]
+
+
 def summary_table(findings: Sequence[Finding]) -> Table:
-    lines: list[Line] = [[each.claim, _verdict(each), each.sentence] for each in findings]
-    header = ["Claim", "Verdict", "On this run"]
-    return Table("findings.summary", "The papers' claims, tested on this run", header, lines, text_columns=3)
+    lines: list[Line] = [[each.claim, _verdict(each), each.sentence, *_evidence(each)] for each in findings]
+    header = ["Claim", "Verdict", "On this run", "Deciding check", "Effect", "Adjusted p"]
+    caption = "The papers' claims, tested on this run, with 95% intervals"
+    return Table("findings.summary", caption, header, lines, text_columns=4, as_list=True)
 
 
 def findings_table(findings: Sequence[Finding]) -> Table:
@@ -50,7 +60,7 @@ def findings_table(findings: Sequence[Finding]) -> Table:
             tested = [*_effect(deciding.difference), _p_value(each.p_adjusted)]
             lines.append([each.claim, _verdict(each), _condition(deciding), *tested])
     header = ["Claim", "Verdict", "Deciding check", *_EFFECT, "Adjusted p"]
-    return Table("findings", "The effect that decides each verdict", header, lines, text_columns=3)
+    return Table("findings", "The effect that decides each verdict", header, lines, (), 3, folded=True)
 
 
 def checks_table(findings: Sequence[Finding]) -> Table:

@@ -19,6 +19,8 @@ FAR_MORE = 2
 
 MOST_CHECKS = 12
 """Of one claim: two for each of two directions and three metrics."""
+# It stands among the formats' names, and one of those may be "baseline".
+_THE_BASELINE = "the baseline"
 
 
 class _Ground(NamedTuple):
@@ -45,7 +47,7 @@ class _Ground(NamedTuple):
 
 
 def _system(name: str, tuning: str) -> str:
-    return BASELINE if name == BASELINE else f"{name}.{tuning}"
+    return BASELINE if name == _THE_BASELINE else f"{name}.{tuning}"
 
 
 class _Evidence:
@@ -156,9 +158,9 @@ class _Claims:
         evidence, directions = _Evidence(self._margins), self._config.directions
         for way in directions:
             for name in formats_joining(self._config, way) + formats_joining(self._config, *directions):
-                if ground := self._ground(way, BASELINE, name):
+                if ground := self._ground(way, _THE_BASELINE, name):
                     for metric, margin in self._margins.items():
-                        lead = ground.gain(metric, name, BASELINE)
+                        lead = ground.gain(metric, name, _THE_BASELINE)
                         evidence.check(ground, metric, f"{name} − {BASELINE}", lead, ">", -margin)
                         evidence.say(metric, f"{signed(lead.points)} for {name} {ground.words}")
                     break
@@ -177,9 +179,9 @@ class _Claims:
         }
         for label, among in kinds.items():
             for way in self._config.directions:
-                if ground := self._ground(way, BASELINE, ORIGINAL, among=among):
+                if ground := self._ground(way, _THE_BASELINE, ORIGINAL, among=among):
                     for metric, margin in self._margins.items():
-                        lead = ground.gain(metric, ORIGINAL, BASELINE)
+                        lead = ground.gain(metric, ORIGINAL, _THE_BASELINE)
                         evidence.check(ground, metric, f"{label} − {BASELINE}", lead, "<", -margin)
                         evidence.say(metric, f"{signed(lead.points)} for {label} {ground.words}")
         return evidence.claim(

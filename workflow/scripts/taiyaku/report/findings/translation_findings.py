@@ -13,6 +13,7 @@ from taiyaku.report.findings.measurements import UNSEEN, MeasuredStudy, Resample
 from taiyaku.report.findings.recommendation import Recommendation, recommend
 from taiyaku.report.findings.translation_claims import MOST_CHECKS, translation_claims
 from taiyaku.report.findings.verdicts import FEWEST_UNITS, Finding, judge
+from taiyaku.report.translation_faults import Faults, notable_faults
 from taiyaku.stats.significance import enough_resamples
 
 _CLAIMS_BESIDE_FORMATS = 5
@@ -25,6 +26,7 @@ class TranslationFindings(NamedTuple):
     """For each direction that was tested."""
     sets: list[ResampledSet]
     notes: list[str]
+    faults: Faults
 
     def test_means(self, direction: str, metric: str) -> dict[str, float]:
         """Return the mean over the test sets, for each system that translated all of them."""
@@ -45,7 +47,7 @@ def _notes(sets: Sequence[ResampledSet], left_out: Sequence[str]) -> Iterator[st
 
 
 def translation_findings(folder: Path, config: Translation, settings: Statistics) -> TranslationFindings:
-    study = MeasuredStudy(folder, seen=any(not data.decontaminate for data in config.test_sets.values()))
+    study = MeasuredStudy(folder, seen=bool(config.unguarded_tests))
     family = MOST_CHECKS * (_CLAIMS_BESIDE_FORMATS + len(config.compared_formats))
     raised = settings.model_copy(update={"resamples": enough_resamples(settings.resamples, family)})
     scored = not set(config.metrics) <= set(RATES)
@@ -57,4 +59,5 @@ def translation_findings(folder: Path, config: Translation, settings: Statistics
         {way: recommend(way, study.dev_set(way), settings) for way in config.directions if way in tested},
         sets,
         list(_notes(sets, study.left_out)),
+        notable_faults(study.scores),
     )
