@@ -21,7 +21,12 @@ BATCH = 64
 MAX_LENGTH = 1024
 PEERS: dict[str, dict[str, Any]] = {
     "TRL SFTTrainer, defaults": {},
-    "TRL SFTTrainer, best": {},
+    # The fastest on one core, ahead of batches of 1 or 8, and of packing.
+    "TRL SFTTrainer, no checkpointing, batches of 4 grouped by length": {
+        "activation_checkpointing": False,
+        "train_sampling_strategy": "group_by_length",
+        "per_device_train_batch_size": 4,
+    },
 }
 
 

@@ -17,7 +17,8 @@ from taiyaku.models.tokenizer import Tokenizer
 BLOCKS, BLOCK_SIZE = 8, 512
 PEERS: dict[str, dict[str, Any]] = {
     "transformers Trainer, defaults": {},
-    "transformers Trainer, best": {"per_device_train_batch_size": 2},
+    # The fastest on one core, ahead of batches of 1 or 8. The fused optimiser and SDPA are its defaults.
+    "transformers Trainer, batches of 2": {"per_device_train_batch_size": 2},
 }
 
 

@@ -1,0 +1,59 @@
+import os
+
+import pytest
+
+from benchmarks import finetune, gpu, pretrain, trainers
+from benchmarks.__main__ import main
+from benchmarks.harness import Comparison, Disagreement, Setup, Timed, measure
+from taiyaku.stats.tables import read_table
+
+
+def test_the_ratio_is_the_peers_time_over_ours_and_the_sides_take_turns():
+    order = []
+
+    def side(name, seconds):
+        return lambda: order.append(name) or Timed(None, seconds.pop(), 1)
+
+    peers = {"peer": side("peer", [6, 8, 20])}
+    [row] = measure("stage", Comparison("work", side("ours", [2, 2, 2]), peers, lambda *_: "same"), 3)
+    assert (row.ratio, row.lowest, row.highest) == (4, 3, 10)
+    assert order == ["ours", "peer", "peer", "ours", "ours", "peer"]
+
+
+def test_the_command_writes_the_fixed_columns_with_the_peers_defaults_first(tmp_path, monkeypatch):
+    # The command sets its process's environment.
+    monkeypatch.setattr("os.environ", os.environ.copy())
+    out = tmp_path / "out.tsv"
+    assert main(["--tiny", "--stages", "finetune", "--repeats", "1", "--out", str(out)]) == 0
+    rows = read_table(out)
+    assert list(rows[0])[:3] == ["stage", "peer", "ratio"]
+    assert [(row["stage"], row["peer"]) for row in rows] == [("finetune", peer) for peer in finetune.PEERS]
+    assert rows[0]["peer"].endswith("defaults")
+
+
+def test_a_peer_that_trains_on_other_labels_gets_no_ratio():
+    ours, theirs = (
+        trainers.Work(trainers.TINY, trainers.random_examples([12] * 4, trainers.TINY.vocab_size, share))
+        for share in (0.0, 0.7)
+    )
+    check, result = trainers.same_training(ours), trainers.run_ours(ours).result
+    assert "losses within" in check(result, trainers.run_trainer(ours, {}).result)
+    with pytest.raises(Disagreement):
+        check(result, trainers.run_trainer(theirs, {}).result)
+
+
+@pytest.mark.slow
+def test_pretraining_is_measured_in_processes_of_its_own(tmp_path):
+    [comparison] = pretrain.comparisons(Setup(tmp_path, tiny=True))
+    assert all(row.our_peak_mb and row.peer_peak_mb for row in measure("pretrain", comparison, 1))
+
+
+def test_the_gpu_benchmark_runs_at_a_tiny_size_without_a_network(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    out = tmp_path / "gpu.tsv"
+    assert gpu.main(["--tiny", "--peak-tflops", "1", "--repeats", "1", "--out", str(out)]) == 0
+    assert [row["stage"] for row in read_table(out)] == ["pretrain", *["finetune"] * 2, *["decode"] * 2]
+
+
+def test_the_gpu_benchmarks_shape_has_the_papers_parameters():
+    assert gpu.flops_per_token(gpu.PAPERS_SHAPE, 0) / 6 + 65536 * 2816 == pytest.approx(3.8e9, rel=0.01)
