@@ -1,12 +1,15 @@
-from taiyaku.pipeline.report_jobs import outputs_behind, report_settings
+from functools import cache
+
+from taiyaku.pipeline.report_jobs import outputs_behind, report_inputs, report_settings
 
 PAGE = RESULTS + "/report.html"
+BEHIND = cache(lambda: outputs_behind(set(rules.all.input) - {PAGE}, workflow.rules))
 
 
 rule report:
     """Write the page that covers every study, and its tables and figures as files."""
     input:
-        lambda _: outputs_behind(set(rules.all.input) - {PAGE}, workflow.rules),
+        lambda _: report_inputs(BEHIND()),
     output:
         directory(RESULTS + "/report"),
         page=PAGE,
@@ -18,7 +21,7 @@ rule report:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: report_settings(RUN.study),
+        settings=lambda _: report_settings(RUN.study, BEHIND()),
         code=code("report"),
     shell:
-        command("report", "--outputs {input:q} --publish {output.page:q}")
+        command("report", "--needed {input:q} --publish {output.page:q}")

@@ -1,3 +1,4 @@
+import json
 import re
 
 from workflows import snakemake
@@ -7,6 +8,6 @@ def test_the_report_rests_on_every_job_of_the_config_and_on_nothing_else(tmp_pat
     (tmp_path / "results/demo/translation/models/removed.full").mkdir(parents=True)
     listed = snakemake(tmp_path, None, "--dry-run", "--printshellcmds")
     outputs = set(re.findall(r" --out (\S+)", listed)) - {"results/demo/report"}
-    [inputs] = re.findall(r" --outputs (.*) --publish", listed)
+    [covered] = re.findall(r'"outputs": (\[.*?\])', listed)
     assert len(outputs) > 50
-    assert {path for path in inputs.split() if not path.endswith((".tsv", ".md"))} == outputs
+    assert {path for path in json.loads(covered) if not path.endswith((".tsv", ".md"))} == outputs

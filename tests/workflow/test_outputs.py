@@ -5,6 +5,8 @@ import re
 import pytest
 
 from browser import check_report
+from cards import card_translator
+from taiyaku.report.model_cards import score_table
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.measurement import read_json_lines
 
@@ -15,17 +17,13 @@ def test_the_report_opens_and_starts_with_the_findings(finished):
         assert expected in text
 
 
-@pytest.mark.parametrize("system", ["original.lora", "en-de.full", "en-de.lora"])
+@pytest.mark.parametrize("system", ["original.full", "original.lora"])
 def test_a_cards_code_gives_the_workflows_translations(finished, monkeypatch, system):
     results = finished / "results/mine/translation"
-    monkeypatch.chdir(results / "models" / system)
-    card = (results / "models" / system / "README.md").read_text(encoding="utf-8")
-    [code], names = re.findall(r"```python\n(.*?)```", card, re.DOTALL), {}
-    assert "taiyaku" not in code
-    exec(code, names)
+    translate = card_translator(results / "models" / system, monkeypatch)
     segments = read_json_lines(results / "outputs" / system / "held.de-en/segments.jsonl")
     assert any(each["hypothesis"] for each in segments)
-    assert [names["translate"](each["source"], "de-en", 4) for each in segments] == [
+    assert [translate(each["source"], "de-en", 4) for each in segments] == [
         each["hypothesis"] for each in segments
     ]
 
@@ -40,3 +38,9 @@ def test_a_card_names_the_data_that_its_model_saw_and_its_scores(finished, syste
         if row["system"] == system:
             cells = [row["direction"], row["metric"], f"{float(row['score']):.1f}"]
             assert re.search(r" +\| +".join(map(re.escape, cells)), card)
+
+
+def test_a_card_leaves_out_a_rate_that_was_not_measured():
+    row = {"test_set": "a", "direction": "en-ha", "metric": "off_target", "score": "", "ci_low": ""}
+    table = score_table([row, row | {"metric": "bleu", "score": "3.14"}])
+    assert ("off_target" in table, "3.1 " in table) == (False, True)

@@ -141,6 +141,7 @@ def test_a_dry_run_builds_every_job_without_the_network(preset, tmp_path, monkey
         "dump_neurons": 1,
         "analyse_neurons": 1,
         "neuron_figures": 1,
+        "report": 1,
     }
 
 
@@ -266,3 +267,4 @@ def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, 
     assert "not run" not in page.lower()
     assert len(read_table(results / "neurons/language_activation.tsv")) == 2 * 5 * 6
     assert len(list(results.glob("neurons/figures/*.pdf"))) == 2
+    assert "published, not comparable" in (results / "report.html").read_text(encoding="utf-8")

@@ -194,8 +194,10 @@ def test_evaluation_is_the_papers(config, jobs):
     assert {name: sizes(data) for name, data in config.test_sets.items()} == TABLE_4
     assert set(jobs.systems) == set(SYSTEMS)
     for system, directions in SYSTEMS.items():
-        decoding = json.loads(jobs.translate(system.partition(".")[2]))
-        assert set(decoding["parts"]) == {f"{name}.{way}" for name in TABLE_4 for way in directions}
+        decoding = json.loads(jobs.translate(system))
+        assert set(decoding["parts"]) == {
+            f"{name}.{way}" for name in (*TABLE_4, "finetune.dev") for way in directions
+        }
         assert decoding["decode"]["temperature"] == 0
     assert (config.metrics, config.comet.model) == (["bleu", "comet"], "Unbabel/wmt22-comet-da")
     assert (config.baseline.model, len(jobs.baseline.parts)) == ("jparacrawl/big", 24)
@@ -262,6 +264,7 @@ def shrink(folder, server):
 
 def check_results(results, stand_ins):
     scores = [row for row in read_table(results / "scores.tsv") if row["metric"] in ("bleu", "comet")]
+    scores = [row for row in scores if not row["test_set"].endswith(".unseen")]
     assert Counter((row["system"], row["direction"], row["test_set"], row["metric"]) for row in scores) == {
         (system, way, name, metric): 1
         for system, directions in (SYSTEMS | {"baseline": DIRECTIONS}).items()
@@ -284,6 +287,7 @@ def check_results(results, stand_ins):
     table = " ".join((results / "table.md").read_text().split())
     assert "aspec has 4 pairs, not the published 1,812" in table
     assert "sacrebleu/wmt22 may not be the published set" in table
+    assert "published, not comparable" in (results.parent / "report.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import copy
 import pytest
 import yaml
 
+from cards import card_translator
 from taiyaku.config.job import read_record
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.measurement import read_json_lines
@@ -92,6 +93,14 @@ def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(
     options = ["--pair", part.partition(".")[2], "--max-new-tokens", limit]
     result = taiyaku("translate", folder / "models" / system, *options, stdin=text)
     assert result.stdout == f"{one['hypothesis']}\n\n{other['hypothesis']}\n"
+
+
+def test_a_cards_code_translates_as_the_workflow_does(results, monkeypatch):
+    translate = card_translator(results / "translation/models/ja-en.full", monkeypatch)
+    segments = read_json_lines(results / "translation/outputs/ja-en.full/synthetic.ja-en/segments.jsonl")[:9]
+    assert [translate(each["source"], "ja-en") for each in segments] == [
+        each["hypothesis"] for each in segments
+    ]
 
 
 def test_the_translate_command_refuses_a_direction_that_was_not_tuned(results):

@@ -46,7 +46,7 @@ def _data_table(system: System, folders: Sequence[Path]) -> str:
     return markdown.table(["Use", "Data", "Licence", "Credit"], rows, text_columns=4)
 
 
-def _score_table(rows: Sequence[Mapping[str, str]]) -> str:
+def score_table(rows: Sequence[Mapping[str, str]]) -> str:
     cells = [
         [
             *(markdown.escape(row[column]) for column in ("test_set", "direction", "metric")),
@@ -54,6 +54,7 @@ def _score_table(rows: Sequence[Mapping[str, str]]) -> str:
             "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
         ]
         for row in rows
+        if row["score"]  # off_target has none for a language that fastText does not know
     ]
     return markdown.table(["Test set", "Direction", "Metric", "Score", "95% interval"], cells, text_columns=3)
 
@@ -72,7 +73,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     scores = read_table(job.input("scores"))
     for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
         record, tokenizer = read_record(folder), Tokenizer(folder)
-        rows = [row for row in scores if row["system"] == system.name and row["score"]]
+        rows = [row for row in scores if row["system"] == system.name]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
@@ -87,11 +88,12 @@ def run(settings: StageSettings, job: Job) -> Facts:
             },
             start=tokenizer.start,
             stops=sorted(tokenizer.stops),
+            beams=settings.decode.beams,
             decoding=_decoding(settings.decode),
             training=record["settings"]["training"],
             facts=record["facts"],
             data=_data_table(system, job.inputs["data"]),
-            scores=_score_table(rows),
+            scores=score_table(rows),
             signatures=sorted(
                 {row["signature"] for row in rows if row["metric"] in ("bleu", "chrf", "comet")}
             ),

@@ -41,6 +41,8 @@ class StageSettings(Settings):
     """The config as JSON, without the keys that change no result."""
     files: str
     """The digest of the package's templates and catalogues."""
+    outputs: list[Path]
+    """Those of every job of the config."""
 
 
 def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
@@ -66,7 +68,7 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
 
 def run(settings: StageSettings, job: Job) -> Facts:
     study = Study.model_validate_json(settings.config)
-    finished = FinishedRun(job.out.parent, study, [path for path in job.inputs["outputs"] if path.is_dir()])
+    finished = FinishedRun(job.out.parent, study, [path for path in settings.outputs if path.is_dir()])
     with figure_style():
         sections = [section for module in _IN_ORDER for section in module.sections(finished)]
     return write_report(study.name, sections, job.out)
