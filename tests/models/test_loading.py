@@ -5,7 +5,7 @@ import os
 
 import pytest
 import torch
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
 from taiyaku.config.errors import UserError
 from taiyaku.models import fetch
@@ -49,16 +49,26 @@ def test_weights_that_would_call_a_function_are_refused(folder):
 def test_a_hub_model_is_fetched_again_at_its_first_revision(tmp_path, monkeypatch):
     asked = []
 
-    def download(model, revision, **options):
+    def download(model, name, revision):
         asked.append(revision)
-        return snapshot_download(model, revision=revision, **options)
+        return hf_hub_download(model, name, revision=revision)
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     settings = fetch.StageSettings(model="google-t5/t5-small")
     first = fetch.run(settings, new_job(tmp_path))["revision"]
     (tmp_path / "out").rename(tmp_path / "earlier")
     assert fetch.run(settings, new_job(tmp_path))["revision"] == first
     assert asked == [None, first]
+
+
+def test_a_cached_model_needs_no_network_and_another_is_named(monkeypatch):
+    cached = fetch.locate_model("google-t5/t5-small")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert fetch.locate_model("google-t5/t5-small") == cached
+    with pytest.raises(
+        UserError, match=r"nobody/nothing is not a folder, and the hub did not give it: no config"
+    ):
+        fetch.locate_model("nobody/nothing")
 
 
 @pytest.mark.parametrize(("stored", "claimed"), [("float32", "bfloat16"), ("bfloat16", "float32")])

@@ -14,6 +14,8 @@ from taiyaku.data.links import link_files
 # Copies of the weights for other runtimes, and the states of training runs.
 _UNUSED = ["*.h5", "*.msgpack", "*.ot", "*.gguf", "*.tflite", "*.pt", "*.pth", "consolidated*", "*onnx*"]
 _UNUSED += ["openvino/*", "coreml/*", "original/*", "runs/*", "checkpoint-*/*", "training_args.bin"]
+# A sentence-transformers model may have the second alone.
+_CONFIGS = ("config.json", "modules.json")
 
 
 class StageSettings(Settings):
@@ -29,7 +31,7 @@ def model_source(model: str, key: str) -> StageSettings:
 
     path = Path(model).expanduser()
     if path.is_dir():
-        if not any((path / name).exists() for name in ("config.json", "modules.json")):
+        if not any((path / name).exists() for name in _CONFIGS):
             raise UserError(f"{key}: the folder {model} holds no whole Hugging Face model (no config.json)")
         return StageSettings(model=model, digest=digest_path(path))
     try:
@@ -41,6 +43,23 @@ def model_source(model: str, key: str) -> StageSettings:
     return StageSettings(model=model)
 
 
+def _commit(model: str, revision: str | None) -> str:
+    """Return the commit of the model's config, which is the one that Transformers would load.
+
+    This also refuses a repository that holds no model, before its gigabytes are downloaded.
+    """
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    reasons = []
+    for name in _CONFIGS:
+        try:
+            return Path(hf_hub_download(model, name, revision=revision)).parent.name
+        except EntryNotFoundError as error:
+            reasons.append(str(error))
+    raise FileNotFoundError(f"no {_CONFIGS[0]} came. {reasons[0]}")
+
+
 def locate_model(model: str, revision: str | None = None) -> tuple[Path, str | None]:
     """Return the model's folder, downloaded if need be, and its revision on the hub."""
     if Path(model).expanduser().is_dir():
@@ -48,14 +67,15 @@ def locate_model(model: str, revision: str | None = None) -> tuple[Path, str | N
     from huggingface_hub import snapshot_download
 
     try:
-        folder = Path(snapshot_download(model, revision=revision, ignore_patterns=[*_UNUSED, "*.bin"]))
+        commit = _commit(model, revision)
+        folder = Path(snapshot_download(model, revision=commit, ignore_patterns=[*_UNUSED, "*.bin"]))
         configs = [folder / "config.json", *folder.glob("*_Dense/config.json")]
         if not all(any(config.parent.glob("*.safetensors")) for config in configs):
-            folder = Path(snapshot_download(model, revision=folder.name, ignore_patterns=_UNUSED))
+            folder = Path(snapshot_download(model, revision=commit, ignore_patterns=_UNUSED))
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(f"{model} is not a folder, and the hub did not give it: {reason}") from error
-    return folder, folder.name
+    return folder, commit
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
