@@ -1,5 +1,5 @@
 # A German-Ukrainian translator from your own crawl and a 7B model, on two GPUs of 24 GB.
-# Look before you start: taiyaku plan --configfile configs/workstation-7b.yaml --gpu-memory 24
+# Look before you start: taiyaku plan --configfile workstation-7b.yaml --gpu-memory 24
 name: workstation-7b
 
 translation:

@@ -26,4 +26,8 @@ def pytest_configure():
 def real_data():
     if not os.environ.get("TAIYAKU_DATA"):
         pytest.skip("needs TAIYAKU_DATA, a folder of the real data sets (see docs/data.md)")
-    return Path(os.environ["TAIYAKU_DATA"])
+    folder = Path(os.environ["TAIYAKU_DATA"])
+    # Most users set it for the few sets that need a licence. Tests read these two directly.
+    if missing := [name for name in ("language-samples", "wmt22/systems") if not (folder / name).exists()]:
+        pytest.skip(f"TAIYAKU_DATA lacks {', '.join(missing)}")
+    return folder

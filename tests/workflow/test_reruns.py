@@ -72,7 +72,10 @@ def test_nothing_reruns_for_what_changes_no_result(moved, code):
     ("config", "jobs"),
     [
         (STUDY, {}),
-        (changed(filter={"min": 0.1}), PRETRAINING | {"select_pairs": 1, "tokenise": 1, "overlap": 1}),
+        (
+            changed(filter={"min": 0.1}),
+            PRETRAINING | {"select_pairs": 1, "filter_page": 1, "tokenise": 1, "overlap": 1},
+        ),
         (changed(finetune={"epochs": 1}), TUNING),
         (changed(finetune={"lora": {"rank": 2}}), TWO_SYSTEMS),
         (changed(decode={"max_new_tokens": 3}), DECODING),

@@ -37,8 +37,13 @@ def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
     value = field.get_default(call_default_factory=True)
+    if isinstance(value, DataSet):
+        value = value.name
     if value is None or isinstance(value, BaseModel) or value in ([], {}, ()):
         return ""
+    # Sections that hold only their defaults are written as a list of their names.
+    if isinstance(value, dict) and all(isinstance(each, BaseModel) for each in value.values()):
+        value = list(value)
     return f"`{json.dumps(to_jsonable_python(value), ensure_ascii=False)}`"
 
 

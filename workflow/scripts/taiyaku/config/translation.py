@@ -32,7 +32,8 @@ class Translation(Settings):
     model: str = Field("rinna/bilingual-gpt-neox-4b", min_length=1)
     """The causal language model to start from, as a hub id or a folder."""
     small_model: SmallModel | None = None
-    """In place of `model`: train a small one, and its tokenizer, on the corpus's single sentences."""
+    """In place of `model`: train a small one, and its tokenizer, on the corpus's single sentences. It has
+    no dev data, so leave out its `evaluations` and `keep`."""
     corpus: DataSet
     """The parallel text for continued pre-training."""
     split: Split = Split()

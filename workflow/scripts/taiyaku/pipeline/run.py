@@ -57,7 +57,7 @@ class Run:
 
     def details(self) -> list[str]:
         """Return the outputs of a whole run that no table rests on."""
-        names = ("overlap", "cards")
+        names = ("filter.md", "overlap", "cards")
         return [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
 
 
