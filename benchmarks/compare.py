@@ -20,8 +20,6 @@ _URL = (
 )
 # By their SHA-256. The others are tested against the first, which is close to some of them.
 _SYSTEMS = {
-    "A": "bc3197e2736bf8c3f6de1a6dedc8afdf8e0ae373d9827e132dac09914e94ce47",
-    "src": "12562b5788672eba88df24732c89548a4ceaf6b1533c4b6037ee16b4eb6611b8",
     "DLUT": "1517e5167d65287cfaaaa2d56caebd0264ddbaa71318201148ecdad53a266fb7",
     "KYB": "ea5d51b742a0bd2d832f582b011ad0916d761b77dfbbea050ca58da423d09aa7",
     "LanguageX": "8c9401bb4dc16cf95d8db6ac6b64368897a296c5b5fe51de3be3deb36ee0cd07",

@@ -21,6 +21,11 @@ def test_each_stage_agrees_with_its_peers_at_a_tiny_size(tmp_path, stage, first_
     assert first_peer in rows[0].peer
 
 
+def test_the_significance_benchmark_takes_the_seven_submitted_systems(tmp_path, real_data):
+    (comparison,) = compare.comparisons(Setup(tmp_path))
+    assert comparison.work.startswith("7 systems")
+
+
 def test_a_peer_that_decodes_something_else_gets_no_ratio():
     work = decode.Work(random_model(), [[5, 6, 7], [8], [9, 10]], [0], max_new_tokens=8)
     peers = {"beams": lambda work: decode.generate(work, num_beams=4)}
