@@ -22,6 +22,15 @@ def pytest_configure():
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `-n`, keep tests that share a fixture in one process, so that it is built once."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("finished" if "finished" in item.fixturenames else item.path.stem)
+        )
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("TAIYAKU_DATA"):
