@@ -1,5 +1,6 @@
 """The configs of docs/own-task.md, taken from the page and given to the commands as a user would."""
 
+import json
 import re
 import unicodedata
 
@@ -98,5 +99,5 @@ def test_a_generate_task_runs_with_wordings_examples_and_neurons(folder):
     ] * 2
     assert all("더하기" in each["prompt"] for each in shown)
     scored = [each["id"] for each in read_records(results / "instructions/instances/faq.ko" / INSTANCES)]
-    (index,) = results.glob("neurons/dumps/*/ko/tgt/*.jsonl")
-    assert [each["id"] for each in read_records(index)] == scored
+    (index,) = results.glob("neurons/dumps/*/ko/tgt/index.json")
+    assert [each["id"] for each in json.loads(index.read_bytes())["prompts"]] == scored
