@@ -262,14 +262,16 @@ def test_settings_show_defaults_and_no_password():
 )
 def test_the_stage_gets_the_whole_config_but_not_the_resources(path):
     config = {key: value for key, value in read_config(path).items() if key != "resources"}
-    settings = report_settings(parse_study(config))
+    settings = report_settings(parse_study(config), [])
     assert Study.model_validate_json(json.loads(settings)["config"]) == parse_study(config)
-    assert report_settings(parse_study(config | {"resources": {"devices": 4}, "retrain": True})) == settings
+    assert (
+        report_settings(parse_study(config | {"resources": {"devices": 4}, "retrain": True}), []) == settings
+    )
 
 
 def test_an_edit_to_a_template_changes_the_settings(tmp_path, monkeypatch):
     monkeypatch.setattr(report_jobs, "_PACKAGE", tmp_path)
     (tmp_path / "page.css").write_text("a")
-    before = report_settings(STUDY)
+    before = report_settings(STUDY, [])
     (tmp_path / "page.css").write_text("b")
-    assert report_settings(STUDY) != before
+    assert report_settings(STUDY, []) != before
