@@ -25,6 +25,8 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """With `-n`, keep tests that share a fixture in one process, so that it is built once."""
+    # These take longest, and started late they would leave the other processes idle.
+    items.sort(key=lambda item: "finished" not in item.fixturenames)
     for item in items:
         item.add_marker(
             pytest.mark.xdist_group("finished" if "finished" in item.fixturenames else item.path.stem)

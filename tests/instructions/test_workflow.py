@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from taiyaku.instructions.records import PROMPTS, read_records
 from taiyaku.stats.tables import read_table
 from tiny import save_model
@@ -16,6 +18,7 @@ def newly_answered(results):
     }
 
 
+@pytest.mark.slow
 def test_a_users_task_runs_and_a_new_language_or_model_runs_only_the_new_work(tmp_path, topic):
     save_model(tmp_path / "first", max_position_embeddings=512)
     save_model(tmp_path / "second", "llama", max_position_embeddings=512)

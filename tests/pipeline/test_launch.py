@@ -240,6 +240,7 @@ def test_the_launcher_divides_the_threads_and_passes_on_the_log_and_versions(tog
     assert together["versions"]["torch"] == torch.__version__.partition("+")[0]
 
 
+@pytest.mark.slow
 def test_two_nodes_on_loopback_give_the_weights_of_one_process(scenario, alone, tmp_path):
     plan = {mode: scenario("pretrain", f"nodes-{mode}", **keys) for mode, keys in MODES.items()}
     job = new_job(tmp_path, parallelism=Parallelism(nodes=2))

@@ -82,6 +82,7 @@ def test_killed_runs_end_with_the_weights_and_scores_of_an_unbroken_one(finished
         ({"name": "lora", "lora": {"rank": 10**14}}, "memory ran out; set resources.micro_batch.finetune"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_job_names_its_cause_on_the_terminal_and_stays_to_be_done(moved, tuning, message):
     config = changed(ONE_SYSTEM, finetune={"tunings": [tuning]})
     assert message in snakemake(moved, config, check=False)

@@ -24,6 +24,7 @@ def slurm(*words):
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, monkeypatch):
     # A real GPU would be handed out twice, and this cluster's are only names.
     if torch.cuda.is_available():

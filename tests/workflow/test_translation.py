@@ -48,6 +48,7 @@ def results(learnt):
     return learnt[0] / "results/tiny"
 
 
+@pytest.mark.slow
 def test_a_format_teaches_the_direction_that_it_was_concatenated_in(results):
     assert_direction_effect(bleu_rows(results, "synthetic"), ["original"])
 
@@ -62,6 +63,7 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
     assert {row["versus"] for row in rows if row["system"] == "en-de.lora"} == {"original.lora"}
 
 
+@pytest.mark.slow
 def test_the_run_ends_with_the_table_and_what_the_filter_caught(learnt, results):
     table = (results / "translation/table.md").read_text()
     assert table in learnt[1]
@@ -72,6 +74,7 @@ def test_the_run_ends_with_the_table_and_what_the_filter_caught(learnt, results)
     assert facts["planted_kept"]["misaligned"] < facts["planted"]["misaligned"] / 4
 
 
+@pytest.mark.slow
 def test_records_hold_the_effective_settings_and_the_models_revision(results):
     record = read_record(results / "translation/outputs/en-ja.full/synthetic.en-ja")
     assert record["settings"]["decode"]["temperature"] == 0
@@ -82,12 +85,18 @@ def test_records_hold_the_effective_settings_and_the_models_revision(results):
 
 
 @pytest.mark.parametrize(
-    ("system", "part", "limit"), [("en-ja.full", "synthetic.en-ja", 32), ("en-de.lora", "held.de-en", 4)]
+    ("system", "part", "limit"),
+    [
+        pytest.param("en-ja.full", "synthetic.en-ja", 32, marks=pytest.mark.slow),
+        ("en-de.lora", "held.de-en", 4),
+    ],
 )
 def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(
-    results, finished, system, part, limit
+    request, finished, system, part, limit
 ):
-    folder = (finished / "results/mine" if "lora" in system else results) / "translation"
+    folder = (
+        finished / "results/mine" if "lora" in system else request.getfixturevalue("results")
+    ) / "translation"
     one, other = read_json_lines(folder / "outputs" / system / part / "segments.jsonl")[:2]
     text = f"\ufeff{one['source']}\r\n\n{other['source']}"
     options = ["--pair", part.partition(".")[2], "--max-new-tokens", limit]
@@ -95,6 +104,7 @@ def test_the_translate_command_gives_the_workflows_outputs_a_line_for_a_line(
     assert result.stdout == f"{one['hypothesis']}\n\n{other['hypothesis']}\n"
 
 
+@pytest.mark.slow
 def test_a_cards_code_translates_as_the_workflow_does(results, monkeypatch):
     translate = card_translator(results / "translation/models/ja-en.full", monkeypatch)
     segments = read_json_lines(results / "translation/outputs/ja-en.full/synthetic.ja-en/segments.jsonl")[:9]
@@ -103,10 +113,10 @@ def test_a_cards_code_translates_as_the_workflow_does(results, monkeypatch):
     ]
 
 
-def test_the_translate_command_refuses_a_direction_that_was_not_tuned(results):
-    result = taiyaku("translate", results / "translation/models/en-ja.full", "--pair", "en-de")
+def test_the_translate_command_refuses_a_direction_that_was_not_tuned(finished):
+    result = taiyaku("translate", finished / "results/mine/translation/models/en-de.full", "--pair", "en-ja")
     assert result.returncode == 1
-    assert result.stderr.endswith("was tuned for en-ja and ja-en, not for en-de\n")
+    assert result.stderr.endswith("was tuned for en-de and de-en, not for en-ja\n")
 
 
 @pytest.mark.parametrize(
