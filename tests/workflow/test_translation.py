@@ -37,7 +37,7 @@ def assert_direction_effect(rows, others):
             assert float(own["score"]) > 2 * float(rows[f"{other}.full", direction]["score"])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def learnt(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a run's $folder")
     return folder, snakemake(folder, TINY)
