@@ -38,7 +38,7 @@ MODEL = "EleutherAI/pythia-70m"
 DIRECTION = "en-ja"
 TUNING_SENTENCES = 96
 TUNING = Training(batch_size=8, learning_rate=2e-5, warmup=0.1, evaluations=1)
-SOURCES = 96
+SOURCES = 128
 MAX_NEW_TOKENS = 128
 PEER_BATCH = 32
 

@@ -16,7 +16,7 @@ from taiyaku.models.fetch import locate_model
 from taiyaku.translation.embed import score_pairs
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-PAIRS = 200
+PAIRS = 600
 BEST_BATCH = 16
 
 

@@ -14,7 +14,7 @@ from taiyaku.models.examples import Examples
 from taiyaku.models.fetch import locate_model
 from taiyaku.models.tokenizer import Tokenizer
 
-BLOCKS, BLOCK_SIZE = 8, 256
+BLOCKS, BLOCK_SIZE = 8, 512
 PEERS: dict[str, dict[str, Any]] = {
     "transformers Trainer, defaults": {},
     # The fastest on one core, ahead of batches of 1 or 8. The fused optimiser and SDPA are its defaults.

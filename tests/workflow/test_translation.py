@@ -116,7 +116,7 @@ def test_a_cards_code_translates_as_the_workflow_does(results, monkeypatch):
 def test_the_translate_command_refuses_a_direction_that_was_not_tuned(finished):
     result = taiyaku("translate", finished / "results/mine/translation/models/en-de.full", "--pair", "en-ja")
     assert result.returncode == 1
-    assert result.stderr.endswith("was tuned for en-de and de-en, not for en-ja\n")
+    assert result.stderr.endswith("was tuned for de-en and en-de, not for en-ja\n")
 
 
 @pytest.mark.parametrize(
