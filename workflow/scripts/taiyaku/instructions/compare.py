@@ -25,6 +25,8 @@ from taiyaku.instructions.score_rows import (
 from taiyaku.stats.bootstrap import Measured
 from taiyaku.stats.tables import write_table
 
+VERSION = 1
+
 TABLES = {
     "scores": SCORE_COLUMNS,
     "comparisons": COMPARISON_COLUMNS,

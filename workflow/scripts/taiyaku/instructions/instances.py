@@ -24,6 +24,8 @@ from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
 from taiyaku.instructions.shots import Instance, draw_shots, text_key
 from taiyaku.instructions.sources import Source
 
+VERSION = 1
+
 Item = TypeVar("Item")
 
 _AUTHORS_SEED = 42

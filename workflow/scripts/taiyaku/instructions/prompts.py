@@ -9,6 +9,8 @@ from taiyaku.config.base import Settings, fill
 from taiyaku.config.job import Facts, Job
 from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, WORDINGS, read_records, write_records
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     wordings: list[str] | None = None

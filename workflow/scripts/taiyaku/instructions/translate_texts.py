@@ -9,6 +9,8 @@ from taiyaku.instructions.records import WORDINGS, write_records
 from taiyaku.instructions.template_translation import translate_template
 from taiyaku.instructions.translator import Translator
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     language: Language

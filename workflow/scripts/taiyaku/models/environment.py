@@ -20,6 +20,8 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.digests import cache_folder, digest_file
 
+VERSION = 1
+
 _LOCK = "uv.lock"
 
 

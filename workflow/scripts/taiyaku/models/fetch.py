@@ -11,6 +11,8 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.data.digests import content_files, digest_path
 from taiyaku.data.links import link_files
 
+VERSION = 1
+
 # Copies of the weights for other runtimes, and the states of training runs.
 _UNUSED = ["*.h5", "*.msgpack", "*.ot", "*.gguf", "*.tflite", "*.pt", "*.pth", "consolidated*", "*onnx*"]
 _UNUSED += ["openvino/*", "coreml/*", "original/*", "runs/*", "checkpoint-*/*", "training_args.bin"]

@@ -20,6 +20,8 @@ from taiyaku.neurons.files import (
     write_losses,
 )
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     sentences: int

@@ -23,6 +23,8 @@ from taiyaku.stats.bootstrap import Array
 from taiyaku.stats.significance import Difference
 from taiyaku.stats.tables import write_table
 
+VERSION = 1
+
 Row = dict[str, object]
 
 COLUMNS = {

@@ -13,6 +13,8 @@ from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, read_sentences, write_counts
 from taiyaku.stats.bootstrap import Array
 
+VERSION = 1
+
 _SENTENCES_AT_ONCE = 4096
 
 

@@ -11,6 +11,8 @@ from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import INSTRUCTIONS, Dump, write_dump
 from taiyaku.neurons.prompt_pairs import check_last_tokens, draw_evenly, read_labels, read_prompts
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     language: str

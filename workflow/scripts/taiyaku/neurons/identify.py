@@ -6,6 +6,8 @@ from taiyaku.config.neurons import Lape
 from taiyaku.neurons.files import IDENTIFY, read_counts, write_neurons
 from taiyaku.neurons.lape import select_neurons
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: list[str]

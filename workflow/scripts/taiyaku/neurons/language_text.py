@@ -11,6 +11,8 @@ from taiyaku.data.corpus import read_pairs
 from taiyaku.neurons.catalogue import TextSource, read_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
+VERSION = 1
+
 
 class PairSide(Settings):
     """One side of the sentence pairs after --pairs."""

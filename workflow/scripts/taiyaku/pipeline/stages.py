@@ -7,6 +7,10 @@ class Stage(NamedTuple):
     module: str
     stored: bool = False
     """Its work is dear, so it is kept in the store."""
+    trains: bool = False
+    """It trains or embeds, so that a run asks before it does stored work again."""
+    translates: bool = False
+    """It writes a system's segments."""
 
 
 STAGES = {
@@ -14,20 +18,20 @@ STAGES = {
     "download": Stage("taiyaku.translation.download"),
     "import_pairs": Stage("taiyaku.translation.import_pairs"),
     "split": Stage("taiyaku.translation.split"),
-    "embed": Stage("taiyaku.translation.embed", stored=True),
+    "embed": Stage("taiyaku.translation.embed", stored=True, trains=True),
     "select_pairs": Stage("taiyaku.translation.select_pairs"),
     "filter_page": Stage("taiyaku.report.filter_page"),
-    "small_model": Stage("taiyaku.translation.small_model", stored=True),
+    "small_model": Stage("taiyaku.translation.small_model", stored=True, trains=True),
     "tokenise": Stage("taiyaku.translation.tokenise"),
     "pack": Stage("taiyaku.translation.pack"),
-    "pretrain": Stage("taiyaku.translation.pretrain", stored=True),
+    "pretrain": Stage("taiyaku.translation.pretrain", stored=True, trains=True),
     "sft_pairs": Stage("taiyaku.translation.sft_pairs"),
-    "finetune": Stage("taiyaku.translation.finetune", stored=True),
-    "translate": Stage("taiyaku.translation.translate", stored=True),
-    "translate_untuned": Stage("taiyaku.translation.translate_untuned", stored=True),
+    "finetune": Stage("taiyaku.translation.finetune", stored=True, trains=True),
+    "translate": Stage("taiyaku.translation.translate", stored=True, translates=True),
+    "translate_untuned": Stage("taiyaku.translation.translate_untuned", stored=True, translates=True),
     "convert_baseline": Stage("taiyaku.translation.convert_baseline"),
-    "translate_baseline": Stage("taiyaku.translation.translate_baseline", stored=True),
-    "read_baseline": Stage("taiyaku.translation.read_baseline"),
+    "translate_baseline": Stage("taiyaku.translation.translate_baseline", stored=True, translates=True),
+    "read_baseline": Stage("taiyaku.translation.read_baseline", translates=True),
     "environment": Stage("taiyaku.models.environment"),
     "fetch_comet": Stage("taiyaku.translation.fetch_comet"),
     "comet": Stage("taiyaku.translation.comet", stored=True),

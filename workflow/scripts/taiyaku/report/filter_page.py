@@ -7,6 +7,8 @@ from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.data.digests import SIMILARITIES
 from taiyaku.report.filter_summary import filter_summary, similarity_summary
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: tuple[str, str]

@@ -13,6 +13,8 @@ from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.stats.significance import ALPHA
 from taiyaku.stats.tables import read_table
 
+VERSION = 1
+
 Row = Mapping[str, str]
 Line = Mapping[str, Sequence[Row]]
 """The rows of one task, language and label set, by instruction."""

@@ -18,6 +18,8 @@ from taiyaku.report.licences import data_terms, model_licence
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.prompts import split_template
 
+VERSION = 1
+
 
 class System(Settings):
     name: str

@@ -9,6 +9,8 @@ from taiyaku.report.markdown import bullets, escape, paragraph
 from taiyaku.report.neuron_section import Notes, neuron_section
 from taiyaku.report.table_files import markdown_table
 
+VERSION = 1
+
 StageSettings = Notes
 
 

@@ -12,6 +12,8 @@ from taiyaku.report.translation_faults import fault_table, unmeasured_faults
 from taiyaku.report.translation_scores import distinct, legend, score_tables
 from taiyaku.stats.tables import read_table
 
+VERSION = 1
+
 Row = Mapping[str, str]
 
 

@@ -23,6 +23,8 @@ from taiyaku.report.latex import latex_document
 from taiyaku.report.page import render_page
 from taiyaku.report.table_files import write_table_files
 
+VERSION = 1
+
 PAGE = "report.html"
 _IN_ORDER = (
     findings_section,

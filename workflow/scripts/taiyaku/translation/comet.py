@@ -12,6 +12,8 @@ from taiyaku.translation.comet_scorer import CometScorer
 from taiyaku.translation.measurement import SEGMENT_SCORES, read_json_lines
 from taiyaku.translation.segments import SEGMENTS
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     name: str

@@ -18,6 +18,8 @@ from taiyaku.translation.find_seen import SEEN
 from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
 from taiyaku.translation.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     systems: list[str] = Field(min_length=1)

@@ -6,6 +6,8 @@ from taiyaku.data.archives import extract_members
 from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.translation.jparacrawl import archives
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     size: str

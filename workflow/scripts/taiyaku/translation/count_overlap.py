@@ -12,6 +12,8 @@ from taiyaku.data.corpus import read_pairs, sentence_key
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
 
+VERSION = 1
+
 COLUMNS = ("test_set", "language", "training_data", "segments", "exact", "ngram")
 # Few enough that the arrays of hashes stay in the processor's cache.
 _SIDES_AT_ONCE = 200

@@ -7,6 +7,8 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     files: list[RemoteFile]

@@ -12,6 +12,8 @@ from taiyaku.data.corpus import Pair, count_pairs, read_pairs
 from taiyaku.models.encoder import Encoder
 from taiyaku.models.progress import progress_bar
 
+VERSION = 1
+
 _PAIRS_AT_ONCE = 10_000
 
 

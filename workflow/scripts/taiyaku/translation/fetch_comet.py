@@ -16,6 +16,8 @@ from taiyaku.data.links import link_files
 from taiyaku.models.fetch import model_source
 from taiyaku.translation.comet_worker import CHECKPOINT, ENCODER, HPARAMS
 
+VERSION = 1
+
 _ENCODER_FILES = ["config.json", "tokenizer*.json", "*tokens*.json", "sentencepiece*.model", "vocab.txt"]
 
 

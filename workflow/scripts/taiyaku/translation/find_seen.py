@@ -6,6 +6,8 @@ from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import read_direction, read_pairs, sentence_key
 
+VERSION = 1
+
 SEEN = "seen.json"
 """By `<test set>.<direction>`, the numbers of those segments, from 0."""
 

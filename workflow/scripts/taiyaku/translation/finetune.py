@@ -9,6 +9,8 @@ from taiyaku.models.trainable import load_trainable, save_trained
 from taiyaku.models.training import train
 from taiyaku.translation.sft_examples import build_examples
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     training: Training

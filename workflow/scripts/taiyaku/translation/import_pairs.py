@@ -21,6 +21,8 @@ from taiyaku.data.sources import Source
 from taiyaku.translation.cleaning import fault, reasons
 from taiyaku.translation.language_check import EvenSample, language_warnings
 
+VERSION = 1
+
 MAX_TRAINING_CHARACTERS = 10_000
 _PAIRS_PER_LOOKUP = 100_000
 

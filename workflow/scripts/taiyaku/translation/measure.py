@@ -13,6 +13,8 @@ from taiyaku.translation.measurement import SEGMENT_SCORES, SegmentScores, read_
 from taiyaku.translation.metrics import Scorer
 from taiyaku.translation.segments import SEGMENTS
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     metrics: list[Metric] = Field(list(DEFAULT_METRICS))

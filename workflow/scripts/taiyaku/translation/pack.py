@@ -10,6 +10,8 @@ from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.translation.packing import Encoding, encoded_documents, pack_pairs
 from taiyaku.translation.sentence_tokens import SENTENCES, joinable_templates, joined_documents
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: tuple[str, str]

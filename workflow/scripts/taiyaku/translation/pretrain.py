@@ -9,6 +9,8 @@ from taiyaku.models.loading import context_length
 from taiyaku.models.trainable import load_trainable, save_trained
 from taiyaku.models.training import train
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     training: Training

@@ -7,6 +7,8 @@ from taiyaku.data.lines import read_lines
 from taiyaku.data.sources import LocalFile, path_of
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     direction: str

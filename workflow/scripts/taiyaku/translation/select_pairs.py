@@ -16,6 +16,8 @@ from taiyaku.data.digests import SIMILARITIES
 from taiyaku.translation.overlap import HeldOut
 from taiyaku.translation.similarities import describe_similarities
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: tuple[str, str]

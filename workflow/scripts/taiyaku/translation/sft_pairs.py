@@ -9,6 +9,8 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import Pair, read_pairs, write_pairs
 from taiyaku.translation.overlap import HeldOut
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: tuple[str, str]

@@ -19,6 +19,8 @@ from taiyaku.models.training import train
 from taiyaku.models.weights import best_device
 from taiyaku.translation.packing import pack_pairs
 
+VERSION = 1
+
 _END = "<|endoftext|>"
 # In text without spaces, a change of script is the best sign of a word's end. Pieces that ran across it
 # would give one word many spellings, which a small model has too little data to learn.

@@ -14,6 +14,8 @@ from taiyaku.data.corpus import Pair, count_pairs, read_pairs, sentence_key, wri
 from taiyaku.data.duplicates import hash_pair
 from taiyaku.translation.select_pairs import read_similarities, select_band
 
+VERSION = 1
+
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")
 

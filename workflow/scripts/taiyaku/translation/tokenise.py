@@ -8,6 +8,8 @@ from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.translation.joining import joins_at_spaces
 from taiyaku.translation.sentence_tokens import SENTENCES, write_sentences
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     languages: tuple[str, str]

@@ -13,6 +13,8 @@ from taiyaku.models.tokenizer import Tokenizer
 from taiyaku.translation.prompts import extract_answer, one_line, render_prompt
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     direction: str

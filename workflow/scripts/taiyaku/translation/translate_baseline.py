@@ -7,6 +7,8 @@ from taiyaku.models.translator import Translator
 from taiyaku.translation.prompts import one_line
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
+VERSION = 1
+
 
 class StageSettings(Settings):
     direction: str
