@@ -20,10 +20,11 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 @cache
-def _installed_gpus() -> list[str]:
+def ask_driver(field: str) -> list[str]:
+    """Return one of nvidia-smi's fields for each installed GPU. Without a working driver there are none."""
     if not shutil.which("nvidia-smi"):
         return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    query = ["nvidia-smi", f"--query-gpu={field}", "--format=csv,noheader"]
     listed = subprocess.run(query, capture_output=True, text=True)
     return [] if listed.returncode else listed.stdout.split()
 
@@ -32,7 +33,7 @@ def visible_gpus() -> list[str]:
     """Return the GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
     if _VISIBLE not in os.environ:
         # CUDA numbers devices in another order than nvidia-smi does.
-        return _installed_gpus()
+        return ask_driver("uuid")
     names = (name.strip() for name in os.environ[_VISIBLE].split(","))
     # As in CUDA, the list ends at the first name that is no device, such as -1.
     return list(takewhile(lambda name: name.isdigit() or name.startswith(("GPU-", "MIG-")), names))
