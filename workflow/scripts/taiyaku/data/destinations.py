@@ -52,9 +52,16 @@ class Destination:
     """
 
     def __init__(
-        self, path: Path, kind: Kind | None = None, inputs: Iterable[Path] = (), *, folder: bool = False
+        self,
+        path: Path,
+        kind: Kind | None = None,
+        inputs: Iterable[Path] = (),
+        *,
+        folder: bool = False,
+        option: str = "--out",
     ) -> None:
         self.path, self._kind, self._inputs, self._folder = path, kind, list(inputs), folder
+        self._prefix = f"{option}: " if option else ""
         # A link stays, and what it points to is written.
         self._target = Path(os.path.realpath(path))
         with self._naming_failures():
@@ -69,12 +76,12 @@ class Destination:
         try:
             yield
         except OSError as error:
-            raise UserError(f"--out: cannot write {self.path}: {error.strerror or error}") from None
+            raise UserError(f"{self._prefix}cannot write {self.path}: {error.strerror or error}") from None
 
     def _check(self) -> None:
         path = self.path
         if path.is_file() and any(each.exists() and path.samefile(each) for each in self._inputs):
-            raise UserError(f"--out: {path} is also an input; choose another name")
+            raise UserError(f"{self._prefix}{path} is also an input; choose another name")
         if self.descriptor is not None:
             os.fstat(self.descriptor)
         if self._streams:
@@ -83,20 +90,20 @@ class Destination:
             self._check_replaceable()
         for each in self._inputs:
             if each.is_dir() and self._target.is_relative_to(each.resolve()):
-                raise UserError(f"--out: {path} is inside {each}, which must stay as it is")
+                raise UserError(f"{self._prefix}{path} is inside {each}, which must stay as it is")
         nearest = next(parent for parent in self._target.parents if os.path.lexists(parent))
         if not nearest.is_dir():
-            raise UserError(f"--out: cannot write {path}: {nearest} is not a folder")
+            raise UserError(f"{self._prefix}cannot write {path}: {nearest} is not a folder")
         if not os.access(nearest, os.W_OK | os.X_OK):
-            raise UserError(f"--out: cannot write {path}: the folder {nearest} is read-only")
+            raise UserError(f"{self._prefix}cannot write {path}: the folder {nearest} is read-only")
 
     def _check_replaceable(self) -> None:
         path, kind = self.path, self._kind
         if path.is_dir() and not self._folder:
-            raise UserError(f"--out: {path} is a folder; name a file")
+            raise UserError(f"{self._prefix}{path} is a folder; name a file")
         if kind is None:
             raise UserError(
-                f"--out: {path} exists already; name a new {'folder' if self._folder else 'file'}"
+                f"{self._prefix}{path} exists already; name a new {'folder' if self._folder else 'file'}"
             )
         if not os.path.lexists(self._target):
             return
@@ -108,11 +115,11 @@ class Destination:
             same_kind = False
         if not same_kind:
             raise UserError(
-                f"--out: {path} exists and is not {kind.name}, so it stays as it is; "
-                "give --out the name of a new file, or delete that one"
+                f"{self._prefix}{path} exists and is not {kind.name}, so it stays as it is; "
+                "name a new file, or delete that one"
             )
         if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
-            raise UserError(f"--out: cannot write {path}: the file is read-only")
+            raise UserError(f"{self._prefix}cannot write {path}: the file is read-only")
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
