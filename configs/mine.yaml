@@ -7,7 +7,7 @@ translation:
   model: EleutherAI/pythia-70m  # a hub id or a folder
   corpus: data/crawl.tsv  # a table, TMX, or two aligned files as [crawl.en, crawl.de]
   # Pairs held out from it. Give cleaner sets if you have them.
-  split: {test: 1000, dev: 500, finetune: 2000, finetune_from_band: true}
+  split: {test: 1000, dev: 500, finetune: 2000}
   filter:  # the target `filter` shows the similarities, so that you can choose the band before training
     encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     min: 0.5

@@ -7,7 +7,7 @@ translation:
   model: Qwen/Qwen2.5-7B
 
   corpus: data/crawl.tsv  # German, a tab, Ukrainian
-  split: {test: 1000, finetune: 10000, finetune_from_band: true}
+  split: {test: 1000, finetune: 10000}
   filter:  # run the target `filter` first, and choose the band from its histogram
     check_languages: [de, uk]
     min_length: 10

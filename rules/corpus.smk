@@ -102,7 +102,7 @@ use rule select_pairs as select_band with:
 
 
 rule sft_pairs:
-    """Gather a tuning's SFT pairs, without those that share a side with a dev or test set."""
+    """Gather a tuning's SFT and dev pairs, without those that share a side with a set held out from them."""
     input:
         unpack(lambda wildcards: TRANSLATION.sft_sets(wildcards.tuning)),
     output:
@@ -123,6 +123,26 @@ rule sft_pairs:
             "--train {input.train:q} --dev {input.dev:q}"
             " --guarded-dev {input.guarded_dev:q} --tests {input.tests:q}",
         )
+
+
+rule dev_pairs:
+    """Take what a test set shares out of the dev set that ranks the systems, or chooses pre-training's model."""
+    input:
+        unpack(lambda wildcards: TRANSLATION.dev_sets(wildcards.section)),
+    output:
+        directory(TRANSLATION.folder + "/dev/{section,finetune|pretrain}"),
+    log:
+        RESULTS + "/logs/dev_pairs/{section}.log",
+    benchmark:
+        RESULTS + "/benchmarks/dev_pairs/{section}.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda wildcards: TRANSLATION.dev_pairs(wildcards.section),
+        code=code("dev_pairs"),
+    shell:
+        command("dev_pairs", "--dev {input.dev:q} --tests {input.tests:q}")
 
 
 rule filter_page:

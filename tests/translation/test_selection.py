@@ -29,7 +29,7 @@ def test_a_similarity_that_is_not_finite_names_its_pair(value):
 
 def test_every_dropped_pair_is_counted_by_its_reason(tmp_path):
     rows = [("low", "低", None, None, "misaligned"), ("missed", "逃", None, None, "misaligned")]
-    rows += [("good", "良"), ("The  TEST", "別"), ("other", "試験１"), ("high", "high")]
+    rows += [("good", "良"), ("The  TEST!", "別"), ("other", "試験１"), ("high", "high")]
     corpus = store_pairs(tmp_path / "corpus", rows)
     facts = {"read": 7, "dropped": {"duplicate": 1}, "planted": {"misaligned": 2, "duplicate": 1}}
     (corpus / "record.json").write_text(json.dumps({"format_version": 1, "facts": facts}))
@@ -99,11 +99,12 @@ def gather(folder, train, decontaminate):
     ("decontaminate", "kept"), [(True, ["clean"]), (False, ["Test", "exam", "clean", "dev"])]
 )
 def test_sft_pairs_that_overlap_are_counted_and_dropped_unless_kept(tmp_path, decontaminate, kept):
-    train = [("Test", "テスト"), ("exam", "試験"), ("clean", "綺麗"), ("dev", "デブ")]
+    train = [("Test", "テスト"), ("exam", "「試験」"), ("clean", "綺麗"), ("dev", "デブ")]
     facts, out = gather(tmp_path, train, decontaminate)
     assert english(out / "train") == kept
     assert facts["overlaps"] == {"test": 2, "dev": 1}
-    assert "a test set shares a side with 1 of the dev pairs" in facts["warnings"][-1]
+    assert english(out / "dev") == ["dev"]
+    assert (facts["dev"], facts["dev_dropped"]) == (1, {"tested": 1})
 
 
 def test_sft_data_that_is_the_test_set_is_an_error(tmp_path):

@@ -9,7 +9,8 @@ from taiyaku.config.datasets import Split
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.job import Job
-from taiyaku.data.corpus import Pair, read_pairs, sentence_key, write_pairs
+from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.data.wording import wording_key
 from taiyaku.translation import select_pairs, split
 
 EN_JA = ("en", "ja")
@@ -21,8 +22,8 @@ def tangled_pairs():
     draw = random.Random(0)
     return [
         Pair(
-            draw.choice(["Sentence {}", "SENTENCE  {}"]).format(draw.randrange(200)),
-            draw.choice(["文A{}", "文Ａ{}"]).format(draw.randrange(200)),
+            draw.choice(["Sentence {}", "SENTENCE  {}!"]).format(draw.randrange(200)),
+            draw.choice(["文A{}", "文Ａ{}。"]).format(draw.randrange(200)),
             planted="misaligned" if number % 3 == 0 else None,
         )
         for number in range(1500)
@@ -42,7 +43,7 @@ def held_out(tmp_path_factory):
 
 
 def sentences(pairs):
-    return [sentence_key(side) for pair in pairs for side in pair[:2]]
+    return [wording_key(side) for pair in pairs for side in pair[:2]]
 
 
 def test_parts_have_their_sizes_and_share_no_sentence(held_out):

@@ -51,7 +51,8 @@ class DataSet(Settings):
     seed: Seed = 0
     """The seed of that sample."""
     decontaminate: bool = True
-    """For a dev or test set: whether training pairs that share a sentence with it are dropped."""
+    """For a dev or test set: drop the training pairs that share a sentence with it, and for a test set the
+    dev pairs too."""
 
     @property
     def overrides_catalogue(self) -> bool:
@@ -115,7 +116,7 @@ class Split(Settings):
     """Pairs held out for choosing the best checkpoint."""
     finetune: int = Field(default=0, ge=0)
     """Pairs held out for supervised fine-tuning."""
-    finetune_from_band: bool = False
-    """Draw those from inside the similarity band, which suits a noisy crawl. A new band then changes them."""
+    finetune_from_band: bool = True
+    """Draw those from inside the similarity band, if there is one. `false` lets misaligned pairs in."""
     seed: Seed = 0
     """The seed of the draw."""

@@ -127,7 +127,8 @@ class Translation(Settings):
         self._check_formats()
         self._check_tunings()
         self._check_directions()
-        if self.split.finetune_from_band and not self.filter.encoder:
+        asks_for_band = self.split.finetune_from_band and "finetune_from_band" in self.split.model_fields_set
+        if asks_for_band and not self.filter.encoder:
             raise ValueError("split.finetune_from_band: there is no band without filter.encoder")
         for key, data in self.data_sets():
             if data.split and key == "corpus":

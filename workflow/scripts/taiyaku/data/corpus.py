@@ -66,6 +66,11 @@ def count_pairs(folder: Path) -> int:
     return sum(shard.metadata.num_rows for shard in _shards(folder))
 
 
+def stored_languages(folder: Path) -> list[str]:
+    """Return the languages in the order in which they were written."""
+    return [name for name in _shards(folder)[0].schema_arrow.names if name not in Pair._fields[2:]]
+
+
 def read_pairs(
     folder: Path, languages: Sequence[str], start: int = 0, stop: int | None = None
 ) -> Iterator[Pair]:

@@ -26,6 +26,7 @@ STAGES = {
     "pack": Stage("taiyaku.translation.pack"),
     "pretrain": Stage("taiyaku.translation.pretrain", stored=True, trains=True),
     "sft_pairs": Stage("taiyaku.translation.sft_pairs"),
+    "dev_pairs": Stage("taiyaku.translation.dev_pairs"),
     "finetune": Stage("taiyaku.translation.finetune", stored=True, trains=True),
     "translate": Stage("taiyaku.translation.translate", stored=True, translates=True),
     "translate_untuned": Stage("taiyaku.translation.translate_untuned", stored=True, translates=True),

@@ -73,7 +73,7 @@ class TranslationJobs:
             else fetches.model(config.model, "translation.model")
         )
         self.corpus = self._data(config.corpus, "corpus")
-        self.pretrain_dev = [self._data(config.pretrain.dev, "train")] if config.pretrain.dev else []
+        self._whole_pretrain_dev = [self._data(config.pretrain.dev, "train")] if config.pretrain.dev else []
         self._tests = {name: self._data(data, "test") for name, data in config.test_sets.items()}
         self._sft_train = {
             tuning.name: [self._band(tuning.corpus_band)]
@@ -82,8 +82,15 @@ class TranslationJobs:
             for tuning in config.finetune.tunings
         }
         self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
+        self._choosing_sets = {"finetune": self._data(config.finetune.dev, "train")}
+        self.pretrain_dev = self._whole_pretrain_dev
+        # A dev set that chooses nothing stays whole, as any change to it would train every model again.
+        if config.pretrain.keep == "best":
+            self._choosing_sets["pretrain"] = self._whole_pretrain_dev[0]
+            self.pretrain_dev = [f"{self.folder}/dev/pretrain"]
+        self.dev_folders = [f"{self.folder}/dev/{section}" for section in self._choosing_sets]
         # All systems translate the same dev set, whatever a tuning chooses its checkpoint by.
-        self._decoded_sets = self._tests | {DEV_SET: self._data(config.finetune.dev, "train")}
+        self._decoded_sets = self._tests | {DEV_SET: f"{self.folder}/dev/finetune"}
 
         self.comet_model = (
             comet_source(config.comet.model, "translation.comet.model") if "comet" in config.metrics else None
@@ -194,7 +201,7 @@ class TranslationJobs:
             folders |= set(self._guarded_tests())
             folders |= {folder for tuning in self.tunings for folder in self._guarded_dev(tuning)}
             if config.pretrain.dev and config.pretrain.dev.decontaminate:
-                folders |= set(self.pretrain_dev)
+                folders |= set(self._whole_pretrain_dev)
         return sorted(folders)
 
     def select_pairs(self) -> str:
@@ -266,6 +273,12 @@ class TranslationJobs:
 
     def sft_pairs(self, tuning: str) -> str:
         return as_json(languages=self._config.languages, decontaminate=self.tunings[tuning].decontaminate)
+
+    def dev_sets(self, section: str) -> dict[str, list[str]]:
+        return {"dev": [self._choosing_sets[section]], "tests": self._guarded_tests()}
+
+    def dev_pairs(self, section: str) -> str:
+        return as_json(key=f"{section}.dev")
 
     def _directions(self, tuning: str) -> list[str]:
         return self.tunings[tuning].directions or self._config.directions
@@ -352,6 +365,7 @@ class TranslationJobs:
         return [
             *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
             *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
+            *self.dev_folders,
             *(f"{self.folder}/models/{system}" for system in self.systems),
             *self.seen(),
             *(self.baseline.converted if self.baseline else []),

@@ -8,11 +8,12 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
-from taiyaku.data.corpus import read_pairs, sentence_key
+from taiyaku.data.corpus import read_pairs
+from taiyaku.data.wording import wording_key
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
 
-VERSION = 1
+VERSION = 2
 
 COLUMNS = ("test_set", "language", "training_data", "segments", "exact", "ngram")
 # Few enough that the arrays of hashes stay in the processor's cache.
@@ -32,7 +33,7 @@ def _overlapping(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Say of each segment whether it is a side of a training pair, and whether it is or shares a run."""
     unseen, found = set(keys), index.nothing_found()
-    sides = (sentence_key(side) for pair in read_pairs(training, languages) for side in pair[:2])
+    sides = (wording_key(side) for pair in read_pairs(training, languages) for side in pair[:2])
     while batch := list(islice(sides, _SIDES_AT_ONCE)):
         unseen.difference_update(batch)
         index.mark(batch, found)
@@ -47,7 +48,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
         pairs = list(read_pairs(folder, settings.languages))
         for side, language in enumerate(settings.languages):
             spans[name, language] = slice(len(keys), len(keys) + len(pairs))
-            keys += [sentence_key(pair[side] or "") for pair in pairs]
+            keys += [wording_key(pair[side] or "") for pair in pairs]
     training = {"pretrain": job.input("corpus")} | {
         f"finetune.{tuning}": folder / "train"
         for tuning, folder in zip(settings.tunings, job.inputs["sft"], strict=True)

@@ -1,12 +1,13 @@
-"""Stage: find the segments of test sets that share a side with the training data."""
+"""Stage: find the segments of test sets that share a side with the training or dev data."""
 
 import json
 
 from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job
-from taiyaku.data.corpus import read_direction, read_pairs, sentence_key
+from taiyaku.data.corpus import read_direction, read_pairs
+from taiyaku.data.wording import wording_key
 
-VERSION = 1
+VERSION = 2
 
 SEEN = "seen.json"
 """By `<test set>.<direction>`, the numbers of those segments, from 0."""
@@ -22,16 +23,17 @@ def run(settings: StageSettings, job: Job) -> Facts:
     first, second = settings.languages
     segments = {
         f"{name}.{source}-{target}": [
-            {sentence_key(pair.first), sentence_key(pair.second)} - {""}
+            {wording_key(pair.first), wording_key(pair.second)} - {""}
             for pair in read_direction(folder, source, target)
         ]
         for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
         for source, target in ((first, second), (second, first))
     }
     wanted = {key for rows in segments.values() for keys in rows for key in keys}
+    sft = (folder / part for folder in job.inputs["sft"] for part in ("train", "dev"))
     trained_on = (
-        sentence_key(side)
-        for folder in (job.input("corpus"), *(sft / "train" for sft in job.inputs["sft"]))
+        wording_key(side)
+        for folder in (job.input("corpus"), *sft, *job.inputs.get("dev", []))
         for pair in read_pairs(folder, settings.languages)
         for side in (pair.first, pair.second)
     )
@@ -39,7 +41,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     seen = {part: [n for n, keys in enumerate(rows) if keys & found] for part, rows in segments.items()}
     (job.out / SEEN).write_text(json.dumps(seen) + "\n")
     warnings = [
-        f"{len(numbers)} of the {len(segments[part])} segments of {part} share a side with the training data"
+        f"{len(numbers)} of the {len(segments[part])} segments of {part} overlap the training or dev data"
         + (f"; {part.partition('.')[0]}.unseen leaves them out" if len(numbers) < len(segments[part]) else "")
         for part, numbers in seen.items()
         if numbers

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from taiyaku.data.corpus import Pair, read_pairs, sentence_key
+from taiyaku.data.corpus import Pair, read_pairs
+from taiyaku.data.wording import wording_key
 
 
 class HeldOut:
@@ -11,7 +12,7 @@ class HeldOut:
 
     def __init__(self, folders: Iterable[Path], languages: Sequence[str]) -> None:
         pairs = (pair for folder in folders for pair in read_pairs(folder, languages))
-        self._keys = {sentence_key(side) for pair in pairs for side in (pair.first, pair.second)} - {""}
+        self._keys = {wording_key(side) for pair in pairs for side in (pair.first, pair.second)} - {""}
 
     def shares_a_side(self, pair: Pair) -> bool:
-        return bool(self._keys) and not self._keys.isdisjoint(map(sentence_key, (pair.first, pair.second)))
+        return bool(self._keys) and not self._keys.isdisjoint(map(wording_key, (pair.first, pair.second)))

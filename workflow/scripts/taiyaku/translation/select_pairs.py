@@ -16,7 +16,7 @@ from taiyaku.data.digests import SIMILARITIES
 from taiyaku.translation.overlap import HeldOut
 from taiyaku.translation.similarities import describe_similarities
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):
@@ -28,6 +28,11 @@ class StageSettings(Settings):
 
 def read_similarities(job: Job) -> np.ndarray:
     return np.concatenate([np.load(shard / "similarity.npy") for shard in job.inputs["similarities"]])
+
+
+def describe_range(scores: np.ndarray) -> str:
+    low, middle, high = np.percentile(scores, [0, 50, 100])
+    return f"similarities run from {low:.3f} to {high:.3f}, median {middle:.3f}"
 
 
 def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[np.ndarray, dict[str, int]]:
@@ -50,10 +55,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
         scores = read_similarities(job)
         inside, outside = select_band(scores, settings.band, read_pairs(corpus, settings.languages))
         if not inside.any():
-            low, middle, high = np.percentile(scores, [0, 50, 100])
             raise UserError(
                 f"translation.filter: no pair is left in the band from {settings.band.min} to "
-                f"{settings.band.max}; similarities run from {low:.3f} to {high:.3f}, median {middle:.3f}"
+                f"{settings.band.max}; {describe_range(scores)}"
             )
         dropped.update(outside)
         described = describe_similarities(scores, settings.band, corpus, settings.languages)

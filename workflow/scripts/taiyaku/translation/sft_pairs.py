@@ -1,4 +1,4 @@
-"""Stage: gather a tuning's training pairs, without those that give a dev or test sentence away."""
+"""Stage: gather a tuning's training and dev pairs, without those that give a held-out sentence away."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,9 +7,10 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.translation.dev_pairs import write_untested
 from taiyaku.translation.overlap import HeldOut
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):
@@ -39,8 +40,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or "
             f"the dev set ({overlaps['dev']}); give other data, or set finetune.decontaminate: false"
         )
-    dev = list(read_pairs(job.input("dev"), languages))
-    write_pairs(dev, job.out / "dev", languages)
+    dev = write_untested(job.input("dev"), tests, job.out / "dev", languages, "finetune.dev")
 
     fate = "dropped" if settings.decontaminate else "kept, as finetune.decontaminate is false"
     warnings = [
@@ -48,6 +48,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for kind, count in overlaps.items()
         if count
     ]
-    if tested := sum(map(tests.shares_a_side, dev)):
-        warnings.append(f"a test set shares a side with {tested:,} of the dev pairs, which choose the model")
-    return {"kept": kept, "overlaps": dict(overlaps), "dev": len(dev), "warnings": warnings}
+    return {
+        "kept": kept,
+        "overlaps": dict(overlaps),
+        "dev": dev["kept"],
+        "dev_dropped": dev["dropped"],
+        "warnings": warnings + dev["warnings"],
+    }

@@ -10,11 +10,12 @@ from taiyaku.config.datasets import Split, SplitPart
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.job import Facts, Job
-from taiyaku.data.corpus import Pair, count_pairs, read_pairs, sentence_key, write_pairs
+from taiyaku.data.corpus import Pair, count_pairs, read_pairs, write_pairs
 from taiyaku.data.duplicates import hash_pair
-from taiyaku.translation.select_pairs import read_similarities, select_band
+from taiyaku.data.wording import wording_key
+from taiyaku.translation.select_pairs import describe_range, read_similarities, select_band
 
-VERSION = 1
+VERSION = 2
 
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")
@@ -43,7 +44,7 @@ def draw_parts(
         drawn = parts[part] = []
         while len(drawn) < size and (entry := next(remaining, None)):
             pair, for_sft = entry
-            keys = sentence_key(pair.first), sentence_key(pair.second)
+            keys = wording_key(pair.first), wording_key(pair.second)
             if taken.isdisjoint(keys) and (for_sft or part != "finetune"):
                 drawn.append(pair)
                 if part != "finetune":
@@ -76,11 +77,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
             break
         if len(shuffled) < reach:
             short = next(name for name in sizes if len(parts[name]) < sizes[name])
-            where = " in the band" if settings.band and short == "finetune" else ""
+            where, advice = "", "lower it"
+            if settings.band and short == "finetune":
+                where = " in the band"
+                advice += f", or widen the band: {describe_range(read_similarities(job))}"
             raise UserError(
                 f"split.{short} asks for {sizes[short]} pairs, but the corpus of {total} has only "
-                f"{len(parts[short])} left{where} that share no sentence with other held-out pairs; "
-                "lower it"
+                f"{len(parts[short])} left{where} that share no sentence with other held-out pairs; {advice}"
             )
         reach *= 4
     return {"corpus": total, "kept": write_pairs(parts[part], job.out, languages), "part": part}

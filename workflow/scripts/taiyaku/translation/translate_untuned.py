@@ -17,7 +17,7 @@ from taiyaku.translation.overlap import HeldOut
 from taiyaku.translation.prompts import extract_answer, one_line, render_prompt, split_template
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(translate.StageSettings):
