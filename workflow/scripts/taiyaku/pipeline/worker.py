@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 import traceback
-from importlib.metadata import version
 
 from pydantic import ValidationError
 
@@ -13,8 +12,7 @@ from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
 from taiyaku.models.stopping import on_stop_signal, request_stop
 from taiyaku.pipeline.launch import Order, report
-
-_LIBRARIES = ("taiyaku", "numpy", "torch", "transformers", "tokenizers", "peft", "bitsandbytes")
+from taiyaku.pipeline.versions import library_versions
 
 
 def _obey_launcher() -> None:
@@ -36,8 +34,7 @@ def _work(order: Order) -> None:
     facts, first = module.run(settings, order.job), processes.is_first()
     processes.leave()
     if first:
-        versions = {name: version(name) for name in _LIBRARIES if name in sys.modules}
-        report("facts", facts | {"versions": versions})
+        report("facts", facts | {"versions": library_versions()})
 
 
 def main(order_json: str) -> None:
