@@ -17,7 +17,7 @@ from taiyaku.models.label_scores import first_tokens, label_scores, whole_labels
 from taiyaku.models.loading import context_length, load_for_inference
 from taiyaku.models.weights import Model
 
-VERSION = 1
+VERSION = 2
 
 Record = dict[str, Any]
 

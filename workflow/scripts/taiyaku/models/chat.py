@@ -6,12 +6,29 @@ import re
 import unicodedata
 import uuid
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
+from taiyaku.models.chat_prose import Markup
 from taiyaku.models.tokenizer import Tokenizer
+
+# Prompts must not change from day to day. This is the date that Llama 3.1's template falls back on.
+_TODAY = datetime(2024, 7, 26)
+_DATE_PARTS = {
+    code: _TODAY.strftime(code)
+    for letter in "aAbBdDeFHIjmMpSTuwyYzZ"
+    for code in (f"%{letter}", f"%-{letter}")
+}
+# The library gives templates its own clock under this name, and lets a caller pass data but no function.
+_STOPPED_CLOCK = (
+    "{% macro strftime_now(format) %}{% set date = namespace(text=format) %}"
+    "{% for code, part in date_parts.items() %}"
+    "{% set date.text = date.text.replace(code, part) %}{% endfor %}"
+    "{{ date.text }}{% endmacro %}\n"
+)
 
 
 class Shot(NamedTuple):
@@ -42,7 +59,7 @@ class _Frame(NamedTuple):
     rendered: list[str]
     """What comes before and after the message."""
     respelt: list[str]
-    """The same, as the backend must read it."""
+    """The same without the template's own prose, as the backend must read it."""
 
 
 class _Template:
@@ -55,7 +72,7 @@ class _Template:
         self._folder = folder
         self._renderer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         if not hasattr(self._renderer, "backend_tokenizer"):
-            raise UserError(f"the chat template of {folder} needs a tokenizer.json; set chat_template: false")
+            raise self._refusal("needs a tokenizer.json")
         # The library reads either all special tokens as text or none. So it reads all as text, and the
         # template's own get second spellings that no message holds. Encoding the frame and the message apart
         # would lose the merges between them, and give each a word-start mark in some tokenizers.
@@ -65,7 +82,12 @@ class _Template:
         self._backend.encode_special_tokens = True
         self._marker = uuid.uuid4().hex
         self._real_ids: dict[int | None, int] = {}
+        added = self._backend.get_added_tokens_decoder().values()
+        self._markup = Markup([token.content for token in added], self._renderer.bos_token or "")
         self._frames: dict[tuple[Shot, ...], _Frame] = {(): self._frame(())}
+
+    def _refusal(self, fault: str) -> UserError:
+        return UserError(f"the chat template of {self._folder} {fault}; set chat_template: false")
 
     def _render(self, turns: Sequence[str]) -> str:
         """The turns are the user's and the assistant's in alternation."""
@@ -74,29 +96,41 @@ class _Template:
         try:
             return self._renderer.apply_chat_template(
                 [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)],
+                chat_template=_STOPPED_CLOCK + self._renderer.get_chat_template(),
                 tokenize=False,
-                add_generation_prompt=True,
-                # An answer is a few tokens long, and must not change from day to day. Templates that have no
-                # such variables ignore them; the date is the one that Llama 3.1's template falls back on.
+                add_generation_prompt=len(turns) % 2 == 1,
+                # An answer is a few tokens long. Templates that have no such variables ignore them.
                 enable_thinking=False,
-                date_string="26 Jul 2024",
+                date_string=_TODAY.strftime("%d %b %Y"),
+                date_parts=_DATE_PARTS,
             )
         except jinja2.TemplateError as error:
-            raise UserError(
-                f"the chat template of {self._folder} fails ({error}); set chat_template: false"
-            ) from None
+            raise self._refusal(f"fails ({error})") from None
 
-    def _second_spellings(self, turns: int) -> dict[str, str]:
-        """Teach the backend those of the special tokens that the template puts around so many turns."""
+    def _gaps(self, turns: int) -> list[str]:
+        """Return what the template writes before each of so many turns, and after the last."""
+        markers = [f"{self._marker}-{number}-" for number in range(turns)]
+        pieces = re.split(f"({'|'.join(markers)})", self._render(markers))
+        if pieces[1::2] != markers:
+            raise self._refusal("does not show each message exactly once")
+        return pieces[::2]
+
+    def _without_prose(self, gaps: list[str]) -> list[str]:
+        try:
+            between, ending = self._gaps(5)[2], self._gaps(2)[2]
+        except UserError:
+            # A template for one message alone still serves, if it has nothing to leave out.
+            bare = gaps
+        else:
+            bare = self._markup.without_prose(gaps, between, ending)
+        if prose := next(filter(self._markup.is_prose, bare), None):
+            raise self._refusal(f"adds words to every prompt that cannot be left out ({prose!r:.120})")
+        return bare
+
+    def _second_spellings(self, frame: str) -> dict[str, str]:
+        """Teach the backend those of the special tokens that the frame holds."""
         import tokenizers
 
-        markers = [f"{self._marker}-{number}-" for number in range(turns)]
-        frame = self._render(markers)
-        if any(frame.count(marker) != 1 for marker in markers):
-            raise UserError(
-                f"the chat template of {self._folder} does not show each message exactly once; "
-                "set chat_template: false"
-            )
         spellings = {}
         for real, token in self._backend.get_added_tokens_decoder().items():
             if token.special and token.content in frame:
@@ -107,13 +141,19 @@ class _Template:
         return spellings
 
     def _frame(self, shots: Sequence[Shot]) -> _Frame:
-        spellings = self._second_spellings(2 * len(shots) + 1)
+        gaps = self._gaps(2 * len(shots) + 1)
+        bare = self._without_prose(gaps)
+        spellings = self._second_spellings("".join(bare))
         stand_ins = {token: f"{self._marker}-text-{number}-" for number, token in enumerate(spellings)}
         turns = [_replaced(text, stand_ins) for shot in shots for text in shot]
         last = f"{self._marker}-last-"
-        rendered = self._render([*turns, last]).split(last)
+        before, after = self._render([*turns, last]).split(last)
+        if not (before.startswith(gaps[0]) and before.endswith(gaps[-2])):
+            raise self._refusal("changes with the solved examples")
+        solved = before.removeprefix(gaps[0]).removesuffix(gaps[-2]) + bare[-2] if shots else ""
         replacements = spellings | {stand_in: token for token, stand_in in stand_ins.items()}
-        return _Frame(turns, rendered, [_replaced(side, replacements) for side in rendered])
+        respelt = [_replaced(side, replacements) for side in (bare[0] + solved, after)]
+        return _Frame(turns, [before, after], respelt)
 
     def encode(self, shots: tuple[Shot, ...], messages: Sequence[str], reply: str) -> list[list[int]]:
         if shots not in self._frames:
@@ -123,9 +163,7 @@ class _Template:
             # Many templates trim the message, so each is rendered.
             text = self._render([*turns, message])
             if not (text.startswith(before) and text.endswith(after)):
-                raise UserError(
-                    f"the chat template of {self._folder} changes with the message {message!r:.60}"
-                )
+                raise self._refusal(f"changes with the message {message!r:.60}")
             shown = text[len(before) : len(text) - len(after)]
             texts.append(respelt[0] + shown + respelt[1] + reply)
         rows = self._backend.encode_batch_fast(texts, add_special_tokens=False)

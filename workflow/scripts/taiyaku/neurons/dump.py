@@ -11,7 +11,7 @@ from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import INSTRUCTIONS, Dump, write_dump
 from taiyaku.neurons.prompt_pairs import check_last_tokens, draw_evenly, read_labels, read_prompts
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):

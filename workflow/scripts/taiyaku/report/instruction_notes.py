@@ -46,7 +46,10 @@ def _data_notes(sets: Sequence[Facts]) -> Iterator[str]:
 
 
 def _model_notes(model: str, ran: Facts, counts: Sequence[Facts]) -> Iterator[str]:
-    yield f"{escape(model)} ran {'with its' if ran['chat_template'] else 'without a'} chat template."
+    how = (
+        "with its chat template, and no system prompt" if ran["chat_template"] else "without a chat template"
+    )
+    yield f"{escape(model)} ran {how}."
     if (decode := ran["decode"]) and decode["temperature"]:
         yield (
             f"It sampled with temperature {decode['temperature']:g}, top-p {decode['top_p']:g}, "
