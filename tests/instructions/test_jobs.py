@@ -2,15 +2,18 @@ import json
 import re
 import subprocess
 import sys
+from difflib import SequenceMatcher
+from itertools import combinations
 
 import pytest
 import yaml
 from pydantic import ValidationError
 
-from taiyaku.config.base import describe, placeholders
+from taiyaku.config.base import describe, fill, placeholders
 from taiyaku.config.errors import UserError
-from taiyaku.config.instructions import Instructions
+from taiyaku.config.instructions import Instructions, Task
 from taiyaku.data.language_id import identify
+from taiyaku.instructions.tasks import built_in_tasks, whole_task
 from taiyaku.report import instruction_tables
 from taiyaku.report.instruction_notes import instruction_notes
 
@@ -30,16 +33,24 @@ def test_the_defaults_are_the_papers_tasks_with_both_instructions_in_every_langu
         for instruction in ("en", "tgt")
         for labels in ((".en", ".tgt") if task == "rc" else ("",))
     }
-    for task in made.tasks.values():
-        for language, text in task.prompts.items():
-            (wording,) = text.wordings
+
+
+@pytest.mark.parametrize("name", built_in_tasks())
+def test_a_built_in_task_has_three_different_wordings_in_every_language(name):
+    task = whole_task(name, Task())
+    assert set(task.prompts) == {"en", *task.data}
+    for language, text in task.prompts.items():
+        assert len(text.wordings) >= 3
+        assert (text.written_by, text.revised_by) == ("a language model", None)
+        for wording, english in zip(text.wordings, task.prompts["en"].wordings, strict=True):
             assert wording.endswith(": ")
-            assert wording.split("\n\n")[0].count("\n") == 2
-            assert set(placeholders(wording)) == set(placeholders(task.prompts["en"].wordings[0])) - (
-                set() if language == "en" else {"language"}
-            )
-            assert identify([wording.split("\n")[0] + " " + wording.split("\n")[1]])[0][0] == language
-            assert (text.written_by, text.revised_by) == ("a language model", None)
+            assert wording.count("\n") == english.count("\n")
+            kept = [each for each in placeholders(english) if each != "language" or language == "en"]
+            assert placeholders(wording) == kept
+        prose = [fill(wording, dict.fromkeys(placeholders(wording), "")) for wording in text.wordings]
+        assert {found for found, _ in identify(prose)} == {language}
+        for first, second in combinations(prose, 2):
+            assert SequenceMatcher(None, first, second, autojunk=False).ratio() < 0.6
 
 
 def test_a_manual_file_of_the_wrong_size_is_refused_before_any_job(jobs, tmp_path, monkeypatch, capsys):

@@ -52,7 +52,7 @@ def test_a_translator_that_loses_stand_ins_loses_no_placeholder(lost, in_pieces)
 
 def test_t5_translates_the_built_in_text_and_refuses_a_language_that_it_lacks(tmp_path):
     folder, _ = locate_model("google-t5/t5-small")
-    (english,) = whole_task("rc", Task()).prompts["en"].wordings
+    english = whole_task("rc", Task()).prompts["en"].wordings[0]
     job = new_job(tmp_path, {"model": folder})
     translate_texts.run(translate_texts.StageSettings(language="de", wordings=[english]), job)
     ((_, wording, in_pieces),) = (record.values() for record in read_records(job.out / WORDINGS))
