@@ -11,13 +11,16 @@ from typer.testing import CliRunner
 
 from taiyaku.cli.score import score_command
 from taiyaku.config.errors import UserError
+from taiyaku.config.job import RECORD, Job
 from taiyaku.data.lines import read_lines
 from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.stats.bootstrap import Measured, bootstrap
 from taiyaku.stats.significance import paired_test
 from taiyaku.stats.tables import read_table
+from taiyaku.translation import compare, measure
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.metrics import Scorer
+from taiyaku.translation.segments import Translation, write_segments
 
 app = typer.Typer()
 app.command()(score_command)
@@ -96,6 +99,7 @@ def test_how_files_were_saved_changes_nothing(encoding, save):
         ("--resamples 5 weak.ja", "--resamples: .* 100"),
         ("--pair enja weak.ja", "'enja' is not a language pair"),
         ("--out ./weak.ja weak.ja", "also an input"),
+        ("--out good.ja weak.ja", "good.ja exists and is not a table of scores"),
         ("--out . weak.ja", "is a folder"),
         ("--out short/scores.tsv weak.ja", "--out: cannot write"),
     ],
@@ -107,6 +111,91 @@ def test_bad_input_is_named_and_writes_nothing(arguments, message):
     with pytest.raises(UserError, match=message):
         score(*FILES, *arguments.split())
     assert not Path("out").exists()
+
+
+OUTPUTS = Path("outputs/news.en-ja")
+SEGMENTS = OUTPUTS / "segments.jsonl"
+
+
+@pytest.fixture
+def study_rows():
+    """Write one system's outputs as a study does, and return its rows of scores.tsv."""
+    pairs = [pair._replace(document=f"d{number // 3}") for number, pair in enumerate(PAIRS)]
+    outputs = [pair.second[: number % 12] for number, pair in enumerate(PAIRS)]
+    for folder in (OUTPUTS, Path("measured"), Path("compared")):
+        folder.mkdir(parents=True)
+    facts = write_segments(pairs, [Translation(each, each, len(each) > 9) for each in outputs], OUTPUTS)
+    (OUTPUTS / "hypotheses.txt").write_text("\n".join(outputs) + "\n", encoding="utf-8")
+    record = {"format_version": 1, "settings": {"direction": "en-ja"}, "facts": facts}
+    (OUTPUTS / RECORD).write_text(json.dumps(record))
+    measure.run(measure.StageSettings(), Job(Path("measured"), Path(), {"translations": [OUTPUTS.parent]}))
+    settings = compare.StageSettings(systems=["mix.full"], statistics={"resamples": 200})
+    compare.run(settings, Job(Path("compared"), Path(), {"measured": [Path("measured")]}))
+    return read_table(Path("compared/scores.tsv"))
+
+
+def test_a_studys_outputs_get_the_studys_scores_and_intervals(study_rows):
+    def numbers(rows):
+        return [[row[name] for name in ("metric", "score", "ci_low", "ci_high", "signature")] for row in rows]
+
+    assert "unit:document" in study_rows[0]["signature"]
+    Path("renamed").write_bytes(gzip.compress(SEGMENTS.read_bytes()))
+    Path("copied.ja").write_bytes((OUTPUTS / "hypotheses.txt").read_bytes())
+    own = ["--pair", "en-ja", "--resamples", 200, "--source", SEGMENTS, "--reference", SEGMENTS]
+    for system in (SEGMENTS, "renamed", OUTPUTS / "hypotheses.txt"):
+        assert numbers(score(*FILES, "--resamples", 200, system)) == numbers(study_rows)
+    assert numbers(score(*own, "--encoding", "cp932", SEGMENTS)) == numbers(study_rows)
+    # A plain file does not say which outputs were cut off.
+    assert numbers(score(*own, "copied.ja")) == numbers(study_rows)[:-1]
+    rows = score(*FILES, "--resamples", 200, "copied.ja", SEGMENTS)
+    assert column(rows, "delta", "bleu") == ["", "0.0"]
+
+
+@pytest.mark.usefixtures("study_rows")
+@pytest.mark.parametrize(
+    ("arguments", "kept", "message"),
+    [
+        ("--reference weak.ja", 1, "another test set or direction: its reference 1 is"),
+        ("--source ref.ja", 1, "another test set or direction: its source 1 is"),
+        ("--pair ja-en", 1, "translations for en-ja, but --pair is ja-en"),
+        ("", 0.5, "line 1.: this is no segment"),
+    ],
+)
+def test_segments_that_do_not_fit_are_refused(arguments, kept, message):
+    text = SEGMENTS.read_text(encoding="utf-8")
+    SEGMENTS.write_text(text[: int(kept * len(text))], encoding="utf-8")
+    with pytest.raises(UserError, match=message):
+        score(*FILES, *arguments.split(), SEGMENTS)
+
+
+@pytest.mark.usefixtures("study_rows")
+def test_segments_cut_between_lines_are_not_a_test_set():
+    SEGMENTS.write_bytes(b"".join(SEGMENTS.read_bytes().splitlines(keepends=True)[:20]))
+    with pytest.raises(UserError, match="has 20 segments, but the study wrote 30"):
+        score("--pair", "en-ja", "--source", SEGMENTS, "--reference", SEGMENTS, SEGMENTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("other", [json.dumps({"translation": line}) for line in JAPANESE]),
+        ("strings.jsonl", list(map(json.dumps, JAPANESE))),
+        ("array", json.dumps(JAPANESE[2:], indent=1).split("\n")),
+        ("table", [f"{number}\t{line}" for number, line in enumerate(JAPANESE)]),
+        ("table.csv", [f"{number},{line}" for number, line in enumerate(JAPANESE)]),
+        ("wmt", [f'<seg id="{number}">{line}</seg>' for number, line in enumerate(JAPANESE)]),
+    ],
+)
+@pytest.mark.parametrize("role", ["--source", "--reference", "good.ja"])
+def test_other_structured_files_are_refused(name, lines, role):
+    Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    with pytest.raises(UserError, match=f"{name} is .* as if all of it were text"):
+        score(*FILES, role, name, "weak.ja")
+
+
+def test_a_few_odd_lines_are_still_text():
+    Path("odd").write_text("\n".join(['{"a": 1}', "a\tb", "<b>c</b>", *JAPANESE[3:]]), encoding="utf-8")
+    assert 80 < float(score(*FILES, "--resamples", 100, "odd")[0]["score"]) < 100
 
 
 def wmt22(real_data, pair):

@@ -1,9 +1,7 @@
 """`taiyaku filter`."""
 
 import re
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,8 +26,18 @@ def filter_command(
     pair: LanguagePair,
     encoder: Annotated[str, typer.Option(help="A multilingual sentence encoder: a hub id or a folder.")],
     out: Out,
-    low: Annotated[float, typer.Option("--min", help="Drop pairs with a lower cosine similarity.")] = 0.4,
-    high: Annotated[float, typer.Option("--max", help="Drop pairs with this similarity or more.")] = 0.95,
+    low: Annotated[
+        float | None,
+        typer.Option(
+            "--min", help="Drop pairs with a lower cosine similarity.", show_default="0.4 for LEALLA-large"
+        ),
+    ] = None,
+    high: Annotated[
+        float | None,
+        typer.Option(
+            "--max", help="Drop pairs with this similarity or more.", show_default="0.95 for LEALLA-large"
+        ),
+    ] = None,
     pooling: Annotated[str, typer.Option(help="auto, pooler, cls or mean.")] = "auto",
     check_languages: Annotated[
         str | None, typer.Option(help="Drop pairs whose side in one of these is in another language: de,uk.")
@@ -54,7 +62,7 @@ def filter_command(
     from taiyaku.config.base import describe, language_pair
     from taiyaku.config.filtering import Filter
     from taiyaku.data.corpus import read_pairs
-    from taiyaku.data.export import check_destination, export_pairs
+    from taiyaku.data.export import PairsFile
     from taiyaku.models.fetch import locate_model, model_source
     from taiyaku.report.filter_summary import similarity_summary
     from taiyaku.translation.cleaning import check_cleaning
@@ -67,8 +75,7 @@ def filter_command(
         settings = Filter.model_validate(
             {
                 "encoder": encoder,
-                "min": low,
-                "max": high,
+                **{key: limit for key, limit in (("min", low), ("max", high)) if limit is not None},
                 "pooling": pooling,
                 "check_languages": (check_languages or "").replace(",", " ").split(),
                 "min_length": min_length,
@@ -81,12 +88,10 @@ def filter_command(
         raise UserError(f"--{as_flags}") from None
     check_cleaning(settings, languages, "--check-languages")
     source = source_from_arguments(file, file2, languages, encoding, columns)
-    check_destination(out, source.local_paths)
+    destination = PairsFile(out, [*languages, "similarity"], source.local_paths)
     model_source(encoder, "--encoder")
 
-    # Beside the output, because the system's temporary folder is often too small for a corpus.
-    with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:
-        corpus = Path(scratch)
+    with destination.scratch() as corpus:
         reading = StageSettings(
             source=source, languages=languages, role="corpus", cleaning=settings.cleaning()
         )
@@ -103,7 +108,7 @@ def filter_command(
             for row, score, keep in zip(read_pairs(corpus, languages), scores, inside, strict=True)
             if keep
         )
-        kept = export_pairs(records, [*languages, "similarity"], out)
+        kept = destination.write(records)
         if histogram:
             described = describe_similarities(scores, settings, corpus, languages)
             typer.echo("\n\n".join(similarity_summary(described, languages)) + "\n")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,15 +80,14 @@ def import_command(
     """Read parallel text, drop empty, overlong and repeated pairs, and print the counts."""
     from taiyaku.config.base import language_pair
     from taiyaku.data.corpus import read_pairs
-    from taiyaku.data.export import check_destination, export_pairs
+    from taiyaku.data.export import PairsFile
     from taiyaku.translation.import_pairs import StageSettings, import_pairs
 
     languages = language_pair(pair)
     source = source_from_arguments(file, file2, languages, encoding, columns)
-    check_destination(out, source.local_paths)
-    # Beside the output, because the system's temporary folder is often too small for a corpus.
-    with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:
-        facts = import_pairs(StageSettings(source=source, languages=languages, role="corpus"), Path(scratch))
-        stored = read_pairs(Path(scratch), languages)
-        export_pairs(({languages[0]: p.first, languages[1]: p.second} for p in stored), languages, out)
+    destination = PairsFile(out, languages, source.local_paths)
+    with destination.scratch() as corpus:
+        facts = import_pairs(StageSettings(source=source, languages=languages, role="corpus"), corpus)
+        stored = read_pairs(corpus, languages)
+        destination.write({languages[0]: pair.first, languages[1]: pair.second} for pair in stored)
     print_counts(facts)

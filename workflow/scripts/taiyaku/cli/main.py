@@ -1,5 +1,6 @@
 """The `taiyaku` command."""
 
+import signal
 import sys
 
 from taiyaku.config.errors import UserError
@@ -37,6 +38,8 @@ def _run_user_command() -> None:
     app.command("export")(export_command)
     app.command("score")(score_command)
     app.command("draft")(draft_command)
+    # An orderly exit removes unfinished files, which may be tens of gigabytes.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     app(prog_name="taiyaku")
 
 

@@ -23,11 +23,13 @@ def _chosen_metrics(options: list[str] | None) -> list[Metric]:
     return [known[name] for name in names] or list(DEFAULT_METRICS)
 
 
-def _check_out(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise UserError(f"--out: {out} is a folder; name a file, such as scores.tsv")
-    if out.is_file() and any(path.is_file() and out.samefile(path) for path in inputs):
-        raise UserError(f"--out: {out} is also an input, and would be overwritten")
+def _is_score_table(path: Path) -> bool:
+    from taiyaku.data.lines import read_lines
+    from taiyaku.translation.score_rows import SCORE_COLUMNS
+
+    # Columns are added from release to release, so an earlier table may lack some.
+    header = set(next(read_lines(path), "").split("\t"))
+    return {"test_set", "system", "metric", "score", "signature"} <= header <= set(SCORE_COLUMNS)
 
 
 def _start_comet(model: str, stack: ExitStack) -> "CometScorer":
@@ -69,7 +71,8 @@ def score_command(
     systems: Annotated[
         list[str],
         typer.Argument(
-            metavar="BASELINE [SYSTEM...]", help="Files of translations, a line for each source line."
+            metavar="BASELINE [SYSTEM...]",
+            help="Files of translations, a line for each source line, or a study's segments.jsonl.",
         ),
     ],
     pair: Annotated[str, typer.Option(help="Source and target language, as in en-ja.")],
@@ -88,13 +91,14 @@ def score_command(
         typer.Option(help="For the metric comet: a hub id or a folder.", show_default=Comet().model),
     ] = None,
     resamples: Annotated[int | None, typer.Option(help="Bootstrap resamples.", show_default="10000")] = None,
-    encoding: Annotated[str, typer.Option(help="The encoding of all the input files.")] = "utf-8",
+    encoding: Annotated[str, typer.Option(help="The encoding of the plain input files.")] = "utf-8",
 ) -> None:
     """Score files of translations, and test each against the first."""
     from pydantic import ValidationError
 
     from taiyaku.config.base import describe
     from taiyaku.config.statistics import Statistics
+    from taiyaku.data.destinations import Destination, Kind
     from taiyaku.stats.tables import write_table
     from taiyaku.translation.score_files import score_files
     from taiyaku.translation.score_rows import SCORE_COLUMNS
@@ -103,7 +107,8 @@ def score_command(
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
     except ValidationError as error:
         raise UserError(f"--{describe(error)}") from None
-    _check_out(out, [source, reference, *map(Path, systems)])
+    inputs = [path for path in (source, reference, *map(Path, systems)) if not path.is_dir()]
+    destination = Destination(out, Kind("a table of scores", _is_score_table), inputs)
     chosen = _chosen_metrics(metrics)
     if comet_model and "comet" not in chosen:
         raise UserError("--comet-model: add comet to --metrics")
@@ -119,9 +124,6 @@ def score_command(
             encoding=encoding,
             start_comet=lambda: _start_comet(comet_model or Comet().model, stack),
         )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_table(out, SCORE_COLUMNS, rows)
-    except OSError as error:
-        raise UserError(f"--out: cannot write {out}: {error.strerror}") from None
-    typer.echo(_summary(rows))
+    with destination.writing() as path:
+        write_table(path, SCORE_COLUMNS, rows)
+    typer.echo(_summary(rows), err=destination.is_standard_output)

@@ -71,6 +71,11 @@ class Destination:
             )
             self._check()
 
+    @property
+    def is_standard_output(self) -> bool:
+        """If so, what the command says about its work belongs on standard error."""
+        return self.descriptor == 1
+
     @contextmanager
     def _naming_failures(self) -> Iterator[None]:
         try:

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -16,6 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.destinations import Destination, Kind
+from taiyaku.data.lines import read_lines
 
 Record = Mapping[str, str | float]
 
@@ -73,35 +74,39 @@ def _write_tsv(records: Iterator[Record], columns: Sequence[str], path: Path) ->
     return count
 
 
-_WRITERS = {".parquet": _write_parquet, ".jsonl": _write_jsonl, ".tsv": _write_tsv}
+def _parquet_fields(path: Path) -> Iterable[str]:
+    names: list[str] = pq.read_schema(path).names
+    return names
 
 
-def check_destination(out: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a destination that cannot work, before any time is spent, and make its folder."""
-    if out.suffix.lower() not in _WRITERS:
-        raise UserError(f"--out must end in .parquet, .jsonl or .tsv, not {out}")
-    try:
-        if out.exists() and not out.is_file():
-            raise UserError(f"--out {out} is not a file")
-        if out.exists() and any(out.samefile(path) for path in inputs):
-            raise UserError(f"--out {out} is also an input; choose another name")
-        out.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror}") from None
-    if not os.access(out.parent, os.W_OK):
-        raise UserError(f"cannot write {out}: the folder is read-only")
+def _jsonl_fields(path: Path) -> Iterable[str]:
+    record = json.loads(next(read_lines(path), ""))
+    return record if isinstance(record, dict) else ()
 
 
-def export_pairs(
-    records: Iterable[Record], columns: Sequence[str], out: Path, *, inputs: Iterable[Path] = ()
-) -> int:
-    """Write the records and count them. `out` appears whole or not at all, and replaces no input."""
-    check_destination(out, inputs)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".taiyaku-", dir=out.parent) as scratch:
-            unfinished = Path(scratch) / out.name
-            count = _WRITERS[out.suffix.lower()](iter(records), columns, unfinished)
-            unfinished.replace(out)
-    except OSError as error:
-        raise UserError(f"cannot write {out}: {error.strerror or error}") from None
-    return count
+def _tsv_fields(path: Path) -> Iterable[str]:
+    return [name.strip('"') for name in next(read_lines(path), "").split("\t")]
+
+
+_FORMATS = {
+    ".parquet": (_write_parquet, _parquet_fields),
+    ".jsonl": (_write_jsonl, _jsonl_fields),
+    ".tsv": (_write_tsv, _tsv_fields),
+}
+
+
+class PairsFile(Destination):
+    """A file of pairs to write. It may replace one of its format that has the same columns."""
+
+    def __init__(self, out: Path, columns: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+        if out.suffix.lower() not in _FORMATS:
+            raise UserError(f"--out must end in .parquet, .jsonl or .tsv, not {out}")
+        self._columns = columns
+        self._write, fields = _FORMATS[out.suffix.lower()]
+        name = f"a file of pairs with the columns {', '.join(columns)}"
+        super().__init__(out, Kind(name, lambda path: sorted(fields(path)) == sorted(columns)), inputs)
+
+    def write(self, records: Iterable[Record]) -> int:
+        """Write the records, and count them."""
+        with self.writing() as path:
+            return self._write(iter(records), self._columns, path)

@@ -1,0 +1,118 @@
+"""Read the files of `taiyaku score`: plain lines, or a study's segments. Any other structure is refused."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import RECORD, read_record
+from taiyaku.data.lines import format_suffix, read_lines
+from taiyaku.translation.segments import SEGMENTS
+
+Side = Literal["source", "reference", "hypothesis"]
+
+_STRUCTURED = {".csv", ".json", ".parquet", ".sgm", ".sgml", ".tmx", ".xlf", ".xliff", ".xlsx", ".xml"}
+_MARKUP = re.compile(r"\s*<(\?xml|!DOCTYPE|(tmx|xliff|mteval|dataset|doc|seg|(src|ref|tst)set)[\s>])", re.I)
+
+
+class Segment(BaseModel):
+    source: str
+    reference: str
+    hypothesis: str
+    document: str | None = None
+    truncated: bool | None = None
+
+
+class ScoredText(NamedTuple):
+    path: Path
+    lines: list[str]
+    segments: Sequence[Segment] = ()
+    """What the study noted about each line, if the file is a study's."""
+    names_its_test_set: bool = False
+    """The file itself holds sources and references, and so can be scored against no others."""
+
+
+def same_text(one: str, other: str) -> bool:
+    """A segment's own line breaks are spaces in a file of lines."""
+    return one.split() == other.split()
+
+
+def _holds_records(text: str) -> bool:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    # A sentence can be "12" or "[1]".
+    return isinstance(value, dict) or (
+        isinstance(value, list) and any(isinstance(each, str | list | dict) for each in value)
+    )
+
+
+def _not_plain(path: Path, structure: str) -> UserError:
+    return UserError(
+        f"{path} is {structure}, which would be scored as if all of it were text; "
+        f"give a plain file with a line for each segment, or a study's {SEGMENTS}"
+    )
+
+
+def _parse_segments(path: Path, lines: Sequence[str]) -> list[Segment]:
+    segments: list[Segment] = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            segments += [Segment.model_validate_json(line)] if line.strip() else []
+        except ValidationError:
+            if not segments:
+                raise _not_plain(path, "JSON without `source`, `reference` and `hypothesis`") from None
+            raise UserError(
+                f"{path}, line {number}: this is no segment; the file is damaged or cut"
+            ) from None
+    return segments
+
+
+def _check_record(path: Path, count: int, direction: str) -> None:
+    if not (path.parent / RECORD).exists():
+        return
+    record = read_record(path.parent)
+    if (made := record["settings"].get("direction", direction)) != direction:
+        raise UserError(f"{path} holds translations for {made}, but --pair is {direction}")
+    if (written := record["facts"].get("segments", count)) != count:
+        raise UserError(f"{path} has {count} segments, but the study wrote {written}; it was cut or edited")
+
+
+def _segments_beside(path: Path, lines: Sequence[str]) -> list[Segment]:
+    """Return the segments of the output folder whose plain text this is."""
+    beside = path.with_name(SEGMENTS)
+    if path.name != "hypotheses.txt" or not beside.is_file():
+        return []
+    segments = _parse_segments(beside, list(read_lines(beside)))
+    same = len(segments) == len(lines) and all(map(same_text, lines, (each.hypothesis for each in segments)))
+    return segments if same else []
+
+
+def read_scored_text(path: Path, side: Side, direction: str, encoding: str) -> ScoredText:
+    """Read a file once, since it may be a pipe. Of a study's segments, take the given side."""
+    suffix = format_suffix(path)
+    if suffix in _STRUCTURED:
+        raise _not_plain(path, f"a {suffix} file")
+    lines = list(read_lines(path, "utf-8" if suffix == ".jsonl" else encoding))
+    if segments := _segments_beside(path, lines):
+        _check_record(path, len(segments), direction)
+        return ScoredText(path, lines, segments)
+    filled = [line for line in lines if line.strip()]
+    # One output may well be JSON, or hold a tab. Only the last line of a cut file may break the pattern.
+    if filled and (suffix == ".jsonl" or all(map(_holds_records, filled[:-1] or filled))):
+        segments = _parse_segments(path, lines)
+        if path.name == SEGMENTS:
+            _check_record(path, len(segments), direction)
+        return ScoredText(path, [getattr(each, side) for each in segments], segments, True)
+    if _holds_records("\n".join(lines)):
+        raise _not_plain(path, "JSON")
+    if filled and _MARKUP.match(filled[0]):
+        raise _not_plain(path, "XML or SGML")
+    if filled and all("\t" in line for line in filled) and (len(filled) > 1 or suffix == ".tsv"):
+        raise _not_plain(path, "a table with tabs")
+    return ScoredText(path, lines)
