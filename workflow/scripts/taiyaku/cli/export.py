@@ -1,7 +1,5 @@
 """`taiyaku export`."""
 
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +13,5 @@ def export_command(
     """Write a model as one plain Hugging Face folder in float32, with any adapter merged into its base."""
     from taiyaku.models.export import export
 
-    # An orderly exit removes the unfinished files, which may be tens of gigabytes.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     export(model, out)
     print(f"Written to {out}")

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.destinations import Destination
 from taiyaku.data.digests import MODEL_CARD, content_files
-from taiyaku.models.folder import ModelNotes, base_of, read_notes, write_notes
+from taiyaku.models.folder import ModelNotes, base_of, noted_base, read_notes, write_notes
+from taiyaku.models.portable_tokenizer import make_portable
+from taiyaku.models.scored_decoding import note_decoding, scored_decoding
 from taiyaku.models.tokenizer import copy_tokenizer
 
 if TYPE_CHECKING:
@@ -64,32 +67,28 @@ def _write(model: Path, folder: Path) -> None:
         for name in content_files(model):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(model / name, folder / name)
-        return
-    _write_merged(model, folder)
-    copy_tokenizer(model, folder)
-    if (notes := read_notes(model)) and notes.prompts:
-        write_notes(folder, ModelNotes(prompts=notes.prompts))
-    if (model / MODEL_CARD).exists():
-        shutil.copyfile(model / MODEL_CARD, folder / MODEL_CARD)
+    else:
+        _write_merged(model, folder)
+        copy_tokenizer(model, folder)
+        if (notes := read_notes(model)) and notes.prompts:
+            write_notes(folder, ModelNotes(prompts=notes.prompts))
+        if (model / MODEL_CARD).exists():
+            shutil.copyfile(model / MODEL_CARD, folder / MODEL_CARD)
+    make_portable(folder)
+    if decoding := scored_decoding(model):
+        note_decoding(folder, decoding)
 
 
 def export(model: Path, out: Path) -> None:
     """Make `out`, which must not exist. It appears whole or not at all."""
     if not any((model / name).is_file() for name in ("config.json", "adapter_config.json")):
         raise UserError(f"{model} is not a model's folder; see results/<name>/translation/models")
-    if out.exists() or out.is_symlink():
-        raise UserError(f"--out: {out} exists already; name a new folder")
-    for source in filter(None, (model, base_of(model))):
-        if out.resolve().is_relative_to(source.resolve()):
-            raise UserError(f"--out: {out} is inside {source}, which must stay as it is")
+    noted = noted_base(model)
+    destination = Destination(out, inputs=[model, *([model / noted.path] if noted else [])], folder=True)
     from safetensors import SafetensorError
 
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".taiyaku-export-") as scratch:
-            (partial := Path(scratch) / "model").mkdir()
-            _write(model, partial)
-            # A rename replaces no file, and no folder that holds any.
-            partial.rename(out)
-    except (OSError, SafetensorError) as error:
-        raise UserError(f"cannot export {model} to {out}: {error}") from error
+    with destination.writing() as folder:
+        try:
+            _write(model, folder)
+        except (OSError, SafetensorError) as error:
+            raise UserError(f"cannot export {model} to {out}: {error}") from error

@@ -23,6 +23,21 @@ def _settings(folder: Path, name: str) -> dict[str, Any]:
     return json.loads((folder / name).read_bytes()) if (folder / name).exists() else {}
 
 
+def declared_settings(folder: Path) -> dict[str, Any]:
+    """Return the tokenizer's settings, with each special token as its text."""
+    declared = _settings(folder, "special_tokens_map.json") | _settings(folder, "tokenizer_config.json")
+    return {
+        key: value["content"] if isinstance(value, dict) and "content" in value else value
+        for key, value in declared.items()
+    }
+
+
+def sentencepiece_file(folder: Path) -> Path | None:
+    """Return the file by which sentencepiece itself encodes for this model, if it does."""
+    names = ["spiece.model"] if (folder / "tokenizer.json").exists() else ["spiece.model", "tokenizer.model"]
+    return next((folder / name for name in names if (folder / name).exists()), None)
+
+
 class _Pieces:
     """A sentencepiece file, read directly: transformers converts some of them to other ids."""
 
@@ -81,17 +96,12 @@ class Tokenizer:
     """The tokenizer in a model's folder."""
 
     def __init__(self, folder: Path) -> None:
-        declared = _settings(folder, "special_tokens_map.json") | _settings(folder, "tokenizer_config.json")
-        bos, eos = (
-            token["content"] if isinstance(token := declared.get(role), dict) else token
-            for role in ("bos_token", "eos_token")
-        )
+        declared = declared_settings(folder)
+        bos, eos = declared.get("bos_token"), declared.get("eos_token")
         add_bos = bool(declared.get("add_bos_token"))
         self._backend: _Pieces | _Fast
-        if (folder / "spiece.model").exists():
-            self._backend = _Pieces(folder / "spiece.model", bos, add_bos)
-        elif (folder / "tokenizer.model").exists() and not (folder / "tokenizer.json").exists():
-            self._backend = _Pieces(folder / "tokenizer.model", bos, add_bos)
+        if pieces := sentencepiece_file(folder):
+            self._backend = _Pieces(pieces, bos, add_bos)
         elif (folder / "tokenizer.json").exists() or any(folder.glob("vocab.*")):
             self._backend = _Fast(folder, bos, add_bos)
         else:

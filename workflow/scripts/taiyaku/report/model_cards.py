@@ -12,13 +12,14 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.data.digests import MODEL_CARD
 from taiyaku.models.folder import noted_base
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.scored_decoding import note_decoding
+from taiyaku.models.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
 from taiyaku.report.licences import data_terms, model_licence
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.prompts import split_template
 
-VERSION = 1
+VERSION = 2
 
 
 class System(Settings):
@@ -63,7 +64,9 @@ def score_table(rows: Sequence[Mapping[str, str]]) -> str:
 
 def _decoding(settings: Decode) -> str:
     search = f"{settings.beams} beams" if settings.beams > 1 else "greedy"
-    choice = f"sampling at temperature {settings.temperature}" if settings.temperature else search
+    top_k = f", top-k {settings.top_k}" if settings.top_k else ""
+    sampling = f"sampling at temperature {settings.temperature}, top-p {settings.top_p}{top_k}"
+    choice = f"{sampling}, seed {settings.seed}" if settings.temperature else search
     return f"{choice}, up to {settings.max_new_tokens} new tokens"
 
 
@@ -74,7 +77,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     templates.filters |= {"text": markdown.escape, "python": repr}
     scores = read_table(job.input("scores"))
     for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
-        record, tokenizer = read_record(folder), Tokenizer(folder)
+        record, tokenizer, pieces = read_record(folder), Tokenizer(folder), sentencepiece_file(folder)
         rows = [row for row in scores if row["system"] == system.name]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(
@@ -83,14 +86,15 @@ def run(settings: StageSettings, job: Job) -> Facts:
             model=settings.model,
             licence=model_licence(job.input("base")),
             base=noted_base(folder),
-            sentencepiece=(folder / "spiece.model").exists(),
+            sentencepiece=pieces.name if pieces else None,
+            tokenizer_json=(folder / "tokenizer.json").exists(),
             prompts={
                 direction: split_template(tokenizer.without_bos(template))[0]
                 for direction, template in record["settings"]["prompts"].items()
             },
             start=tokenizer.start,
             stops=sorted(tokenizer.stops),
-            beams=settings.decode.beams,
+            decode=settings.decode,
             decoding=_decoding(settings.decode),
             training=record["settings"]["training"],
             facts=record["facts"],
@@ -102,5 +106,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
         )
         (job.out / f"{system.name}.md").write_text(card, encoding="utf-8")
         # The scores come after the model, so its card is put in late, and is no part of its digest.
+        # A card from before may be a link to a stored file.
+        (folder / MODEL_CARD).unlink(missing_ok=True)
         shutil.copyfile(job.out / f"{system.name}.md", folder / MODEL_CARD)
+        note_decoding(folder, settings.decode)
     return {"cards": len(settings.systems)}
