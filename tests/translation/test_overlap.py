@@ -6,7 +6,7 @@ from taiyaku.config.job import Job
 from taiyaku.data.corpus import Pair, write_pairs
 from taiyaku.stats.tables import read_table
 from taiyaku.translation import count_overlap
-from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
+from taiyaku.translation.shared_runs import RunIndex, run_length
 
 EN_JA = ("en", "ja")
 ENGLISH = "the committee will publish its findings at the end of next month"
@@ -46,7 +46,30 @@ def test_each_set_and_language_is_counted_against_each_training_set(tmp_path):
     ]
 
 
-def test_a_set_of_short_segments_has_exact_overlap_only(tmp_path):
+@pytest.mark.parametrize(
+    ("tested", "trained", "counts"),
+    [
+        (("I don't know.", "知らない。"), ("I don\u2019t know!", "「知らない」"), "1 1"),
+        (
+            ("Tom went to Boston last week.", "トムは先週東京へ行った"),
+            ("Mary went to Boston last week.", "彼も先週東京へ行った"),
+            "0 1",
+        ),
+        (("I like cats.", "猫が好き。"), ("I like cats a lot.", "私は猫が好きです。"), "0 1"),
+        (
+            ("Tom went to Boston last week.", "トムは先週東京へ行った"),
+            ("We went to Paris.", "パリへ行った"),
+            "0 0",
+        ),
+        (("Yes.", "はい"), ("Her eyes.", "彼はいない"), "0 0"),
+    ],
+)
+def test_a_short_segment_is_a_near_copy_if_most_of_it_is_shared(tmp_path, tested, trained, counts):
+    rows = overlap(tmp_path, {"chat": [tested]}, [trained], {})
+    assert rows == [f"chat {language} pretrain 1 {counts}" for language in EN_JA]
+
+
+def test_a_set_of_tiny_segments_has_exact_overlap_only(tmp_path):
     rows = overlap(tmp_path, {"chat": [("Yes.", "はい")]}, [("yes.", "ええ"), (ENGLISH, JAPANESE)], {})
     assert rows == ["chat en pretrain 1 1 1", "chat ja pretrain 1 0 0"]
 
@@ -60,13 +83,14 @@ def test_hashed_runs_agree_with_a_search_for_substrings(alphabet):
 
     training = ["".join(draw.choices(alphabet, k=80)) for _ in range(20)]
     keys = [
-        "x" * draw.randrange(3) + draw.choice(training)[draw.randrange(30) :][: draw.randrange(10, 50)] + "x"
+        "x" * draw.randrange(25) + draw.choice(training)[draw.randrange(30) :][: draw.randrange(4, 50)] + "x"
         for _ in range(300)
     ]
     whole = spelt_out("\n".join(training))
     expected = [
-        any(key[start : start + RUN_LENGTH] in whole for start in range(len(key) - RUN_LENGTH + 1))
+        any(key[start : start + run] in whole for start in range(len(key) - run + 1))
         for key in map(spelt_out, keys)
+        for run in [run_length(len(key))]
     ]
     index = RunIndex(keys)
     found = index.nothing_found()

@@ -9,27 +9,38 @@ from taiyaku.data.lengths import character_weights
 RUN_LENGTH = 40
 """Without white space, about eight words of English."""
 
+# Each length in use costs a pass over the training data, so there are few.
+_RUN_LENGTHS = (8, 12, 16, 20, 24, 32, RUN_LENGTH)
+# Each step joins neighbouring runs, so that nine passes over the text do the work of forty.
+_JOINS = ((1, 1), (2, 2), (4, 4), (8, 4), (8, 8), (16, 4), (16, 8), (16, 16), (32, 8))
 _BASE = 0x9E3779B97F4A7C15
 _SIEVE_BITS = 24
 
 
-def _run_hashes(text: str) -> np.ndarray:
-    """Return a 64-bit hash of every run. A character that counts as several is written that many times."""
+def run_length(length: int) -> int:
+    """Return the run that makes a segment of this length a near copy: two thirds of a short one, or more."""
+    return next((run for run in _RUN_LENGTHS if 3 * run >= 2 * length), RUN_LENGTH)
+
+
+def _run_hashes(text: str) -> dict[int, np.ndarray]:
+    """Return a 64-bit hash of every run, by length. A character that counts as several is repeated."""
     points = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-    # Each step joins neighbouring runs, so that six passes over the text do the work of forty.
     by_length = {1: np.repeat(points, character_weights()[points]).astype(np.uint64) * np.uint64(_BASE)}
-    for head, tail in ((1, 1), (2, 2), (4, 4), (8, 8), (16, 16), (32, RUN_LENGTH - 32)):
+    for head, tail in _JOINS:
         ends = by_length[tail][head:]
         joined = by_length[head][: len(ends)] * np.uint64(pow(_BASE, tail, 2**64))
         by_length[head + tail] = np.add(joined, ends, out=joined)
-    return by_length[RUN_LENGTH]
+    return by_length
 
 
 class RunIndex:
-    """The runs of some segments. All texts are sentence keys, which hold no white space."""
+    """The runs of some segments. All texts are wording keys, which hold no white space."""
 
     def __init__(self, keys: Sequence[str]) -> None:
-        runs = [_run_hashes(key) for key in keys]
+        runs, self._lengths = [], set()
+        for by_length in map(_run_hashes, keys):
+            self._lengths.add(length := run_length(len(by_length[1])))
+            runs.append(by_length[length])
         self._segments = len(keys)
         self._owners = np.repeat(np.arange(len(keys)), [len(each) for each in runs])
         self._hashes, self._places = np.unique(np.concatenate(runs), return_inverse=True)
@@ -44,10 +55,11 @@ class RunIndex:
     def mark(self, keys: Sequence[str], found: np.ndarray) -> None:
         """Flag the runs that occur in these texts."""
         # No segment holds a line break, so no run matches across two texts.
-        hashes = _run_hashes("\n".join(keys))
-        likely = hashes[self._sieve[(hashes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)]]
-        places = np.searchsorted(self._hashes, likely).clip(max=len(self._hashes) - 1)
-        found[places[self._hashes[places] == likely]] = True
+        by_length = _run_hashes("\n".join(keys))
+        for hashes in (by_length[length] for length in self._lengths):
+            likely = hashes[self._sieve[(hashes >> np.uint64(64 - _SIEVE_BITS)).view(np.int64)]]
+            places = np.searchsorted(self._hashes, likely).clip(max=len(self._hashes) - 1)
+            found[places[self._hashes[places] == likely]] = True
 
     def segments(self, found: np.ndarray) -> np.ndarray:
         """Say of each segment whether any of its runs was found."""
