@@ -114,6 +114,17 @@ def test_jparacrawls_archives_become_a_model_that_translates_as_fairseq_does(
         translated(tmp_path / "b", job.out, ["a"], direction, both_ways=True)
 
 
+def test_a_model_that_names_no_direction_is_refused_by_its_outputs(t5, tmp_path):
+    sources = [
+        "Das Haus ist sehr alt.",
+        "Der Hund schläft im Garten.",
+        "Wir fahren morgen nach Berlin.",
+        "Ich habe heute keine Zeit.",
+    ]
+    with pytest.raises(UserError, match="de-en translates another way: 4 of its 4 outputs are in de"):
+        translated(tmp_path, t5["ctranslate2"], sources, "de-en", prefix=PREFIX)
+
+
 def from_file(folder, content):
     (folder / "outputs.ja").write_bytes(content.encode())
     test_set = store_pairs(

@@ -47,6 +47,54 @@ def test_one_model_serves_only_the_directions_that_are_tuned():
         assert {part["direction"]: part["both_ways"] for part in parts} == expected
 
 
+T5 = {"task_specific_params": {"translation_en_to_ja": {"prefix": "into Japanese: "}, "summary": {}}}
+
+
+def with_model(folder, direction, config, declared, **keys):
+    (folder / "config.json").write_text(json.dumps(config))
+    tokenizer = dict(zip(("source_lang", "target_lang"), declared.split(), strict=False))
+    (folder / "tokenizer_config.json").write_text(json.dumps(tokenizer))
+    prefix = {name: {direction: value} for name, value in keys.items()}
+    return jobs(json.dumps({"baseline": {"model": {direction: str(folder)}} | prefix}))
+
+
+@pytest.mark.parametrize(
+    ("config", "declared", "keys", "message"),
+    [
+        ({}, "en ja", {}, "from en, not into it"),
+        ({}, "eng mul", {"prefix": ""}, "from en, not into it"),
+        ({}, "mul jpn", {}, "into ja, not from it"),
+        ({}, "de en", {}, "from de only"),
+        ({}, "ja de", {}, "into de only"),
+        (T5, "", {}, "from en only"),
+        (T5, "", {"prefix": "into Japanese:"}, "from en only"),
+    ],
+)
+def test_a_model_whose_files_name_another_direction_is_refused_before_any_job(
+    tmp_path, config, declared, keys, message
+):
+    with pytest.raises(UserError, match=f"cannot serve ja-en: this model translates {message}"):
+        with_model(tmp_path, "ja-en", config, declared, **keys)
+
+
+@pytest.mark.parametrize(
+    ("config", "declared", "keys"),
+    [
+        ({}, "en ja", {}),
+        ({}, "gmw mul", {}),
+        ({}, "", {}),
+        ({}, "de ja", {"prefix": ""}),
+        ({}, "ja en", {"prefix": "<ja> "}),
+        (T5, "", {}),
+    ],
+)
+def test_a_model_whose_files_allow_the_direction_is_taken(tmp_path, config, declared, keys):
+    assert list(with_model(tmp_path, "en-ja", config, declared, **keys).baseline.parts) == [
+        "a.en-ja",
+        "b.en-ja",
+    ]
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -42,10 +42,47 @@ def _by_code(patterns: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     return {match[match.lastindex or 0]: name for name in names if (match := pattern.fullmatch(name))}
 
 
-def _declared(tokenizer: Any, attribute: str) -> dict[str, str]:
+def _declared(tokenizer: Mapping[str, Any], key: str) -> dict[str, str]:
     """Return a language that Marian's tokenizer names, which at times has no valid code."""
-    code = getattr(tokenizer, attribute, None)
-    return {code: code} if code and langcodes.tag_is_valid(code) else {}
+    code = tokenizer.get(key)
+    return {code: code} if isinstance(code, str) and langcodes.tag_is_valid(code) else {}
+
+
+def _task_prefix(tasks: Mapping[str, Any], source: str, target: str) -> str | None:
+    """Return the prefix that a T5 model lists for the direction, or None if it lists no translation."""
+    if not (sources := _by_code([rf"translation_{_CODE}_to_\w+"], tasks)):
+        return None
+    code = _choose(source, {code: code for code in sources}, "from")
+    names = _by_code([rf"translation_{code}_to_{_CODE}"], tasks)
+    prefix: str = tasks[_choose(target, names, "into")]["prefix"]
+    return prefix
+
+
+def check_direction(
+    tokenizer: Mapping[str, Any], tasks: Mapping[str, Any], source: str, target: str, prefix: str | None
+) -> None:
+    """Raise if the settings of a model and of its tokenizer show that it translates another way.
+
+    A `prefix` vouches for a model that was tuned to other languages than its files name, and an empty one
+    for anything but the reverse.
+    """
+    if prefix:
+        listed = {
+            name: task for name, task in tasks.items() if task.get("prefix", "").strip() == prefix.strip()
+        }
+        _task_prefix(listed, source, target)
+        return
+    sources, targets = _declared(tokenizer, "source_lang"), _declared(tokenizer, "target_lang")
+    if _match(target, sources) and not _match(source, sources):
+        raise UserError(f"this model translates from {target}, not into it")
+    if _match(source, targets) and not _match(target, targets):
+        raise UserError(f"this model translates into {source}, not from it")
+    if prefix is None:
+        _task_prefix(tasks, source, target)
+        for language, declared, side in ((target, targets, "into"), (source, sources, "from")):
+            # A longer code may stand for a whole family, as Serbo-Croatian's does.
+            if any(len(code) == 2 and code != "sh" for code in declared):
+                _choose(language.partition("_")[0], declared, side)
 
 
 def choose_target(
@@ -61,17 +98,13 @@ def choose_target(
         tokens = _by_code(_START_TOKENS, vocabulary)
         source_code = _choose(source, tokens, "from").strip("_")
         return Target(prefix or "", source_code, _choose(target, tokens, "into"))
+    check_direction(tokenizer.init_kwargs, tasks, source, target, prefix)
     if prefix is not None:
         return Target(prefix)
     if tokens := _by_code(_PREFIX_TOKENS, vocabulary):
         return Target(prefix=_choose(target, tokens, "into") + " ")
-    if sources := _by_code([rf"translation_{_CODE}_to_\w+"], tasks):
-        code = _choose(source, {code: code for code in sources}, "from")
-        names = _by_code([rf"translation_{code}_to_{_CODE}"], tasks)
-        return Target(prefix=tasks[_choose(target, names, "into")]["prefix"])
-    if declared := _declared(tokenizer, "target_lang"):
+    if listed := _task_prefix(tasks, source, target):
+        return Target(prefix=listed)
+    if declared := _declared(tokenizer.init_kwargs, "target_lang"):
         _choose(target, declared, "into")
-    # A source may be declared as a whole family, so only the reverse direction is surely wrong.
-    if _match(target, _declared(tokenizer, "source_lang")):
-        raise UserError(f"this model translates from {target}, not into it")
     return None

@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.batching import length_batches
+from taiyaku.models.batching import in_batches
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.target_language import Target, choose_target
 from taiyaku.models.weights import load_weights
@@ -167,9 +167,12 @@ class Translator:
         encoded = [backend.encode(target.prefix + sentences[index], limit) for index in filled]
         lengths = [len(tokens) for tokens, _ in encoded]
         translations = [Translated("", False)] * len(sentences)
+
+        def search(batch: list[int]) -> list[Translated]:
+            return backend.search([encoded[row][0] for row in batch], target.first_token, beams, limit)
+
         with progress_bar(label, len(filled), "segment") as bar:
-            for batch in length_batches(lengths, batch_size, _BEAM_TOKENS_PER_BATCH // beams):
-                outputs = backend.search([encoded[row][0] for row in batch], target.first_token, beams, limit)
+            for batch, outputs in in_batches(search, lengths, batch_size, _BEAM_TOKENS_PER_BATCH // beams):
                 for row, (text, endless) in zip(batch, outputs, strict=True):
                     translations[filled[row]] = Translated(text, endless or encoded[row][1])
                 bar.update(len(batch))

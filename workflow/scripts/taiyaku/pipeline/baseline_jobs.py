@@ -6,6 +6,7 @@ from taiyaku.config.baseline import Baseline
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.sources import local_file
+from taiyaku.pipeline.baseline_checks import check_baseline_model
 from taiyaku.pipeline.commands import as_json
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.translation import jparacrawl
@@ -38,6 +39,7 @@ class BaselineJobs:
                 )
         if unused := config.prefix.keys() - self._names.keys():
             raise UserError(f"{_KEY}.prefix: there is no model for {min(unused)}")
+        self.check_directions(ask_hub=False)
 
         places = [(name, way) for name in tests for way in config.outputs.get(name, self._names)]
         self.parts = dict(sorted((f"{name}.{way}", (name, way)) for name, way in places))
@@ -46,6 +48,12 @@ class BaselineJobs:
         self.models = [self._models[way] for _, way in self.parts.values() if way in self._models]
         self.converted = [self._models[direction] for direction in self._archives]
         self.settings = as_json(parts={part: self._part(*place) for part, place in self.parts.items()})
+
+    def check_directions(self, *, ask_hub: bool) -> None:
+        """Without `ask_hub`, a hub model is judged by what the cache holds of it."""
+        for direction, name in self._names.items():
+            if direction not in self._archives:
+                check_baseline_model(name, direction, self._config.prefix.get(direction), ask_hub=ask_hub)
 
     def _model(self, direction: str) -> str:
         """Return the folder that will hold a direction's model."""

@@ -1,13 +1,14 @@
 """Stage: take the baseline's translations of one test set, in one direction, from the user's file."""
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.lines import read_lines
 from taiyaku.data.sources import LocalFile, path_of
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
+from taiyaku.translation.wrong_direction import wrong_direction
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):
@@ -22,6 +23,11 @@ def run(settings: StageSettings, job: Job) -> Facts:
         raise UserError(
             f"translation.baseline.outputs: {settings.file.path} has {len(lines)} lines, but its test set "
             f"has {len(pairs)} segments for {settings.direction}; each needs one line, and blank lines count"
+        )
+    if fault := wrong_direction(pairs, lines, *language_pair(settings.direction)):
+        raise UserError(
+            f"translation.baseline.outputs: {settings.file.path} is no translation for {settings.direction}: "
+            f"{fault}; check which file stands under which direction"
         )
     return write_segments(
         pairs, [Translation(line, line.strip(), False) for line in lines], job.out, decoded=False

@@ -6,8 +6,9 @@ from taiyaku.config.job import Facts, Job
 from taiyaku.models.translator import Translator
 from taiyaku.translation.prompts import one_line
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
+from taiyaku.translation.wrong_direction import wrong_direction
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):
@@ -45,4 +46,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
         label=job.label,
     )
     translations = [Translation(text, one_line(text).strip(), truncated) for text, truncated in outputs]
+    hypotheses = [each.hypothesis for each in translations]
+    if fault := wrong_direction(pairs, hypotheses, *language_pair(settings.direction)):
+        raise UserError(
+            f"translation.baseline.model: the model for {settings.direction} translates another way: "
+            f"{fault}; give one for that direction, or leave the direction out"
+        )
     return write_segments(pairs, translations, job.out) | {"target": translator.target}
