@@ -1,15 +1,12 @@
 import sys
+from pathlib import Path
 
 from taiyaku.pipeline.commands import code, command, model_threads, untracked_flags
 from taiyaku.pipeline.run import print_tables, start_run
 
-# Snakemake would merge a given config over the demo's, whose settings would then leak into a real run.
-if not workflow.overwrite_configfiles:
-
-    configfile: f"{workflow.basedir}/config.yaml"
-
-
-RUN = start_run(config, workflow.overwrite_configfiles)
+# A given config replaces the demo's, whose settings would otherwise leak into a real run.
+CONFIG_FILES = workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"]
+RUN = start_run(CONFIG_FILES, workflow.config_settings.config_args)
 RESULTS = RUN.results
 PYTHON = sys.executable
 FLAGS = untracked_flags(RUN.study)

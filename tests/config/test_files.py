@@ -29,7 +29,7 @@ def test_a_config_reads_the_same_however_it_was_saved(tmp_path, text):
         ("a: 1\nb：2\nc: 3\n".encode(), "line 2 has the character 'fullwidth colon'"),
         ("name: a\n# 訳".encode("cp932"), "line 2: this is not UTF-8"),
         (b"", "holds no keys"),
-        (b"name: 2026-13-45", "month"),
+        (b"name: 2026-13-45", "put 2026-13-45 on line 1 in quotes"),
         (b"a: " + b"[" * 5000 + b"]" * 5000, "nested up to 30"),
         (b"a: &a [*a]", "nested up to 30"),
         (BOMB.encode(), "100,000 values"),

@@ -58,6 +58,15 @@ def test_a_rate_that_yaml_reads_as_text_reaches_the_stage_as_a_number():
         assert json.loads(settings)["training"]["learning_rate"] == 1e-5
 
 
+@pytest.mark.parametrize(
+    ("tunings", "rates"),
+    [("[lora, qlora]", [1e-5, 1e-5]), ("[full, {name: lora, learning_rate: 1e-3}]", [1e-5, 1e-3])],
+)
+def test_a_shared_rate_may_serve_one_kind_of_tuning(tunings, rates):
+    study = jobs(SFT % f"learning_rate: 1e-5, tunings: {tunings}")
+    assert [sft.learning_rate for sft in study.tunings.values()] == rates
+
+
 def test_a_tuning_overrides_only_what_it_names_and_only_for_itself():
     own = "{name: big, method: lora, lora: {rank: 64}, directions: [ja-en], train: [tatoeba]}"
     study = jobs(SFT % f"epochs: 2, lora: {{alpha: 8}}, tunings: [full, {own}]")
@@ -112,10 +121,6 @@ def test_pairs_that_were_split_off_always_leave_the_corpus():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (
-            "languages: [en, no]",
-            'languages[1]: YAML read this language code as False; put it in quotes, as in "no"',
-        ),
         ("languages: [en, pt-BR]", "languages[1]: 'pt-BR' is not a language code"),
         ("languages: [en, en]", "languages: give two different codes"),
         ("pretrain: {learning_rat: 1}", "pretrain.learning_rat: unknown key"),
@@ -125,6 +130,14 @@ def test_pairs_that_were_split_off_always_leave_the_corpus():
         ("pretrain: {learning_rate: .nan}", "pretrain.learning_rate: Input should be a finite number"),
         ("pretrain: {keep: best}", "pretrain.keep: `best` needs pretrain.dev"),
         ("filter: {min: 0.9, max: 0.5}", "filter: min (0.9) must be below max (0.5)"),
+        ("filter: {encoder: a/LaBSE}", "filter.min: give the band for a/LaBSE"),
+        (
+            SFT % "learning_rate: 1e-5, tunings: [full, {name: big, method: qlora}]",
+            "finetune.learning_rate: one rate would serve both full tuning and an adapter, which needs a "
+            "higher one. Give it in each tuning, as in `tunings: [{name: full, learning_rate: 1e-05}, "
+            "{name: big, method: qlora, learning_rate: 0.0002}]`",
+        ),
+        (SFT % "learning_rate: 1e-5", "finetune.learning_rate: one rate would serve both"),
         ("corpus: data/gone.tsv", "corpus: data/gone.tsv does not exist"),
         ("test_sets: {a: {split: test}}", "test_sets.a: say how many pairs to hold out, in split.test"),
         ("test_sets: {a.b: bsd}", "test_sets.a.b: 'a.b' is not a usable name"),

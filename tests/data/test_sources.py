@@ -143,7 +143,6 @@ def test_a_set_without_the_language_pair_is_refused():
         ({"split": "dev", "sample": 5}, "does not apply to `split`"),
         ({"path": "a", "encoding": "base64"}, "encoding: 'base64' is not a text encoding"),
         ({"path": "a", "columns": [0, 1]}, "columns: 0 is not a column"),
-        ({"path": "a", "columns": {"en": 1, False: 2}}, "in quotes"),
         ({"path": "a", "sample": True}, "sample: "),
         ({"path": "a", "size": 5}, "so they need `name`"),
         ({"name": "bsd", "checksums": {"test.json": "abc"}}, "checksums.test.json: 'abc' is not a SHA-256"),

@@ -60,7 +60,7 @@ def test_only_the_listed_sides_are_identified(tmp_path):
 
 
 def test_swapped_sides_are_named_as_the_reason_that_nothing_is_left(tmp_path):
-    with pytest.raises(UserError, match=r"dropped: 1 wrong_language\); .* the sides look swapped"):
+    with pytest.raises(UserError, match="the sides look swapped"):
         clean(tmp_path, [SOUND[0][::-1]], check_languages=["de", "uk"])
 
 
@@ -85,7 +85,7 @@ def test_a_language_that_cannot_be_checked_is_refused(listed, message):
     ("keys", "message"),
     [
         ({"check_languages": True}, "check_languages: list the languages"),
-        ({"check_languages": [False]}, "put it in quotes"),
+        ({"check_languages": [False]}, "False is not a language code"),
         ({"min_length": 9, "max_length": 8}, "min_length (9) is above"),
         ({"max_length_ratio": 0.5}, "max_length_ratio: Input should be greater than 1"),
     ],
@@ -102,18 +102,16 @@ def test_the_band_is_no_part_of_the_cleaning():
 
 
 @pytest.mark.parametrize(
-    ("keys", "warned"),
+    ("keys", "band"),
     [
-        ({}, False),
-        ({"encoder": "models/LEALLA-large/"}, False),
-        ({"encoder": None}, False),
-        ({"encoder": "a/LaBSE", "min": 0.6}, False),
-        ({"encoder": "a/LaBSE"}, True),
-        ({"encoder": "setu4993/LEALLA-small", "min": 0.4, "max": 0.95}, True),
+        ({"encoder": "models/LEALLA-large/"}, (0.4, 0.95)),
+        ({"encoder": None}, (0.4, 0.95)),
+        ({"encoder": "a/LaBSE", "min": 0.6}, (0.6, 0.95)),
+        ({"encoder": "setu4993/LEALLA-small", "min": 0.4, "max": 0.95}, (0.4, 0.95)),
     ],
 )
-def test_the_papers_band_with_another_encoder_is_warned_of(keys, warned):
-    assert bool(Filter(**keys).band_warnings()) == warned
+def test_a_band_is_the_papers_encoders_or_the_users_own(keys, band):
+    assert (Filter(**keys).min, Filter(**keys).max) == band
 
 
 def test_real_text_is_kept_in_its_own_language_and_dropped_in_any_other(real_data):

@@ -130,16 +130,20 @@ def test_a_segment_over_the_limit_is_named_by_the_start_of_both_sides(tmp_path):
 @pytest.mark.parametrize(
     ("pairs", "languages", "warning"),
     [
-        ([MORNING[::-1], RAIN[::-1]], EN_JA, "the sides look swapped"),
         ([MORNING, RAIN], ("en", "de"), "the de side looks like another language (ja)"),
         ([(MORNING[0], RAIN[0])], EN_JA, "the ja side looks like another language (en)"),
-        ([MORNING] * 600 + [RAIN[::-1]] * 3000, EN_JA, "the sides look swapped"),
         ([MORNING, RAIN], ("en_GB", "ain"), None),
     ],
 )
 def test_sides_in_the_wrong_language_get_a_warning(imported, pairs, languages, warning):
     facts, _ = imported(pairs, "train", languages=languages)
     assert [warning in text for text in facts["warnings"]] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize("pairs", [[MORNING[::-1], RAIN[::-1]], [MORNING] * 600 + [RAIN[::-1]] * 3000])
+def test_swapped_sides_are_refused(imported, pairs):
+    with pytest.raises(UserError, match="the sides look swapped, with ja text where en is expected"):
+        imported(pairs, "train")
 
 
 def command(*arguments):

@@ -1,12 +1,13 @@
 """`taiyaku init`."""
 
-import shutil
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.destinations import Destination
 from taiyaku.pipeline.project import ROOT
 
 _PROFILES = ("workstation", "slurm")
@@ -24,11 +25,10 @@ def init_command(
     config = Path(presets[preset].name)
     profiles = [Path("profiles", name, "config.yaml") for name in _PROFILES]
     for target, source in ((config, presets[preset]), *((each, ROOT / each) for each in profiles)):
-        if target.exists():
+        if os.path.lexists(target):
             print(f"Kept {target}, which was there")
             continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
+        Destination(target, option="").write_text(source.read_text(encoding="utf-8"))
         print(f"Wrote {target}")
     print(f"\nEdit {config}, and then:\n  taiyaku plan --configfile {config}")
     print(f"  taiyaku run --profile workstation --configfile {config}")

@@ -9,37 +9,52 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 from taiyaku.config.errors import UserError
 
 
+def _not_a_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"YAML read this as {value}, but a number is needed")
+    return value
+
+
 class Settings(BaseModel):
     """Immutable settings in which an unknown key is an error."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+    )
 
     @field_validator("*", mode="before")
     @classmethod
     def _no_truth_value_for_a_number(cls, value: object, info: ValidationInfo) -> object:
         numbers = (int, float, int | None, float | None)
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in numbers:
-            raise ValueError(f"YAML read this as {value}, but a number is needed")
-        return value
+        return (
+            _not_a_truth_value(value)
+            if cls.model_fields[str(info.field_name)].annotation in numbers
+            else value
+        )
 
 
 def _language(value: object) -> str:
-    if isinstance(value, bool):
-        raise ValueError(f'YAML read this language code as {value}; put it in quotes, as in "no"')
     if not isinstance(value, str) or not re.fullmatch(r"[a-z]{2,3}(_[A-Za-z0-9]{2,8})*", value):
         raise ValueError(f"{value!r} is not a language code; write it like en, ja or pt_BR")
     return value
 
 
 def _name(value: object) -> str:
+    value = str(value).lower() if isinstance(value, bool) else value
     # Names become folders and wildcards, and a dot joins a format to a tuning.
-    if type(value) not in (str, int) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", str(value)):
+    if not isinstance(value, str | int) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", str(value)):
         raise ValueError(f"{value!r} is not a usable name; use up to 64 ASCII letters, digits, - and _")
     return str(value)
 
 
 Language = Annotated[str, BeforeValidator(_language)]
 Name = Annotated[str, BeforeValidator(_name)]
+WholeNumber = Annotated[int, BeforeValidator(_not_a_truth_value)]
+"""For a number inside a list, a mapping or a union, where `Settings` does not look."""
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Settings, WholeNumber
+from taiyaku.config.yaml_text import PaddedNumber
 
 Column = int | str
 SplitPart = Literal["finetune", "dev", "test"]
@@ -26,6 +27,13 @@ def _sha256(value: object) -> str:
     return value.lower()
 
 
+def _column(value: object) -> object:
+    column = int(value) if isinstance(value, PaddedNumber) else value
+    if not (isinstance(column, str) and column.strip()) and not (type(column) is int and column > 0):
+        raise ValueError(f"{value!r} is not a column; give a name in quotes, or a number from 1")
+    return column
+
+
 class DataSet(Settings):
     """A catalogue name, a path, a list of two aligned paths, or a mapping with these keys."""
 
@@ -44,9 +52,9 @@ class DataSet(Settings):
     """Other addresses for the files of a catalogue set, by file name. The checksums still apply."""
     checksums: dict[str, Annotated[str, BeforeValidator(_sha256)]] = Field(default_factory=dict)
     """The SHA-256 to expect of a catalogue set's file, by file name. Results say if it replaces another."""
-    size: Annotated[int, Field(gt=0, strict=True)] | None = None
+    size: Annotated[WholeNumber, Field(gt=0)] | None = None
     """The number of pairs to expect in a catalogue set. Results say if it is not the published number."""
-    sample: Annotated[int, Field(gt=0, strict=True)] | None = None
+    sample: Annotated[WholeNumber, Field(gt=0)] | None = None
     """Use a random sample of this size. A set with other pairs for each direction gives this many of each."""
     seed: Seed = 0
     """The seed of that sample."""
@@ -87,12 +95,9 @@ class DataSet(Settings):
             return None
         if not isinstance(value, list | tuple | dict):
             raise ValueError("give a list such as [4, 5], or a mapping such as {en: source, ja: target}")
-        if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
-            raise ValueError('each key must be text; put a language code such as "no" in quotes')
-        for column in value.values() if isinstance(value, dict) else value:
-            if not (isinstance(column, str) and column.strip()) and not (type(column) is int and column > 0):
-                raise ValueError(f"{column!r} is not a column; give a name in quotes, or a number from 1")
-        return value
+        if isinstance(value, dict):
+            return {key: _column(column) for key, column in value.items()}
+        return [_column(column) for column in value]
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

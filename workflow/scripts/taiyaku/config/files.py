@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from taiyaku.config.errors import UserError
+from taiyaku.config.yaml_text import load_yaml
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
@@ -16,22 +17,6 @@ MAX_DEPTH = 30
 
 # What word processors, web pages and input methods put in place of a space or a colon.
 _LOOKALIKE = re.compile(r" *(?:[A-Za-z0-9_-]+:?)?([\t\u00a0\u3000：])")
-
-
-class _Loader(yaml.SafeLoader):
-    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        node = super().compose_mapping_node(anchor)
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            line = key.start_mark.line + 1
-            # YAML readers keep the last, so a whole section could vanish unseen.
-            if isinstance(key.value, str) and key.value != "<<":
-                if key.value in lines:
-                    raise UserError(
-                        f"the key {key.value} stands twice, on lines {lines[key.value]} and {line}"
-                    )
-                lines[key.value] = line
-        return node
 
 
 def check_size(config: object) -> None:
@@ -57,13 +42,27 @@ def _lookalike(text: str) -> str | None:
     return None
 
 
+def _check_snakemake_can_read(text: str) -> None:
+    """Snakemake reads the file first, as YAML 1.1, and fails on what only looks like a date or a number."""
+    for token in yaml.scan(text):
+        if isinstance(token, yaml.ScalarToken) and token.plain and re.fullmatch(r"[\w:.+-]+", token.value):
+            try:
+                yaml.safe_load(f"- {token.value}")
+            except ValueError as error:
+                raise UserError(
+                    f"put {token.value} on line {token.start_mark.line + 1} in quotes, or Snakemake takes it "
+                    f"for a date or a number ({error})"
+                ) from None
+
+
 def read_config(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than a config may be ({MAX_BYTES >> 20} MiB)")
     try:
         text = path.read_text(encoding="utf-8")
-        config = yaml.load(text, _Loader)
+        config = load_yaml(text)
         check_size(config)
+        _check_snakemake_can_read(text)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UserError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
@@ -78,3 +77,15 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise UserError(f"{path} holds no keys; a config starts with `name:`")
     return config
+
+
+def read_overrides(arguments: Iterable[str]) -> list[dict[str, Any]]:
+    """Read the words after `--config`, each a `key=value` whose value is YAML."""
+    overrides = []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        try:
+            overrides.append({key: load_yaml(value)})
+        except (yaml.YAMLError, UserError, ValueError) as error:
+            raise UserError(f"--config {key}: {getattr(error, 'problem', error)}") from None
+    return overrides

@@ -12,7 +12,8 @@ PAPERS_ENCODER = "setu4993/LEALLA-large"
 
 class Band(Settings):
     min: float = Field(0.4, ge=-1, le=1)
-    """Pairs with a lower cosine similarity are dropped. The default belongs to LEALLA-large."""
+    """Pairs with a lower cosine similarity are dropped. The default belongs to LEALLA-large, and
+    any other encoder needs a band of its own."""
     max: float = Field(0.95, ge=-1, le=2)
     """Pairs with this similarity or more are dropped, as copies. A value above 1 keeps them."""
 
@@ -58,6 +59,16 @@ class Filter(Cleaning, Band):
     """Drop exact repeats of a pair."""
     decontaminate: bool = True
     """Drop pairs that share a side with a dev or test set."""
+
+    @model_validator(mode="after")
+    def _band_belongs_to_the_encoder(self) -> Self:
+        is_default = self.model_fields_set.isdisjoint(Band.model_fields)
+        if self.encoder and is_default and "lealla-large" not in self._encoder_name():
+            raise ValueError(
+                f"min: give the band for {self.encoder}, as the default, {self.min} to {self.max}, belongs "
+                "to LEALLA-large. To choose it, filter once with min -1 and max 2, and look at the histogram"
+            )
+        return self
 
     def cleaning(self) -> Cleaning | None:
         """Return the checks that come before embedding, or None if all are off."""

@@ -30,7 +30,7 @@ class Format(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
+        return {"name": value} if isinstance(value, str | int) else value
 
     @model_validator(mode="after")
     def _whole(self) -> Self:

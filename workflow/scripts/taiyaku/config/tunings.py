@@ -1,8 +1,8 @@
 """Settings of supervised fine-tuning (SFT), and the tunings that vary them."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from taiyaku.config.base import Name, Settings
 from taiyaku.config.datasets import DataSet
@@ -30,7 +30,8 @@ class Sft(Training):
     batch_size: int = Field(64, ge=1)
     """Examples in one optimiser step, however they are split to fit the memory."""
     learning_rate: float | None = Field(None, gt=0)  # type: ignore[assignment]
-    """The peak rate of AdamW. By default 3e-5 for `full` and 2e-4 for an adapter."""
+    """The peak rate of AdamW. By default 3e-5 for `full` and 2e-4 for an adapter. One rate cannot serve both,
+    so with tunings of both kinds give it in each tuning."""
     schedule: Literal["cosine", "inverse_sqrt"] = "inverse_sqrt"
     """How the rate falls after the warm-up."""
     betas: tuple[Beta, Beta] = (0.9, 0.999)
@@ -77,6 +78,23 @@ class Finetune(Sft):
         ["full", "lora"], min_length=1, validate_default=True
     )
     """The ways of tuning that the formats get."""
+
+    @model_validator(mode="after")
+    def _no_rate_for_both_methods(self) -> Self:
+        sharing = [tuning for tuning in self.tunings if "learning_rate" not in tuning.model_fields_set]
+        if self.learning_rate and len({tuning.method == "full" for tuning in sharing}) > 1:
+            rates: dict[Method, float] = {**PAPER_RATES, "full": self.learning_rate}
+            written = ", ".join(
+                f"{{name: {each.name}, "
+                + (f"method: {each.method}, " if each.name != each.method else "")
+                + f"learning_rate: {rates[each.method]:g}}}"
+                for each in sharing
+            )
+            raise ValueError(
+                "learning_rate: one rate would serve both full tuning and an adapter, which needs a higher "
+                f"one. Give it in each tuning, as in `tunings: [{written}]`"
+            )
+        return self
 
     def for_tuning(self, tuning: NamedTuning) -> Sft:
         """Return the settings with one tuning's overrides applied."""

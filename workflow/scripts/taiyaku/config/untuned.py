@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Settings, WholeNumber
 
 UNTUNED = "untuned"
 """It stands where other systems' names have their format."""
 
 
 class Untuned(Settings):
-    shots: list[Annotated[int, Field(ge=0, le=100, strict=True)]] = Field([0], min_length=1)
+    shots: list[Annotated[WholeNumber, Field(ge=0, le=100)]] = Field([0], min_length=1)
     """The numbers of examples in the prompt. Each gives a system, such as `untuned.5-shot`."""
 
     @field_validator("shots", mode="before")

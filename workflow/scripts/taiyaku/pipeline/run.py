@@ -2,11 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from taiyaku.config.errors import UserError
-from taiyaku.config.files import read_config
+from taiyaku.config.files import read_config, read_overrides
 from taiyaku.config.study import parse_study
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.instruction_jobs import InstructionJobs
@@ -19,6 +22,7 @@ from taiyaku.pipeline.translation_jobs import TranslationJobs
 class Run:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.study = study = parse_study(config)
+        _refuse_results_under_a_number(study.name)
         self.results = f"results/{study.name}"
         self.store = Path(self.results) / "store"
         stored = [name for name, stage in STAGES.items() if stage.stored]
@@ -61,11 +65,32 @@ class Run:
         return [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
 
 
-def start_run(config: Mapping[str, Any], files: Iterable[Path]) -> Run:
-    """Check the config and its files, or end the program with a line that says what is wrong."""
+def _refuse_results_under_a_number(name: str) -> None:
+    """Earlier releases took a name such as 2024_01 for a number, and wrote their results under that."""
+    if Path("results", name).exists():
+        return
+    # The first is how a file was read, and the second how `--config` was.
+    for read in (yaml.safe_load, int):
+        with suppress(ValueError):
+            if type(number := read(name)) is int and Path(f"results/{number}/store").is_dir():
+                raise UserError(
+                    f"name: an earlier Taiyaku read {name} as {number}, and results/{number} exists. To keep "
+                    f"that work, run `mv results/{number} results/{name}`; if it is another study's, run "
+                    f"`mkdir results/{name}`"
+                )
+
+
+def start_run(files: Iterable[Path], overrides: Iterable[str]) -> Run:
+    """Read the config's files and the words after `--config`, or end the program with what is wrong.
+
+    Snakemake has read them too, but its `config` has lost what was typed.
+    """
+    from snakemake.utils import update_config
+
+    config: dict[str, Any] = {}
     try:
-        for file in files:
-            read_config(Path(file))  # which refuses what Snakemake's reader lets through
+        for layer in (*map(read_config, files), *read_overrides(overrides)):
+            update_config(config, layer)
         return Run(config)
     except UserError as error:
         sys.exit(f"Error in the config: {error}")

@@ -205,9 +205,7 @@ class TranslationJobs:
         return sorted(folders)
 
     def select_pairs(self) -> str:
-        chosen = self._config.filter
-        warnings = {"warnings": chosen.band_warnings()} if chosen.band_warnings() else {}
-        return as_json(languages=self._config.languages, band=self._filter_band(), **warnings)
+        return as_json(languages=self._config.languages, band=self._filter_band())
 
     def languages_only(self) -> str:
         return as_json(languages=self._config.languages)

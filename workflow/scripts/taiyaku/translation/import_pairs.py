@@ -19,9 +19,9 @@ from taiyaku.data.lines import MAX_LINE_CHARACTERS
 from taiyaku.data.parallel import read_source
 from taiyaku.data.sources import Source
 from taiyaku.translation.cleaning import fault, reasons
-from taiyaku.translation.language_check import EvenSample, language_warnings
+from taiyaku.translation.language_check import EvenSample, check_languages
 
-VERSION = 1
+VERSION = 2
 
 MAX_TRAINING_CHARACTERS = 10_000
 _PAIRS_PER_LOOKUP = 100_000
@@ -141,7 +141,7 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
     source, tally = settings.source, _Tally()
     pairs = _sampled(settings, source.sample, tally) if source.sample else _candidates(settings, tally)
     kept = write_pairs(_cleaned(pairs, settings, tally), folder, settings.languages)
-    odd_languages = language_warnings(tally.examples.pairs, settings.languages, source.label)
+    odd_languages = check_languages(tally.examples.pairs, settings.languages, source.label)
     if kept == tally.empty_kept:
         counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)
         detail = f"{tally.read} read" + (f"; dropped: {counts}" if counts else "")

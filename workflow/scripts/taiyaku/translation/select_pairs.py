@@ -22,8 +22,6 @@ VERSION = 2
 class StageSettings(Settings):
     languages: tuple[str, str]
     band: Band | None
-    warnings: tuple[str, ...] = ()
-    """About the settings, to record beside the counts."""
 
 
 def read_similarities(job: Job) -> np.ndarray:
@@ -83,5 +81,4 @@ def run(settings: StageSettings, job: Job) -> Facts:
         "kept": kept,
         "dropped": dict(dropped),
         "planted_kept": dict(planted_kept),
-        "warnings": [*imported.get("warnings", []), *settings.warnings],
     }
