@@ -71,3 +71,13 @@ def test_a_converted_tokenizer_is_not_rebuilt_by_its_class(tmp_path):
     (tmp_path / "spiece.model").rename(tmp_path / "tokenizer.model")
     declare(tmp_path, tokenizer_class="LlamaTokenizer", add_bos_token=True)
     assert_same_ids_once_portable(tmp_path, "llama")
+
+
+def test_a_chat_template_keeps_its_tokens(tmp_path):
+    pieces = save_sentencepiece(tmp_path)
+    added = {len(pieces): {"content": "<|user|>"}, 3: {"content": "</s>"}}
+    declare(tmp_path, added_tokens_decoder=added, chat_template="<|user|>{{ messages[0].content }}</s>")
+    make_portable(tmp_path)
+    plain = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    turn = plain.apply_chat_template([{"role": "user", "content": "a dog"}])["input_ids"]
+    assert turn == [len(pieces), *pieces.encode("a dog"), 3]

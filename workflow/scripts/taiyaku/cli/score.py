@@ -63,7 +63,7 @@ def _summary(rows: list[dict[str, Any]]) -> str:
         for row in rows
     ]
     header = ["System", "Metric", "Score", "95% interval", "Delta", "p", "Holm's p"]
-    note = "Intervals and tests cover the sampling of test segments, not the luck of a training seed."
+    note = "Intervals and tests cover the sampling of test items, not the luck of a training seed."
     return f"{table(header, lines, text_columns=2)}\n\n{paragraph(note)}"
 
 

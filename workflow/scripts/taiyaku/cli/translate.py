@@ -66,7 +66,9 @@ def translate_command(
 
     translations = translate(model, pair, sources, settings, None, "translate")
     sys.stdout.buffer.writelines(f"{translation.hypothesis}\n".encode() for translation in translations)
-    if cut := sum(translation.truncated for translation in translations):
+    if cut := [number for number, each in enumerate(translations, start=1) if each.truncated]:
         print(
-            f"Warning: {cut} outputs were cut off by --max-new-tokens or the model's context", file=sys.stderr
+            f"Warning: {len(cut)} outputs were cut off by --max-new-tokens ({settings.max_new_tokens}) or "
+            f"the model's context, the first on line {cut[0]}",
+            file=sys.stderr,
         )

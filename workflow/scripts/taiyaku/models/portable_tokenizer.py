@@ -7,11 +7,12 @@ not by the model's own settings. A complete tokenizer.json under the generic cla
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import tokenizers
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 from tokenizers import AddedToken, Regex, decoders, normalizers, pre_tokenizers, processors
 
 from taiyaku.config.errors import UserError
@@ -126,6 +127,13 @@ def _converted(path: Path) -> tokenizers.Tokenizer:
     return backend
 
 
+def _add_declared_tokens(backend: tokenizers.Tokenizer, declared: Mapping[str, Any]) -> None:
+    """Keep the tokens that follow the vocabulary, such as a chat template's, under their ids."""
+    added = {int(token): each["content"] for token, each in declared.get("added_tokens_decoder", {}).items()}
+    while text := added.pop(backend.get_vocab_size(), None):
+        backend.add_special_tokens([AddedToken(text, normalized=False)])
+
+
 def make_portable(folder: Path) -> None:
     """Rewrite the folder's tokenizer files, if they are SentencePiece's or were converted from its."""
     if pieces := sentencepiece_file(folder):
@@ -142,6 +150,7 @@ def make_portable(folder: Path) -> None:
     else:
         return
     tokenizer, declared = Tokenizer(folder), declared_settings(folder)
+    _add_declared_tokens(backend, declared)
     start = [backend.id_to_token(token) for token in tokenizer.start]
     backend.post_processor = processors.TemplateProcessing(
         single=[*start, "$A"],
@@ -152,10 +161,12 @@ def make_portable(folder: Path) -> None:
 
     roles = {role: declared.get(role) for role in ("bos_token", "unk_token", "pad_token")}
     roles |= {"eos_token": backend.id_to_token(tokenizer.eos)} | ({"bos_token": start[0]} if start else {})
-    settings = {
+    chats = "chat_template" in declared or any(folder.glob("chat_template.*"))
+    settings: dict[str, object] = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "add_bos_token": bool(start),
-        "split_special_tokens": True,
+        # In training, a sentence that spells out </s> was only text. A chat template means the token.
+        "split_special_tokens": not chats,
         "clean_up_tokenization_spaces": False,
         "model_input_names": ["input_ids", "attention_mask"],
         # A token that the vocabulary lacks would be added to it, with an id that the model never saw.
