@@ -1,16 +1,20 @@
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
+import openai
 import pytest
 import yaml
 
 from taiyaku.cli.draft import draft_command
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Task
+from taiyaku.instructions.endpoint import Endpoint
 from taiyaku.instructions.tasks import whole_task
 
 LAUNCH = "import typer, taiyaku.cli.draft as cli; typer.run(cli.draft_command)"
@@ -29,12 +33,13 @@ class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body["model"]))
+        self.server.headers.append(str(self.headers))
         self.server.requests.append(body["messages"][0]["content"])
         step = self.server.script.pop(0)
         status, text = completion(step) if isinstance(step, str) else step
         self.send_response(status)
         self.send_header("Content-Type", "text/html" if text.startswith("<") else "application/json")
-        self.send_header("Location", "/elsewhere")
+        self.send_header("Location", self.server.address + "/elsewhere")
         self.send_header("retry-after-ms", "1")
         self.end_headers()
         self.wfile.write(text.encode())
@@ -48,8 +53,9 @@ def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.script, server.requests, server.seen = [], [], []
+        server.script, server.requests, server.seen, server.headers = [], [], [], []
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
+        monkeypatch.setenv("OPENAI_BASE_URL", server.address)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -62,9 +68,11 @@ def out(tmp_path):
 
 @pytest.fixture
 def draft(server, out):
-    def run(*script, task="rc", languages="nl", attempts=3, endpoint=server.address):
+    def run(
+        *script, task="rc", languages="nl", attempts=3, endpoint=server.address, wordings=1, key=None, out=out
+    ):
         server.script += script
-        draft_command(task, languages, endpoint, "scribe", out, attempts)
+        draft_command(task, languages, endpoint, "scribe", out, attempts, wordings, key)
         assert not server.script
         return read(out)["prompts"]
 
@@ -205,7 +213,7 @@ def test_the_key_shows_nowhere_even_if_the_server_repeats_it(server, tmp_path, o
     server.script += [f"Your key is {KEY}", DUTCH, "SAME", JAPANESE, f"DIFFERENT {KEY}", last]
     words = ["rc", "--languages", "nl,ja", "--endpoint", server.address, "--model", "scribe", "--out", out]
     result = subprocess.run(
-        [sys.executable, "-c", LAUNCH, *words],
+        [sys.executable, "-c", LAUNCH, *words, "--wordings", "1"],
         env=os.environ | {"OPENAI_LOG": "debug"},
         capture_output=True,
         text=True,
@@ -217,17 +225,92 @@ def test_the_key_shows_nowhere_even_if_the_server_repeats_it(server, tmp_path, o
     assert KEY[:12] not in "".join([result.stdout, result.stderr, *written])
 
 
+@pytest.fixture
+def ambient(monkeypatch):
+    """All that the client takes from the environment, but for the key and the address."""
+    for name in ("ADMIN_KEY", "ORG_ID", "PROJECT_ID", "WEBHOOK_SECRET"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"private-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gate: private-gateway-word\nauthorization: private-login")
+    monkeypatch.setenv("MY_KEY", "my-own-key")
+
+
+@pytest.mark.parametrize("key", [None, "MY_KEY"])
+@pytest.mark.parametrize(
+    "configured",
+    [None, "", "https://127.0.0.1:PORT/v1", "http://127.0.0.1/v1", "http://127.0.0.1:PORT/v1/a", "http://["],
+)
+def test_another_address_gets_the_named_key_and_nothing_else(
+    draft, server, ambient, monkeypatch, configured, key
+):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    if configured is not None:
+        monkeypatch.setenv("OPENAI_BASE_URL", configured.replace("PORT", str(server.server_port)))
+    draft(DUTCH, "SAME", key=key)
+    assert {sent for _, sent, _ in server.seen} == {"Bearer my-own-key" if key else "Bearer none"}
+    assert not re.search(f"{KEY}|private", "".join(server.headers))
+    assert os.environ["OPENAI_API_KEY"] == KEY
+
+
+def test_the_clients_own_address_gets_its_headers_and_a_named_key_wins(draft, server, ambient, out):
+    address = server.address.replace("http", "HTTP") + "/"
+    draft("private-gateway-word my-own-key", DUTCH, "SAME", key="MY_KEY", endpoint=address)
+    sent = server.headers[0]
+    assert set(re.findall(r"private-\S+", sent)) == {
+        "private-ORG_ID",
+        "private-PROJECT_ID",
+        "private-gateway-word",
+    }
+    assert server.seen[0][1] == "Bearer my-own-key"
+    assert read(out)["prompts"]["nl"]["history"][0]["draft"] == "[key] [key] "
+
+
+def test_without_a_base_url_the_key_is_for_the_clients_default_address(monkeypatch):
+    """No request is made."""
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    default = str(openai.OpenAI().base_url)
+    keys = [Endpoint(each, "m")._client.api_key for each in (default, default.replace("https", "http"))]
+    assert keys == [KEY, "none"]
+
+
+def test_an_address_that_wants_a_key_points_to_the_option(draft, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(UserError, match=r"wants a key .* --key"):
+        draft((401, "{}"))
+
+
+def test_later_wordings_must_differ_and_one_that_fails_keeps_the_earlier(draft, server):
+    other = "Is dit lof (`{label_positive}`) of kritiek (`{label_negative}`)?\n\nTekst: {text}\n\nOordeel:"
+    alike = DUTCH.replace("Lees", "Bekijk")
+    text = draft(DUTCH, "SAME", alike, other, "SAME", DUTCH, other, wordings=3, attempts=2)["nl"]
+    assert text["wordings"] == [DUTCH + " ", other + " "]
+    assert [each["accepted"] for each in text["history"]] == [True, False, True, False, False]
+    assert DUTCH in server.requests[2]
+
+
+def test_only_rejected_drafts_are_replaced_by_rejected_drafts(draft, server, out):
+    (beside := out.with_suffix(".rejected.yaml")).write_text("mine")
+    with pytest.raises(UserError, match="is not a file of rejected drafts"):
+        draft()
+    assert (server.requests, beside.read_text()) == ([], "mine")
+    beside.unlink()
+    for verdict in ("No.", "Never."):
+        with pytest.raises(UserError, match="no new text"):
+            draft(DUTCH, verdict, attempts=1)
+        assert read(beside)["nl"][0]["verdict"] == verdict
+
+
 def test_mistakes_show_before_anything_is_sent(draft, server, tmp_path, out, monkeypatch):
     (tmp_path / "vague.yaml").write_text("content: Ask for a title.")
     (tmp_path / "empty.yaml").write_text("")
-    # The client would fall back on this if it were given no address.
-    monkeypatch.setenv("OPENAI_BASE_URL", server.address)
     for options, message in [
         ({"task": "rcc"}, "neither a file nor one of the tasks ls, mrc, rc"),
         ({"task": str(tmp_path / "vague.yaml")}, "content: it names no column"),
         ({"task": str(tmp_path / "empty.yaml")}, "content: this key is required"),
         ({"languages": "pt-BR"}, "--languages: 'pt-BR' is not a language code"),
         ({"languages": "nl,jp"}, "--languages: not all of nl, jp are known"),
+        ({"key": KEY}, "--key: that environment variable is not set"),
+        ({"out": Path("/dev/stdout")}, "--out: name a new file"),
         ({"endpoint": ""}, "--endpoint: give a whole http"),
         ({"endpoint": server.address.removeprefix("http://")}, "--endpoint: give a whole http"),
         (
@@ -239,7 +322,7 @@ def test_mistakes_show_before_anything_is_sent(draft, server, tmp_path, out, mon
             draft(**options)
         assert KEY not in str(error.value)
     out.write_text("revised")
-    with pytest.raises(UserError, match="may hold someone's revisions"):
+    with pytest.raises(UserError, match="exists already"):
         draft()
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\nmore")
     with pytest.raises(UserError, match=r"^OPENAI_API_KEY holds a space or a character that no key has$"):

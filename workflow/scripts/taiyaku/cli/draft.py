@@ -25,45 +25,54 @@ def draft_command(
     languages: Annotated[
         str, typer.Option(help="Codes separated by commas. List en to replace the English text too.")
     ],
-    endpoint: Annotated[
-        str, typer.Option(help="An OpenAI-compatible address. Its key is read from OPENAI_API_KEY.")
-    ],
+    endpoint: Annotated[str, typer.Option(help="An OpenAI-compatible address.")],
     model: Annotated[str, typer.Option(help="The chat model's name at that address.")],
     out: Annotated[Path, typer.Option(help="The YAML file to write, for a task's `prompt_file`.")],
-    attempts: Annotated[int, typer.Option(min=1, help="Give a language up after this many drafts.")] = 5,
+    attempts: Annotated[int, typer.Option(min=1, help="Give a wording up after this many drafts.")] = 5,
+    wordings: Annotated[int, typer.Option(min=1, help="How many to draft in each language.")] = 3,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VARIABLE",
+            help="The environment variable that holds the endpoint's key. Without it, OPENAI_API_KEY goes to "
+            "OPENAI_BASE_URL, or to OpenAI if that is not set, and other addresses get no key.",
+        ),
+    ] = None,
 ) -> None:
     """Have a chat model draft a task's instruction in each language, and check it against the English one."""
     from taiyaku.config.instruction_texts import ENGLISH
-    from taiyaku.instructions.drafting import Drafter, read_definition
+    from taiyaku.data.destinations import Destination, Kind
+    from taiyaku.instructions.drafting import Drafter, is_rejected_file, read_definition
     from taiyaku.instructions.endpoint import Endpoint
 
     drafter = Drafter(read_definition(task), _language_codes(languages))
-    chat = Endpoint(endpoint, model)
-    if out.exists():
-        raise UserError(f"--out: {out} exists, and may hold someone's revisions; name a new file")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    rejected = out.with_suffix(".rejected.yaml")
+    chat = Endpoint(endpoint, model, key)
+    # No kind of file is replaced: an earlier one may hold someone's revisions.
+    texts = Destination(out)
+    if texts.descriptor is not None or out.exists():
+        raise UserError(f"--out: name a new file and not {out}, since rejected drafts are written beside it")
+    rejected = Destination(
+        out.with_suffix(".rejected.yaml"), Kind("a file of rejected drafts", is_rejected_file), [Path(task)]
+    )
 
-    accepted = []
     try:
         for language in drafter.languages:
-            history = drafter.draft(language, chat.ask, model, attempts)
-            if language in drafter.rejected:
-                print(f"{language}: all {len(history)} drafts were rejected", file=sys.stderr)
-                if language == ENGLISH:
-                    break
-            else:
-                print(f"{language}: draft {len(history)} was accepted", file=sys.stderr)
-                accepted.append(language)
+            accepted = drafter.draft(language, chat.ask, model, attempts, wordings)
+            print(f"{language}: {len(accepted)} of {wordings} wordings were accepted", file=sys.stderr)
+            if language == ENGLISH and not accepted:
+                break
     # What has been paid for is kept, even if the endpoint fails or the user interrupts.
     finally:
-        if accepted:
-            out.write_text(drafter.text_file(), encoding="utf-8")
-            print(f"Wrote {', '.join(accepted)} to {out}, for native speakers to revise.", file=sys.stderr)
+        if drafter.drafted:
+            texts.write_text(drafter.text_file())
+            print(
+                f"Wrote {', '.join(drafter.drafted)} to {out}, for native speakers to revise.",
+                file=sys.stderr,
+            )
         if drafter.rejected:
-            rejected.write_text(drafter.rejected_file(), encoding="utf-8")
-    if lacking := [language for language in drafter.languages if language not in accepted]:
+            rejected.write_text(drafter.rejected_file())
+    if lacking := [language for language in drafter.languages if language not in drafter.drafted]:
         raise UserError(
-            f"no new text for {', '.join(lacking)}; {rejected} has the drafts and the reasons. "
+            f"no new text for {', '.join(lacking)}; {rejected.path} has the drafts and the reasons. "
             "Try a stronger model, a clearer `content` or more --attempts"
         )

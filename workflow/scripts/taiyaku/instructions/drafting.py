@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,10 @@ Copy these placeholders exactly, with their braces, and use no others: {required
 Reply with the template alone."""
 _LANGUAGE_IN_ENGLISH = "If the language of the data has to be named, write {language} in place of its name."
 _LANGUAGE_IN_TARGET = "The data is in {name}."
+_OTHER_WORDS = """
+
+These templates exist already. Say the same in clearly other words and sentences, with other names too.
+{earlier}"""
 _AGAIN = """
 
 An earlier draft was rejected.
@@ -66,6 +71,14 @@ _HEADER = """\
 # `written_by` names the model that drafted a text, and `history` holds its drafts and their checks.
 # A native speaker should now revise each text's `wordings`, and enter their name as `revised_by`.
 """
+_REJECTED_HEADER = "# Drafts that were rejected, and why.\n"
+_MOST_ALIKE = 0.8
+"""The share of their characters that two wordings may have in common."""
+
+
+def is_rejected_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_REJECTED_HEADER)) == _REJECTED_HEADER.encode()
 
 
 def read_definition(task: str) -> TextFile:
@@ -121,6 +134,13 @@ def _problem(draft: str, example: str, language: str, *, needs_colon: bool) -> s
     return None
 
 
+def _repetition(draft: str, earlier: Sequence[str]) -> str | None:
+    """Wordings that hardly differ would hide how much the choice of words matters."""
+    texts = [fill(each, dict.fromkeys(placeholders(each), "")) for each in (draft, *earlier)]
+    alike = (SequenceMatcher(None, texts[0], each, autojunk=False).ratio() for each in texts[1:])
+    return "it is too like a template that exists already" if max(alike, default=0) > _MOST_ALIKE else None
+
+
 def _agrees(verdict: Reply) -> bool:
     """Accept only the bare word: "Same, except for the number" is no agreement."""
     return not verdict.cut_off and re.fullmatch(r"[\W_]*same[\W_]*", verdict.text, re.IGNORECASE) is not None
@@ -138,6 +158,8 @@ class Drafter:
         # Texts that match an English one which is replaced have not been checked against the new one.
         self.texts: dict[str, Text] = {} if redraft else dict(definition.prompts)
         """The texts that were kept, and those accepted so far."""
+        self.drafted: dict[str, None] = {}
+        """The languages that have an accepted draft."""
         self.rejected: dict[str, list[Attempt]] = {}
         """The history of each language that has no accepted draft."""
         self._english_example = (present.wordings[0] if present else "") + self._content
@@ -150,7 +172,7 @@ class Drafter:
                 f"--languages: not all of {', '.join(languages)} are known language codes"
             ) from None
 
-    def _attempts(self, language: str, ask: Ask, limit: int) -> Iterator[Attempt]:
+    def _attempts(self, language: str, ask: Ask, limit: int, earlier: Sequence[str]) -> Iterator[Attempt]:
         english = "" if language == ENGLISH else self.texts[ENGLISH].wordings[0]
         example = english or self._english_example
         # A common ending gives all prompts the same last token, which the neuron analysis compares.
@@ -160,15 +182,17 @@ class Drafter:
         values |= {"fields": _braced(fields_of(example)), "required": _braced(_required(example, language))}
         # The drafter never sees the English text, or it would translate it.
         values["on_language"] = fill(_LANGUAGE_IN_TARGET, values) if english else _LANGUAGE_IN_ENGLISH
-        feedback = ""
+        values["earlier"] = "\n".join(f"<template>\n{each}\n</template>" for each in earlier)
+        request, feedback = fill(_DRAFT + _OTHER_WORDS * bool(earlier), values), ""
         for number in range(1, limit + 1):
-            reply = ask(fill(_DRAFT, values) + feedback)
+            reply = ask(request + feedback)
             values["draft"] = draft = _tidy(reply.text, ending)
             attempt: Attempt = {"attempt": number, "draft": draft, "accepted": False}
             reason = (
                 "it was cut off"
                 if reply.cut_off
                 else _problem(draft, example, language, needs_colon=needs_colon)
+                or _repetition(draft, earlier)
             )
             if reason:
                 attempt["problem"] = reason
@@ -178,23 +202,33 @@ class Drafter:
             yield attempt
             feedback = fill(_AGAIN, {"draft": draft, "reason": reason or attempt["verdict"]})
 
-    def draft(self, language: str, ask: Ask, author: str, limit: int) -> list[Attempt]:
-        """Draft one language until a draft is accepted or `limit` are made, and return the history."""
+    def draft(self, language: str, ask: Ask, author: str, limit: int, wordings: int) -> list[str]:
+        """Return up to so many wordings. Once `limit` drafts of one are rejected, no more are tried."""
         history: list[Attempt] = []
-        for attempt in self._attempts(language, ask, limit):
-            history.append(attempt)
-            self.rejected[language] = history
-            if attempt["accepted"]:
-                self.texts[language] = Text(wordings=[attempt["draft"]], written_by=author, history=history)
-                del self.rejected[language]
+        accepted: list[str] = []
+        for _ in range(wordings):
+            for attempt in self._attempts(language, ask, limit, tuple(accepted)):
+                history.append(attempt)
+                if attempt["accepted"]:
+                    accepted.append(attempt["draft"])
+                # Noted at once, since the next request may fail.
+                if accepted:
+                    self.texts[language] = Text(wordings=accepted, written_by=author, history=history)
+                    self.drafted[language] = None
+                    self.rejected.pop(language, None)
+                else:
+                    self.rejected[language] = history
+                if attempt["accepted"]:
+                    break
+            else:
                 break
-        return history
+        return accepted
 
     def text_file(self) -> str:
         return _HEADER + _as_yaml(TextFile(content=self._content, prompts=self.texts).model_dump())
 
     def rejected_file(self) -> str:
-        return _as_yaml(self.rejected)
+        return _REJECTED_HEADER + _as_yaml(self.rejected)
 
 
 class _Dumper(yaml.SafeDumper):
