@@ -1,6 +1,12 @@
 # COMET. Its environment and its model are made ready where the network is.
 
+from pathlib import Path
+
 from taiyaku.pipeline.translation_jobs import COMET_PROJECT
+from taiyaku.translation.fetch_comet import pin_unrecorded
+
+if workflow.is_main_process:
+    pin_unrecorded(Path(TRANSLATION.folder, "comet_model"))
 
 
 rule comet_environment:

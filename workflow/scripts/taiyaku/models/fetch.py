@@ -3,13 +3,16 @@
 Later stages then know every model as a folder with a content digest, and need no network.
 """
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
+from taiyaku.data.destinations import Destination
 from taiyaku.data.digests import content_files, digest_path
 from taiyaku.data.links import link_files
+from taiyaku.models.hub_cache import repair, revision_with
 
 VERSION = 1
 
@@ -45,7 +48,7 @@ def model_source(model: str, key: str) -> StageSettings:
     return StageSettings(model=model)
 
 
-def _commit(model: str, revision: str | None) -> str:
+def _commit(model: str, revision: str | None, configs: Sequence[str]) -> str:
     """Return the commit of the model's config, which is the one that Transformers would load.
 
     This also refuses a repository that holds no model, before its gigabytes are downloaded.
@@ -54,40 +57,65 @@ def _commit(model: str, revision: str | None) -> str:
     from huggingface_hub.errors import EntryNotFoundError
 
     reasons = []
-    for name in _CONFIGS:
+    for name in configs:
         try:
             return Path(hf_hub_download(model, name, revision=revision)).parent.name
         except EntryNotFoundError as error:
             reasons.append(str(error))
-    raise FileNotFoundError(f"no {_CONFIGS[0]} came. {reasons[0]}")
+    raise FileNotFoundError(f"no {configs[0]} came. {reasons[0]}")
 
 
-def locate_model(model: str, revision: str | None = None) -> tuple[Path, str | None]:
-    """Return the model's folder, downloaded if need be, and its revision on the hub."""
+def locate_model(
+    model: str, revision: str | None = None, only: Sequence[str] = ()
+) -> tuple[Path, str | None]:
+    """Return the model's folder, downloaded if need be, and its revision on the hub.
+
+    `only` has the patterns of the files to get, if not all are needed. The first names the model's config.
+    """
     if Path(model).expanduser().is_dir():
         return Path(model).expanduser(), None
     from huggingface_hub import snapshot_download
 
     try:
-        commit = _commit(model, revision)
-        folder = Path(snapshot_download(model, revision=commit, ignore_patterns=[*_UNUSED, "*.bin"]))
-        configs = [folder / "config.json", *folder.glob("*_Dense/config.json")]
-        if not all(any(config.parent.glob("*.safetensors")) for config in configs):
-            folder = Path(snapshot_download(model, revision=commit, ignore_patterns=_UNUSED))
+        commit = _commit(model, revision, only[:1] or _CONFIGS)
+        if only:
+            folder = Path(snapshot_download(model, revision=commit, allow_patterns=list(only)))
+        else:
+            folder = Path(snapshot_download(model, revision=commit, ignore_patterns=[*_UNUSED, "*.bin"]))
+            configs = [folder / "config.json", *folder.glob("*_Dense/config.json")]
+            if not all(any(config.parent.glob("*.safetensors")) for config in configs):
+                folder = Path(snapshot_download(model, revision=commit, ignore_patterns=_UNUSED))
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
         raise UserError(f"{model} is not a folder, and the hub did not give it: {reason}") from error
+    repair(model, folder, only or ["*"])
     return folder, commit
 
 
+def locate_pinned(model: str, pin: Path, only: Sequence[str] = ()) -> tuple[Path, str | None]:
+    """Locate a model at the revision in the file `pin`, which the first call writes.
+
+    Keep that file beside the output, which a rerun removes. A newer revision would change all that follows.
+    """
+    pinned = pin.read_text().strip() if pin.exists() else ""
+    try:
+        folder, revision = locate_model(model, pinned or None, only)
+    except UserError as error:
+        raise UserError(f"{error} (it is pinned to {pinned} by {pin})" if pinned else str(error)) from None
+    if revision and revision != pinned:
+        pin.unlink(missing_ok=True)
+        Destination(pin, option="").write_text(revision + "\n")
+    return folder, revision
+
+
+def pin_as_fetched(model: str, pin: Path, files: Mapping[str, Path]) -> None:
+    """Pin the revision in the hub's cache that has these very files, if one has. Uses no network."""
+    if not pin.exists() and (revision := revision_with(model, files)):
+        Destination(pin, option="").write_text(revision + "\n")
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
-    # Beside the output, which a rerun removes. A newer revision would make every model train again.
-    pin = job.out.with_name(f"{job.out.name}.revision")
-    folder, revision = locate_model(
-        settings.model, (pin.read_text().strip() or None) if pin.exists() else None
-    )
-    if revision:
-        pin.write_text(revision + "\n")
+    folder, revision = locate_pinned(settings.model, job.out.with_name(f"{job.out.name}.revision"))
     names = [name for name in content_files(folder) if not name.parts[0].startswith("checkpoint-")]
     link_files(folder, names, job.out)
     return {"model": settings.model, "revision": revision}

@@ -3,6 +3,8 @@
 A checkpoint holds every weight, but takes its tokenizer and its shape from the encoder that it names.
 """
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -10,14 +12,21 @@ import yaml
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.job import RECORD, Facts, Job, read_record
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.links import link_files
-from taiyaku.models.fetch import model_source
+from taiyaku.models.fetch import locate_model, locate_pinned, model_source, pin_as_fetched
 from taiyaku.translation.comet_worker import CHECKPOINT, ENCODER, HPARAMS
 
-VERSION = 1
+VERSION = 2
+"""COMET and its encoder now stay at the revisions first fetched."""
 
+Locate = Callable[[str, Sequence[str]], Path]
+"""From a hub id or a folder, and the files that are needed of it, to a folder that has them."""
+
+# A folder's path, which gets no pin, may be longer than a file's name can be.
+_LONGEST_ID = 200
+_OWN_FILES = [HPARAMS, CHECKPOINT]
 _ENCODER_FILES = ["config.json", "tokenizer*.json", "*tokens*.json", "sentencepiece*.model", "vocab.txt"]
 
 
@@ -27,21 +36,18 @@ class StageSettings(Settings):
     """The content of the user's folders, or None for a hub id."""
 
 
-def _locate(name: str, files: list[str]) -> Path:
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
-    from huggingface_hub import snapshot_download
+def _newest(name: str, files: Sequence[str]) -> Path:
+    return locate_model(name, only=files)[0]
 
-    try:
-        return Path(snapshot_download(name, allow_patterns=files))
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().splitlines()[0]
-        raise UserError(f"{name} is not a folder, and the hub did not give it: {reason}") from error
+
+def _pin(out: Path, name: str) -> Path:
+    """Each hub id has its own, since the output's name stays when the config names another model."""
+    return out.with_name(f"{out.name}.{name.replace('/', '--')[-_LONGEST_ID:]}.revision")
 
 
 def _encoder_of(folder: Path, model: str) -> str:
     """Return the hub id or the folder of the encoder."""
-    for name in (HPARAMS, CHECKPOINT):
+    for name in _OWN_FILES:
         if not (folder / name).is_file():
             raise UserError(f"{model} is no COMET model: it has no {name}")
     try:
@@ -51,10 +57,10 @@ def _encoder_of(folder: Path, model: str) -> str:
     return str(folder / encoder) if (folder / encoder).is_dir() else encoder
 
 
-def _encoder_files(encoder: str) -> dict[str, Path]:
+def _encoder_files(encoder: str, locate: Locate) -> dict[str, Path]:
     files = {
         f"{ENCODER}/{path.name}": path
-        for path in _locate(encoder, _ENCODER_FILES).iterdir()
+        for path in locate(encoder, _ENCODER_FILES).iterdir()
         if any(fnmatch(path.name, pattern) for pattern in _ENCODER_FILES)
     }
     if f"{ENCODER}/config.json" not in files:
@@ -62,12 +68,10 @@ def _encoder_files(encoder: str) -> dict[str, Path]:
     return files
 
 
-def gather(model: str) -> dict[str, Path]:
+def gather(model: str, locate: Locate = _newest) -> dict[str, Path]:
     """Return every file that scoring needs, downloaded if need be, by its name in a whole model's folder."""
-    folder = _locate(model, [HPARAMS, CHECKPOINT])
-    return {name: folder / name for name in (HPARAMS, CHECKPOINT)} | _encoder_files(
-        _encoder_of(folder, model)
-    )
+    folder = locate(model, _OWN_FILES)
+    return {name: folder / name for name in _OWN_FILES} | _encoder_files(_encoder_of(folder, model), locate)
 
 
 def comet_source(model: str, key: str) -> StageSettings:
@@ -83,8 +87,37 @@ def comet_source(model: str, key: str) -> StageSettings:
     return StageSettings(model=model, digest=digest_json({path.name: digest_file(path) for path in own}))
 
 
+def pin_unrecorded(out: Path) -> None:
+    """Pin an output whose record names no revisions. Call this before a rerun removes the files that tell."""
+    if not all((out / name).is_file() for name in (RECORD, *_OWN_FILES)):
+        return
+    facts = read_record(out)["facts"]
+    if "revision" in facts:
+        return
+    model = facts["model"]
+    pin_as_fetched(model, _pin(out, model), {name: out / name for name in _OWN_FILES})
+    # A damaged file tells nothing, and the rerun replaces it.
+    with suppress(UserError):
+        encoder = _encoder_of(out, model)
+        pin_as_fetched(encoder, _pin(out, encoder), {path.name: path for path in out.glob(f"{ENCODER}/*")})
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
-    files = gather(settings.model)
+    revisions: list[tuple[str, str | None]] = []
+
+    def pinned(name: str, files: Sequence[str]) -> Path:
+        folder, revision = locate_pinned(name, _pin(job.out, name), files)
+        revisions.append((name, revision))
+        return folder
+
+    files = gather(settings.model, pinned)
     for name, path in files.items():
         link_files(path.parent, [Path(path.name)], (job.out / name).parent)
-    return {"model": settings.model, "files": sorted(files)}
+    (_, revision), (encoder, encoder_revision) = revisions
+    return {
+        "model": settings.model,
+        "revision": revision,
+        "encoder": encoder,
+        "encoder_revision": encoder_revision,
+        "files": sorted(files),
+    }
