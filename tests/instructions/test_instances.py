@@ -41,12 +41,16 @@ def named(name, **keys):
     return StageSettings(source=source, language=entry.language, fields=entry.fields[:-1], labels=labels)
 
 
-def own(path, content, fields=("text",), labels=(), **keys):
+def own(path, content, fields=("text",), labels=(), check_language=False, **keys):
     with xopen(path, "wb", threads=0) as file:
         file.write(content.encode(keys.get("encoding", "utf-8")))
     columns = [*fields, "label" if labels else "answer"]
     source = resolve(DataSet(path=str(path), **keys), "de", columns, labels)
-    return scored(StageSettings(source=source, language="de", fields=fields, labels=labels))
+    return scored(
+        StageSettings(
+            source=source, language="de", fields=fields, labels=labels, check_language=check_language
+        )
+    )
 
 
 @pytest.fixture
@@ -245,8 +249,10 @@ def test_any_text_stays_text_and_in_its_row(tmp_path_factory, texts):
         assert [each["fields"] | {"answer": each["gold"][0]} for each in instances] == rows
 
 
-def test_instances_in_another_language_get_a_warning(tmp_path):
+def test_instances_in_another_language_are_refused_unless_the_task_vouches_for_them(tmp_path):
     french = "text,answer\nLa maison est de l'autre côté de la rivière.,x\n"
+    with pytest.raises(UserError, match=r"listed under de, but looks like fr.* `check_language: false`"):
+        own(tmp_path / "a.csv", french, check_language=True)
     assert own(tmp_path / "a.csv", french)[1]["warnings"] == ["it is listed under de, but looks like fr"]
     assert own(tmp_path / "a.csv", "text,answer\nDas Haus steht am Fluss.,x\n")[1]["warnings"] == []
 
@@ -311,7 +317,19 @@ def test_decomposed_text_and_answers_are_joined_and_other_text_stays_as_it_is(tm
     assert facts["warnings"][0] == "rows with decomposed letters (NFD), which were joined: 1"
 
 
-@pytest.mark.parametrize(("other", "warned"), [("7.0", True), ("7.5", False)])
-def test_whole_answers_that_a_data_frame_made_decimal_get_a_warning(tmp_path, other, warned):
-    _, facts = own(tmp_path / "a.csv", f"text,answer\nWie viele sind es?,42.0\nUnd jetzt?,{other}\n")
-    assert facts["warnings"] == ["every answer is written like 42.0, which 42 does not match"] * warned
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("7.0", [["42", "42.0"], ["7", "7.0"]]),
+        ("7.5", [["42", "42.0"], ["7.5"]]),
+        ("Ulm", [["42.0"], ["Ulm"]]),
+    ],
+)
+def test_whole_answers_that_a_data_frame_made_decimal_match_both_ways(tmp_path, other, expected):
+    instances, _ = own(tmp_path / "a.csv", f"text,answer\nWie viele sind es?,42.0\nUnd jetzt?,{other}\n")
+    assert [each["gold"] for each in instances] == expected
+
+
+def test_a_row_that_no_first_line_can_match_is_left_out(tmp_path):
+    instances, facts = own(tmp_path / "a.csv", 'text,answer\nWo?,"in\nUlm"\nWo denn?,"in\nUlm|Ulm"\n')
+    assert ([each["id"] for each in instances], facts["dropped"]) == ([2], {"answer_of_several_lines": 1})

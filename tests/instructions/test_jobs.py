@@ -73,7 +73,7 @@ def test_a_condition_without_a_text_is_not_run(jobs, topic):
 
 
 def test_english_data_has_one_condition(jobs, topic):
-    made = jobs(tasks={"topic": topic | {"data": {"en": "data/tickets.csv"}}})
+    made = jobs(tasks={"topic": topic | {"data": {"en": "data/tickets.csv"}, "check_language": False}})
     assert (list(made.conditions), json.loads(made.tables())["not_run"]) == (["topic.en.en.en"], [])
 
 

@@ -11,6 +11,7 @@ import pytest
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import read_record
 from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, read_records
+from taiyaku.instructions.shots import text_key
 from taiyaku.pipeline.runner import Request, run_stage
 from taiyaku.report.instruction_notes import instruction_notes
 
@@ -111,6 +112,12 @@ def test_too_few_texts_of_a_label_are_refused_before_any_job(prepare):
     )
     with pytest.raises(UserError, match=message):
         prepare(ROWS * 2, shots=12)
+
+
+def test_an_example_gives_away_a_text_that_differs_by_punctuation_alone():
+    texts = ["L'avis : très bon !", "l’avis, très bon", "L'avis : très mauvais !"]
+    first, second, third = (text_key({"fields": {"text": text}}) for text in texts)
+    assert first == second != third
 
 
 def test_a_task_without_examples_has_no_trace_of_them(prepare):

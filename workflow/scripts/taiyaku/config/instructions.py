@@ -62,6 +62,8 @@ class Task(Settings):
     built-in texts."""
     not_found: dict[Language, list[Annotated[str, AfterValidator(_pattern)]]] = Field({})
     """Regular expressions, by language, for answers which say that the passage holds no answer."""
+    check_language: bool = True
+    """Whether data is refused if most of it is clearly in another language than it is listed under."""
     shots: int = Field(0, ge=0, le=100)
     """Solved examples before each prompt, balanced over the labels. They are drawn from `data`, and are not
     scored."""

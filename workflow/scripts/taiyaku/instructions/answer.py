@@ -18,6 +18,7 @@ from taiyaku.models.loading import context_length, load_for_inference
 from taiyaku.models.weights import Model
 
 VERSION = 2
+"""A chat template's own system prompt is now left out, and its date is fixed."""
 
 Record = dict[str, Any]
 

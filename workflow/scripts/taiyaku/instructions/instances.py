@@ -13,7 +13,7 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
-from taiyaku.data.language_id import identify, is_identifiable, off_target
+from taiyaku.data.language_id import identify, is_foreign, is_identifiable
 from taiyaku.data.sizes import UNCONFIRMED_TOLERANCE
 from taiyaku.data.sources import LocalFile
 from taiyaku.data.table import as_text
@@ -24,12 +24,14 @@ from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
 from taiyaku.instructions.shots import Instance, draw_shots, text_key
 from taiyaku.instructions.sources import Source
 
-VERSION = 1
+VERSION = 2
+"""Unmatchable answers are now repaired or left out, as are repeats of an example up to punctuation."""
 
 Item = TypeVar("Item")
 
 _AUTHORS_SEED = 42
 _LANGUAGE_SAMPLE = 200
+_CLEAR_CASE = 20
 
 
 class StageSettings(Settings):
@@ -39,6 +41,7 @@ class StageSettings(Settings):
     """The columns that the prompts show."""
     labels: list[str]
     """The task's labels, or none if its answers are generated."""
+    check_language: bool = True
     shots: int = 0
     shots_seed: int = 0
 
@@ -84,9 +87,17 @@ def _repair(instances: Sequence[Instance], *, generated: bool) -> list[str]:
         instance.update(repaired)
     warnings = [f"rows with decomposed letters (NFD), which were joined: {composed:,}"] if composed else []
     answers = [answer for instance in instances for answer in instance["gold"]]
-    if generated and answers and all(re.fullmatch(r"-?\d+\.0", answer) for answer in answers):
-        warnings.append(f"every answer is written like {answers[0]}, which {answers[0][:-2]} does not match")
+    # A data frame writes 42 as 42.0 once its column has a gap or a fraction.
+    if generated and all(re.fullmatch(r"-?\d+\.\d+", answer) for answer in answers):
+        for instance in instances:
+            whole = [answer.removesuffix(".0") for answer in instance["gold"]]
+            instance["gold"] = list(dict.fromkeys(whole + instance["gold"]))
     return warnings
+
+
+def _can_match(instance: Instance) -> bool:
+    """Only the first line of a model's answer is scored."""
+    return any("\n" not in answer.strip() for answer in instance["gold"])
 
 
 def _draw(items: Sequence[Item], count: int, seed: int) -> list[Item]:
@@ -127,7 +138,7 @@ def _check_size(source: Source, count: int) -> list[str]:
 def _other_language(instances: Sequence[Instance], language: str) -> str | None:
     """Return the language that the instances seem to be in, if most are not in their own."""
     texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
-    if not is_identifiable(language) or sum(off_target(texts, language)) * 2 <= len(texts):
+    if not is_identifiable(language) or sum(is_foreign(text, language) for text in texts) * 2 <= len(texts):
         return None
     return Counter(code for code, _ in identify(texts)).most_common(1)[0][0]
 
@@ -152,11 +163,21 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instan
         instances = keep([each["id"] in chosen for each in instances], "not_in_subset")
     warnings += _check_size(source, len(instances))
     instances = keep([all(each["fields"].values()) for each in instances], "empty_field")
+    # A published set keeps them, as the authors' scores count them as wrong.
+    if isinstance(source.file, LocalFile):
+        instances = keep(list(map(_can_match, instances)), "answer_of_several_lines")
     if not instances:
         reasons = "".join(f", {count} {reason}" for reason, count in (+dropped).items())
         raise UserError(f"{source.name} has no usable instance ({read} read{reasons})")
     if other := _other_language(instances, settings.language):
-        warnings.append(f"it is listed under {settings.language}, but looks like {other}")
+        mismatch = f"is listed under {settings.language}, but looks like {other}"
+        # The catalogue vouches for a set's language, but a file that was saved by hand may be another's.
+        if settings.check_language and (isinstance(source.file, LocalFile) or len(instances) >= _CLEAR_CASE):
+            raise UserError(
+                f"{source.name} {mismatch}; list it under its own language, or, if it is in "
+                f"{settings.language}, give the task `check_language: false`"
+            )
+        warnings.append(f"it {mismatch}")
     # The sample is drawn as if there were no examples, so that it keeps all that it can of a zero-shot one.
     drawn = _draw([each["id"] for each in instances], len(instances), source.seed)
     shots = []

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.corpus import sentence_key
+from taiyaku.data.wording import wording_key
 from taiyaku.instructions.metrics import PASSAGE
 
 Instance = dict[str, Any]
@@ -17,7 +17,7 @@ Instance = dict[str, Any]
 def text_key(instance: Instance) -> tuple[str, ...]:
     """Return what an example shares with each instance whose answer it could give away."""
     fields = instance["fields"]
-    return tuple(map(sentence_key, [fields[PASSAGE]] if PASSAGE in fields else fields.values()))
+    return tuple(map(wording_key, [fields[PASSAGE]] if PASSAGE in fields else fields.values()))
 
 
 def draw_shots(instances: Sequence[Instance], labels: Sequence[str], count: int, seed: int) -> list[Instance]:

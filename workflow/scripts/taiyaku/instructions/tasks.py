@@ -31,6 +31,7 @@ class WholeTask:
     """What the instruction must say, where a text file states it."""
     unmatched: frozenset[str]
     """The languages in which only one of the `en` and `tgt` texts was replaced."""
+    check_language: bool
     shots: int
     shots_seed: int
 
@@ -185,6 +186,7 @@ def _merged(name: str, given: Task, authors: Mapping[str, Text] | None) -> Whole
         not_found=base.not_found | given.not_found,
         content=own.content or built_in.content,
         unmatched=_unmatched(prompts, used),
+        check_language=given.check_language,
         shots=given.shots,
         shots_seed=given.shots_seed,
     )

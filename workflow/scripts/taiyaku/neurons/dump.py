@@ -12,6 +12,7 @@ from taiyaku.neurons.files import INSTRUCTIONS, Dump, write_dump
 from taiyaku.neurons.prompt_pairs import check_last_tokens, draw_evenly, read_labels, read_prompts
 
 VERSION = 2
+"""A chat template's own system prompt is now left out, and its date is fixed."""
 
 
 class StageSettings(Settings):

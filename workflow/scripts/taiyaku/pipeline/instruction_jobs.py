@@ -29,6 +29,7 @@ def _instance_settings(task: WholeTask, language: str) -> instances.StageSetting
         language=language,
         fields=task.fields,
         labels=labels,
+        check_language=task.check_language,
         shots=task.shots,
         shots_seed=task.shots_seed,
     )
@@ -155,7 +156,9 @@ class InstructionJobs:
 
     def instances(self, data: str) -> str:
         settings = self._instances[data]
-        return as_json(settings.model_dump(exclude=None if settings.shots else {"shots", "shots_seed"}))
+        unused = set() if settings.shots else {"shots", "shots_seed"}
+        unused |= {"check_language"} if settings.check_language else set()
+        return as_json(settings.model_dump(exclude=unused))
 
     def instances_folder(self, task: str, language: str) -> str:
         return f"{self.folder}/instances/{task}.{language}"

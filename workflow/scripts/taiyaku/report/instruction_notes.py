@@ -10,6 +10,7 @@ from taiyaku.report.markdown import escape
 _DROPPED = {
     "no_answer": "rows without an answer",
     "empty_field": "rows with an empty field",
+    "answer_of_several_lines": "rows whose answer has several lines, of which a model's first is scored",
     "repeats_example": "rows with the text of a solved example",
 }
 
