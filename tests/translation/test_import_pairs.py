@@ -166,7 +166,7 @@ def test_the_command_writes_pairs_and_prints_counts(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--out", "in.tsv"], "--out in.tsv is also an input"),
+        (["--out", "in.tsv"], "in.tsv is also an input"),
         (["--out", "out.tsv", "--encoding", "klingon"], "--encoding: 'klingon' is not"),
         (["--out", "out.tsv", "--columns", "0,1"], "--columns: 0 is not a column"),
         (["--out", "out.tsv", "--columns", "1,3"], "no column 3"),

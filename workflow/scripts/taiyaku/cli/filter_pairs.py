@@ -112,5 +112,4 @@ def filter_command(
         if histogram:
             described = describe_similarities(scores, settings, corpus, languages)
             typer.echo("\n\n".join(similarity_summary(described, languages)) + "\n")
-    warnings = facts["warnings"] + settings.band_warnings()
-    print_counts(facts | {"kept": kept, "dropped": facts["dropped"] | outside, "warnings": warnings})
+    print_counts(facts | {"kept": kept, "dropped": facts["dropped"] | outside})

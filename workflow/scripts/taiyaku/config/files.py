@@ -86,6 +86,14 @@ def read_overrides(arguments: Iterable[str]) -> list[dict[str, Any]]:
         key, _, value = argument.partition("=")
         try:
             overrides.append({key: load_yaml(value)})
+            check_size(overrides[-1])
         except (yaml.YAMLError, UserError, ValueError) as error:
             raise UserError(f"--config {key}: {getattr(error, 'problem', error)}") from None
     return overrides
+
+
+def merged(earlier: Any, later: Any) -> Any:
+    """Lay one config over another, as Snakemake does: mappings key by key, and anything else whole."""
+    if isinstance(earlier, dict) and isinstance(later, dict):
+        return earlier | {key: merged(earlier.get(key), value) for key, value in later.items()}
+    return later

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.files import read_config, read_overrides
+from taiyaku.config.files import merged, read_config, read_overrides
 from taiyaku.config.study import parse_study
 from taiyaku.pipeline.fetches import Fetches
 from taiyaku.pipeline.instruction_jobs import InstructionJobs
@@ -85,13 +86,8 @@ def start_run(files: Iterable[Path], overrides: Iterable[str]) -> Run:
 
     Snakemake has read them too, but its `config` has lost what was typed.
     """
-    from snakemake.utils import update_config
-
-    config: dict[str, Any] = {}
     try:
-        for layer in (*map(read_config, files), *read_overrides(overrides)):
-            update_config(config, layer)
-        return Run(config)
+        return Run(reduce(merged, [*map(read_config, files), *read_overrides(overrides)]))
     except UserError as error:
         sys.exit(f"Error in the config: {error}")
 
