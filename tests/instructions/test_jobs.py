@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from taiyaku.config.base import describe, fill, placeholders
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Instructions, Task
+from taiyaku.config.yaml_text import load_yaml
 from taiyaku.data.language_id import identify
-from taiyaku.instructions.tasks import built_in_tasks, whole_task
+from taiyaku.instructions.tasks import built_in_tasks, read_text_file, whole_task
 from taiyaku.report import instruction_tables
 from taiyaku.report.instruction_notes import instruction_notes
 
@@ -96,6 +97,21 @@ def test_own_texts_win_over_built_in_and_machine_translated_ones(jobs, tmp_path)
     (part,) = json.loads(made.translate_instructions(*made.translators))["parts"].values()
     assert "one French synonym" in part["wordings"][0]
     assert "revised by N. N." in made.tables()
+
+
+def test_a_prompt_file_keeps_names_as_typed_and_loses_no_language(tmp_path):
+    (file := tmp_path / "texts.yaml").write_text(
+        "prompts:\n  no: {wordings: ['{text}'], written_by: 2024_01}\n"
+    )
+    assert read_text_file(file).prompts["no"].written_by == "2024_01"
+    file.write_text("prompts:\n  de: '{text}'\n  de: '{text}?'\n")
+    with pytest.raises(UserError, match=r"texts\.yaml: the key de stands twice"):
+        read_text_file(file)
+
+
+def test_label_words_are_text_as_typed():
+    labels = Task.model_validate(load_yaml("labels: {yes: {en: true, no: ja}, 01: {en: no, no: nei}}")).labels
+    assert labels == {"yes": {"en": "true", "no": "ja"}, "01": {"en": "no", "no": "nei"}}
 
 
 def test_a_revised_text_is_not_also_called_unrevised(jobs):
@@ -197,8 +213,6 @@ def test_a_faulty_task_is_refused_in_one_line_that_names_the_key(jobs, topic, ch
 @pytest.mark.parametrize(
     ("section", "message"),
     [
-        ("tasks: {t: {labels: {yes: {en: a}, b: {en: b}}}}", "put it in quotes"),
-        ("tasks: {t: {prompts: {no: '{text}'}}}", "put it in quotes"),
         ("tasks: {t: {not_found: {de: ['(']}}}", r"tasks.t.not_found.de\[0\]: .* not a regular expression"),
         ("tasks: {t: {data: {de: [a.txt, b.txt]}}}", "tasks.t.data.de: give a catalogue name or one file"),
         ("decode: {top_k: 5, model_defaults: true}", "top_k: `model_defaults` takes it from the model"),
@@ -207,7 +221,7 @@ def test_a_faulty_task_is_refused_in_one_line_that_names_the_key(jobs, topic, ch
 )
 def test_faulty_settings(section, message):
     with pytest.raises(ValidationError) as caught:
-        Instructions.model_validate(yaml.safe_load(section))
+        Instructions.model_validate(load_yaml(section))
     assert re.search(message, describe(caught.value))
 
 

@@ -15,7 +15,7 @@ Kind = Literal["generate", "classify"]
 
 def _label(value: object) -> str:
     if isinstance(value, bool):
-        raise ValueError(f'YAML read this label as {value}; put it in quotes, as in "yes"')
+        return str(value).lower()
     if not isinstance(value, str | int) or not str(value).strip():
         raise ValueError(f"{value!r} is not a label; write a word or a whole number")
     return str(value).strip()

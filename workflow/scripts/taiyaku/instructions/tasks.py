@@ -15,6 +15,7 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.instruction_texts import ENGLISH, TRANSLATED, Text, TextFile
 from taiyaku.config.instructions import Kind, Task
+from taiyaku.config.yaml_text import load_yaml
 
 _PACKAGE = Path(__file__).parent
 _LABEL = "label_"
@@ -78,7 +79,9 @@ def language_name(language: str, spoken: str) -> str:
 
 def read_text_file(path: Path) -> TextFile:
     try:
-        return TextFile.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        return TextFile.model_validate(load_yaml(path.read_bytes()) or {})
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except yaml.YAMLError as error:
