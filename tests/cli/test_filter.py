@@ -50,6 +50,8 @@ def test_cleaning_comes_before_embedding_and_the_histogram_is_printed(tmp_path):
         "--max-length-ratio",
         3,
         "--histogram",
+        "--min",
+        0.4,
         "--out",
         tmp_path / "o.tsv",
     ]
@@ -58,17 +60,20 @@ def test_cleaning_comes_before_embedding_and_the_histogram_is_printed(tmp_path):
     bins = result.stdout.split("```")[1].splitlines()[2:]
     assert sum(int(line.split()[2]) for line in bins) == len(GOOD)
     assert "  - ja: 猫派です。" in result.stdout
-    assert "warning: the band from 0.4 to 0.95 was chosen for LEALLA-large" in result.stderr
 
 
 @pytest.mark.parametrize(
     ("flags", "start"),
     [
-        (["--check-languages", "lua"], "--check-languages: the language identifier does not know lua"),
+        ([], "--min: give the band for x"),
+        (
+            ["--min", 0, "--check-languages", "lua"],
+            "--check-languages: the language identifier does not know lua",
+        ),
         (["--max-length-ratio", 1], "--max-length-ratio: Input should be greater than 1"),
     ],
 )
-def test_cleaning_that_cannot_work_is_refused_before_any_work(tmp_path, flags, start):
+def test_settings_that_cannot_work_are_refused_before_any_work(tmp_path, flags, start):
     result = taiyaku(
         "filter", "in.tsv", "--pair", "en-lua", "--encoder", "x", *flags, "--out", tmp_path / "o.tsv"
     )
