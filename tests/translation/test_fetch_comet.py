@@ -74,6 +74,14 @@ def test_files_that_were_fetched_without_a_pin_are_kept(tmp_path, publish):
     assert fetch(tmp_path) == first
 
 
+def test_a_damaged_record_does_not_keep_the_workflow_from_loading(tmp_path, publish):
+    publish(OLD)
+    first = fetch(tmp_path)
+    (tmp_path / "out" / RECORD).write_text('{"fa')
+    fetch_comet.pin_unrecorded(tmp_path / "out")
+    assert fetch(tmp_path) == first
+
+
 def test_a_pinned_revision_that_is_gone_is_named_and_not_replaced(tmp_path, publish):
     publish(OLD)
     fetch(tmp_path)

@@ -91,13 +91,13 @@ def pin_unrecorded(out: Path) -> None:
     """Pin an output whose record names no revisions. Call this before a rerun removes the files that tell."""
     if not all((out / name).is_file() for name in (RECORD, *_OWN_FILES)):
         return
-    facts = read_record(out)["facts"]
-    if "revision" in facts:
-        return
-    model = facts["model"]
-    pin_as_fetched(model, _pin(out, model), {name: out / name for name in _OWN_FILES})
     # A damaged file tells nothing, and the rerun replaces it.
-    with suppress(UserError):
+    with suppress(UserError, ValueError):
+        facts = read_record(out)["facts"]
+        if "revision" in facts:
+            return
+        model = facts["model"]
+        pin_as_fetched(model, _pin(out, model), {name: out / name for name in _OWN_FILES})
         encoder = _encoder_of(out, model)
         pin_as_fetched(encoder, _pin(out, encoder), {path.name: path for path in out.glob(f"{ENCODER}/*")})
 
