@@ -53,11 +53,13 @@ class Sentences:
         self.tokens: Array = np.bincount(self._sentence, self._predicted).astype(np.int64)
         """How many tokens are predicted in each sentence."""
 
+    def _token_losses(self, batch: list[int]) -> Array:
+        return token_losses(self._model, self._pieces, batch, self._model.dtype).cpu().numpy()
+
     def losses(self, batch_size: int | None, advance: Callable[[int], object] = int) -> Array:
         """Return each sentence's summed loss in nats. `advance` hears of each batch's tokens."""
         sums = np.zeros(len(self.tokens))
-        for batch in batches(self._model, self._predicted.tolist(), batch_size):
-            losses = token_losses(self._model, self._pieces, batch, self._model.dtype).cpu().numpy()
+        for batch, losses in batches(self._model, self._token_losses, self._predicted.tolist(), batch_size):
             np.add.at(sums, np.repeat(self._sentence[batch], self._predicted[batch]), losses)
             advance(len(losses))
         if not np.isfinite(sums).all():

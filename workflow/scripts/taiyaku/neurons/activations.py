@@ -1,16 +1,18 @@
 """Which neurons are active, that is above 0: summed over all tokens, or at the last token alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.batching import length_batches
+from taiyaku.models.batching import in_batches
 from taiyaku.models.weights import Model
 from taiyaku.neurons.hooks import backbone, hooked
 from taiyaku.stats.bootstrap import Array
 
+T = TypeVar("T")
 Sequences = Sequence[Sequence[int]]
 Reduction = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 """From a layer's active neurons [rows, tokens, width] and the real tokens [rows, tokens] to what is kept."""
@@ -46,9 +48,11 @@ def _read_batch(model: Model, rows: Sequences, reduce: Reduction) -> Array:
     return torch.stack(kept).cpu().numpy()
 
 
-def batches(model: Model, lengths: Sequence[int], batch_size: int | None) -> Iterator[list[int]]:
+def batches(
+    model: Model, work: Callable[[list[int]], T], lengths: Sequence[int], batch_size: int | None
+) -> Iterator[tuple[list[int], T]]:
     budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
-    return length_batches(lengths, batch_size, budget)
+    return in_batches(work, lengths, batch_size, budget)
 
 
 def _read(
@@ -56,8 +60,11 @@ def _read(
 ) -> Iterator[tuple[list[int], Array]]:
     if not sequences or not all(sequences):
         raise ValueError("activations need at least one sequence, and a token in each")
-    for batch in batches(model, [len(row) for row in sequences], batch_size):
-        yield batch, _read_batch(model, [sequences[index] for index in batch], reduce)
+
+    def read(batch: list[int]) -> Array:
+        return _read_batch(model, [sequences[index] for index in batch], reduce)
+
+    return batches(model, read, [len(row) for row in sequences], batch_size)
 
 
 def _sum_real(active: torch.Tensor, real: torch.Tensor) -> torch.Tensor:

@@ -133,8 +133,9 @@ def _overlap_blocks(work: Work) -> list[Block]:
     notes = [
         "Exact: the segment is a side of a training pair. N-gram: it is, or it shares a run of"
         f" {work.facts['run_length']} characters with one, which is about eight English words (a Chinese,"
-        " Japanese or Korean character counts as several). Both ignore case, width and white space. Training"
-        " data is counted after filtering. What the base model saw before is unknown."
+        " Japanese or Korean character counts as several), or most of its length if it is short. Both ignore"
+        " case, width, white space and punctuation. Training data is counted after filtering. What the base"
+        " model saw before is unknown."
     ]
     header = ["Test set", "Language", "Training data", "Segments", "Exact", "N-gram"]
     caption = "Test segments that the training data holds."
@@ -157,6 +158,8 @@ def _set_row(work: Work) -> list[Cell | str]:
         dropped = {f"sharing a side with a {kind} set": count for kind, count in overlaps.items()}
         use, name, kept = "tuning", work.folder.name, facts["kept"]
         read = kept + sum(dropped.values())
+    elif work.stage == "dev_pairs":
+        use, name, read, kept = "choosing", settings["key"], facts["read"], facts["kept"]
     elif work.stage == "instances":
         use, name = "instructions", f"{work.folder.name}: {facts['name']}"
         read, kept = facts["read"], facts["kept"]
@@ -168,7 +171,7 @@ def _set_row(work: Work) -> list[Cell | str]:
 
 
 def _sets(run: FinishedRun) -> Table:
-    stages = ("import_pairs", "split", "sft_pairs", "instances", "language_text")
+    stages = ("import_pairs", "split", "dev_pairs", "sft_pairs", "instances", "language_text")
     rows = [
         row
         for stage in stages
