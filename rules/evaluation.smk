@@ -1,5 +1,9 @@
 # From tuned models to the table.
 
+from taiyaku.pipeline.scoring_jobs import ScoringJobs
+
+SCORING = ScoringJobs(TRANSLATION)
+
 
 rule translate:
     """Translate the dev set and every test set with one system. The store keeps each set and direction apart."""
@@ -74,7 +78,7 @@ rule measure:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.measure(),
+        settings=lambda _: SCORING.measure(),
         code=code("measure"),
     shell:
         command("measure", "--translations {input.outputs:q} --comet {input.comet:q}")
@@ -86,6 +90,7 @@ rule find_seen:
         sets=list(TRANSLATION.unguarded_tests().values()),
         corpus=TRANSLATION.folder + "/filtered",
         sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
+        dev=TRANSLATION.dev_folders,
     output:
         directory(TRANSLATION.folder + "/seen"),
     log:
@@ -99,7 +104,10 @@ rule find_seen:
         settings=lambda _: TRANSLATION.find_seen(),
         code=code("find_seen"),
     shell:
-        command("find_seen", "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q}")
+        command(
+            "find_seen",
+            "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q} --dev {input.dev:q}",
+        )
 
 
 rule compare:
@@ -107,6 +115,7 @@ rule compare:
     input:
         measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.scored),
         seen=TRANSLATION.seen(),
+        trained=list(SCORING.trainings),
     output:
         directory(TRANSLATION.folder + "/compared"),
         tables=[TRANSLATION.folder + "/scores.tsv", TRANSLATION.folder + "/comparisons.tsv"],
@@ -118,10 +127,14 @@ rule compare:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.compare(),
+        settings=lambda _: SCORING.compare(),
         code=code("compare"),
     shell:
-        command("compare", "--measured {input.measured:q} --seen {input.seen:q} --publish {output.tables:q}")
+        command(
+            "compare",
+            "--measured {input.measured:q} --seen {input.seen:q} --trained {input.trained:q}"
+            " --publish {output.tables:q}",
+        )
 
 
 rule translation_table:
@@ -130,7 +143,7 @@ rule translation_table:
         scores=TRANSLATION.folder + "/scores.tsv",
         corpus=TRANSLATION.folder + "/filtered",
         pretrained=[TRANSLATION.pretrained(name) for name in TRANSLATION.formats],
-        warnings=TRANSLATION.warning_folders(),
+        warnings=[*TRANSLATION.warning_folders(), TRANSLATION.folder + "/compared"],
     output:
         directory(TRANSLATION.folder + "/tabulated"),
         table=TRANSLATION.folder + "/table.md",

@@ -65,8 +65,18 @@ def write_record(folder, settings=None, **facts):
     )
 
 
-def write_translation(results, parts, seen=None, synthetic=False):
-    """Lay out a finished study from each `<set>.<direction>`'s measurements, scored by the real stage."""
+def write_training(folder, losses, kept_step=None):
+    write_record(folder, kept_step=kept_step or len(losses))
+    (folder / "logs").mkdir()
+    (folder / "logs/history.jsonl").write_text("".join(json.dumps({"loss": each}) + "\n" for each in losses))
+    return folder
+
+
+def write_translation(results, parts, seen=None, synthetic=False, trainings=None):
+    """Lay out a finished study from each `<set>.<direction>`'s measurements, scored by the real stage.
+
+    `trainings` has each folder's losses, and the systems that are built on it.
+    """
     folder, systems = results / "translation", {}
     write_record(folder / "filtered", synthetic=synthetic)
     for part, measured in parts.items():
@@ -81,7 +91,13 @@ def write_translation(results, parts, seen=None, synthetic=False):
         (folder / "seen").mkdir()
         (folder / "seen" / SEEN).write_text(json.dumps(seen))
         inputs["seen"] = [folder / "seen"]
-    settings = compare.StageSettings(systems=list(systems), statistics=Statistics(resamples=1000))
+    trainings = trainings or {}
+    inputs["trained"] = [write_training(folder / name, losses) for name, (losses, _) in trainings.items()]
+    settings = compare.StageSettings(
+        systems=list(systems),
+        statistics=Statistics(resamples=1000),
+        trainings=[(name, built) for name, (_, built) in trainings.items()],
+    )
     compare.run(settings, Job(folder, folder, inputs))
 
 

@@ -157,7 +157,19 @@ def test_a_rates_claim_names_only_the_tasks_that_were_large_enough_to_count():
     random, rates = np.random.default_rng(0), {("off_target", None): {"en": 60, "tgt": 20}}
     rows = instruction_rows(random, "m", "large", SIZES, rates)[0]
     rows += instruction_rows(random, "m", "tiny", {"de": 15, "ja": 15}, rates)[0]
-    assert judge(instruction_claims(rows))[2].sentence.startswith("On large, the")
+    several = [row | {"wordings": "3"} for row in rows]
+    assert judge(instruction_claims(several))[2].sentence.startswith("On large, the")
+
+
+@pytest.mark.parametrize(("english", "target"), [(1, 1), (1, 3), (3, 1), (3, 3)])
+def test_a_verdict_on_one_wording_is_worded_as_being_about_that_wording(english, target):
+    counts = {"en": str(english), "tgt": str(target)}
+    rows = [row | {"wordings": counts[row["instruction"]]} for row in classified(-10, 10)]
+    found, lone = judge(instruction_claims(rows))[1], 1 in (english, target)
+    assert found.verdict == "supported"
+    assert found.claim.endswith("(for these wordings only)") == lone
+    assert found.sentence.startswith("An instruction of topic has one wording") == lone
+    assert {standing.one_wording for standing in best_instructions(rows, [])} == {lone}
 
 
 @pytest.mark.parametrize("trials", [200, pytest.param(2000, marks=pytest.mark.slow)])

@@ -12,9 +12,9 @@ from taiyaku.translation.score_rows import SCORE_COLUMNS
 CORPUS = {"label": "crawl.tsv", "synthetic": False, "read": 6000, "kept": 5700, "dropped": {"too_low": 300}}
 
 
-def row(system, score, versus=None, delta=None, p_value=None, **cells):
+def row(system, score, versus=None, delta=None, p_adjusted=None, **cells):
     place = {"test_set": "news", "direction": "en-ja", "metric": "bleu", "signature": "nrefs:1|tok:char"}
-    test = {"versus": versus, "delta": delta, "p_value": p_value, "p_adjusted": versus and 1.0}
+    test = {"versus": versus, "delta": delta, "p_value": versus and 0.0001, "p_adjusted": p_adjusted}
     return place | test | {"system": system, "score": score} | cells
 
 

@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
 from taiyaku.stats.bootstrap import Measured, average, bootstrap, document_units, percentage
@@ -25,6 +26,21 @@ def test_the_interval_of_a_mean_is_the_textbook_one():
     assert result.interval == pytest.approx((result.score - margin, result.score + margin), abs=margin / 15)
 
 
+@pytest.mark.parametrize(("right", "items"), [(0, 4), (4, 4), (0, 200), (1, 200), (60, 200)])
+def test_the_interval_of_an_accuracy_is_the_exact_binomial_one(right, items):
+    expected = 100 * np.array(binomtest(right, items).proportion_ci())
+    assert estimate(np.arange(items) < right).interval == pytest.approx(expected, rel=0.05, abs=0.01)
+
+
+def test_one_document_says_nothing_about_others():
+    assert estimate(VALUES, documents=["a"] * 400).interval == (0, 100)
+
+
+def test_scores_outside_the_range_are_not_squeezed_into_it():
+    low, high = estimate(VALUES - VALUES.mean()).interval
+    assert -low == pytest.approx(high) == pytest.approx(1.96 * 100 * VALUES.std() / 20, rel=0.05)
+
+
 def test_resamples_follow_the_seed_and_stream_and_not_the_other_systems():
     alone = estimate(VALUES).resampled
     both = bootstrap({"other": mean_of(1 - VALUES), "a": mean_of(VALUES)}, resamples=5000, seed=0)
@@ -42,7 +58,12 @@ def test_repeating_segments_within_documents_adds_no_certainty():
 
 @pytest.mark.parametrize(
     ("documents", "units"),
-    [(None, None), ([None, None], None), (["a", "a"], None), (["b", None, "1", "b", None], [0, 1, 2, 0, 3])],
+    [
+        (None, None),
+        ([None, None], None),
+        (["a", "a"], [0, 0]),
+        (["b", None, "1", "b", None], [0, 1, 2, 0, 3]),
+    ],
 )
 def test_what_counts_as_a_document(documents, units):
     assert document_units(documents) == units

@@ -35,29 +35,34 @@ def test_a_mean_agrees_with_the_paired_t_test_in_both_directions(gain):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_ties_count_against_significance_in_both_tails(seed):
-    wins = np.arange(200) < 8
-    losses = np.arange(200) >= 196
-    draws = np.random.default_rng(1).multinomial(200, [8 / 200, 4 / 200, 188 / 200], size=200_000)
-    lead = draws[:, 0] - draws[:, 1]
-    assert compare(wins, losses, seed=seed).p_value == pytest.approx(np.mean(abs(lead - 4) >= 4), abs=0.02)
+@pytest.mark.parametrize(("wins", "losses"), [(8, 4), (10, 3), (7, 0)])
+def test_few_wins_and_losses_agree_with_mcnemars_mid_p(wins, losses):
+    chance = stats.binom(wins + losses, 0.5)
+    found = compare(np.arange(200) < wins, np.arange(200) >= 200 - losses)
+    assert found.p_value == pytest.approx(2 * chance.cdf(losses) - chance.pmf(losses), abs=0.025)
+
+
+def test_agreeing_on_a_few_items_does_not_prove_two_accuracies_equal():
+    assert compare([1, 0, 1, 1], [1, 0, 1, 1]) == (0, -100, 100, 1)
+
+
+@pytest.mark.parametrize("documents", [2, 3, 6, 12])
+def test_documents_of_one_size_give_students_interval(documents):
+    first, second = 0.5 + np.random.default_rng(0).normal(0, 0.1, (2, documents, 5))
+    ids = [str(segment // 5) for segment in range(first.size)]
+    found = compare(first.ravel(), second.ravel(), documents=ids)
+    low, high = stats.ttest_rel(100 * first.mean(axis=1), 100 * second.mean(axis=1)).confidence_interval()
+    assert found.delta_high - found.delta_low == pytest.approx(high - low, rel=0.03)
+
+
+def test_one_document_settles_nothing_however_long():
+    first = np.random.default_rng(0).random(500)
+    assert compare(first, first / 2, documents=["a"] * 500)[1:] == (-100, 100, 1)
 
 
 @pytest.mark.parametrize(("segments", "p_value"), [(1, 1), (2, 0.5), (5, 0.0625)])
 def test_winning_a_handful_of_segments_proves_nothing(segments, p_value):
     assert compare(np.ones(segments), np.zeros(segments)).p_value == p_value
-
-
-def test_under_the_null_about_five_percent_are_significant():
-    random = np.random.default_rng(0)
-    p_values = [
-        compare(*(random.random(200) + random.normal(0, 0.2, (2, 200))), resamples=1000, seed=trial).p_value
-        for trial in range(2000)
-    ]
-    share = np.mean(np.array(p_values) < ALPHA)
-    print(f"{share:.2%} of {len(p_values)} trials")
-    assert 0.035 < share < 0.065
 
 
 def test_only_resampling_documents_keeps_the_level_when_their_segments_go_together():

@@ -25,7 +25,7 @@ from taiyaku.instructions.score_rows import (
 from taiyaku.stats.bootstrap import Measured
 from taiyaku.stats.tables import write_table
 
-VERSION = 1
+VERSION = 2
 
 TABLES = {
     "scores": SCORE_COLUMNS,

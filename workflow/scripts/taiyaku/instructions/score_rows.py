@@ -116,13 +116,13 @@ def score_rows(
         (condition, metric), estimate = key, estimates[key]
         cells = {"model": model, **condition._asdict(), "metric": metric, "n": counts[condition.language]}
         cells["score"], (cells["ci_low"], cells["ci_high"]) = estimate.score, estimate.interval
-        cells["units"] = sum(map(len, estimate.by_unit))
+        cells["units"] = estimate.units
         if metric != "same_output":
             cells["wordings"] = min(map(len, behind(key)))
             cells["wording_sd"] = None if condition.language == MEAN else spread(wordings[key])
         if versus:
             sides = list(zip(behind(key), behind(versus), strict=True))
-            difference = compare_over_wordings(estimate, estimates[versus], sides, settings.seed)
+            difference = compare_over_wordings(estimate, estimates[versus], sides)
             cells |= {"versus": versus[0].instruction, **difference._asdict()}
             # The means repeat the languages' evidence, so they are corrected apart from them.
             scope = MEAN if condition.language == MEAN else "languages"

@@ -2,16 +2,17 @@
 
 The bootstrap redraws instances only, so on enough of them any two texts differ significantly. To speak of
 their languages, the wordings must count as a sample too. There are too few to resample: two wordings would
-give three possible means. So their variance is estimated, and its uncertainty is drawn as in Student's t.
+give three possible means. So each side's variance is estimated, and enters Student's t beside the instances'.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from taiyaku.stats.bootstrap import Array, Estimate
-from taiyaku.stats.significance import Difference, paired_test
+from taiyaku.stats.bootstrap import Estimate
+from taiyaku.stats.significance import Difference, contrast
+from taiyaku.stats.uncertainty import Variance, combined
 
 Wordings = Sequence[Estimate]
 """One condition's score under each wording, on the same resamples."""
@@ -27,37 +28,34 @@ def _noise(wordings: Wordings) -> float:
     return float(np.var([each.resampled - each.score for each in wordings], axis=0, ddof=1).mean())
 
 
-def _luck(ours: Wordings, theirs: Wordings, seed: int) -> Array:
-    """Draw, for each resample, the part of the difference that is due to the choice of wordings."""
-    resamples = len(ours[0].resampled)
-    several = [side for side in (ours, theirs) if len(side) > 1]
-    if not several:
-        return np.zeros(resamples)
-    # A lone wording is taken to be as much a matter of luck as the other side's are.
-    lone = len(several) == 1
-    weights = np.array([1 / len(side) + lone for side in several])
-    # Satterthwaite's degrees of freedom for equal spreads: spreads from so few values would mislead it.
-    freedom = weights.sum() ** 2 / (weights**2 / [len(side) - 1 for side in several]).sum()
-    seen = weights @ [np.var([each.score for each in side], ddof=1) for side in several]
-    noise = weights @ [_noise(side) for side in several]
+def _luck(languages: Sequence[tuple[Wordings, Wordings]]) -> tuple[Variance, float] | None:
+    """Return what the choice of the first side's wordings adds, and how much of it the bootstrap holds too.
 
-    random = np.random.default_rng(seed)
-    normal = random.standard_normal(resamples // 2)
-    # Sorted, so that every language draws the same quantile, whatever its degrees of freedom.
-    possible = seen * freedom / np.sort(random.chisquare(freedom, len(normal)))
-    # The bootstrap already holds the noise.
-    half = normal * np.sqrt(np.maximum(possible - noise, 0))
-    # The test centres the draws on their mean, which tails this heavy would move unless they are mirrored.
-    return np.concatenate([half, -half, np.zeros(resamples % 2)])
+    All languages share the English wordings, and their own may be translations of those. So the luck is taken
+    to move in step, and only the noise averages out.
+    """
+    deviation, noise, counts = 0.0, 0.0, []
+    for side, other in languages:
+        if len(side) > 1:
+            # A lone wording is taken to be as much a matter of luck as the other side's are.
+            weight = (1 / len(side) + (len(other) == 1)) / len(languages) ** 2
+            seen, own_noise = float(np.var([each.score for each in side], ddof=1)), _noise(side)
+            deviation += math.sqrt(weight * max(seen - own_noise, 0))
+            noise += weight * own_noise
+            counts.append(len(side))
+    return (Variance(deviation**2 + noise, min(counts) - 1), noise) if counts else None
 
 
 def compare_over_wordings(
-    system: Estimate, versus: Estimate, languages: Sequence[tuple[Wordings, Wordings]], seed: int
+    system: Estimate, versus: Estimate, languages: Sequence[tuple[Wordings, Wordings]]
 ) -> Difference:
-    """Test system minus versus, given the wordings of both in each language that their scores average.
-
-    All languages share the English wordings, so their luck is drawn in step, and does not average out.
-    """
-    luck = np.mean([_luck(ours, theirs, seed) for ours, theirs in languages], axis=0)
-    found = paired_test(replace(system, resampled=system.resampled + luck), versus)
-    return found._replace(delta_low=max(found.delta_low, -100.0), delta_high=min(found.delta_high, 100.0))
+    """Test system minus versus, given the wordings of both in each language that their scores average."""
+    found = contrast([(1, system), (-1, versus)])
+    swapped = [(theirs, ours) for ours, theirs in languages]
+    sides = [luck for each in (languages, swapped) if (luck := _luck(each))]
+    if not sides:
+        return found.test()
+    sampling = sum(variance.value for variance in found.variances)
+    kept = max(0, 1 - sum(noise for _, noise in sides) / sampling) if sampling else 1
+    instances = [variance._replace(value=kept * variance.value) for variance in found.variances]
+    return found._replace(variances=[*instances, combined([luck for luck, _ in sides])]).test()

@@ -29,6 +29,9 @@ from taiyaku.models.sharding import add_up_gradients, gradient_norm, is_sharded
 from taiyaku.models.step_loss import mean_loss
 from taiyaku.models.stopping import on_stop_signal, request_stop, take_stop_request
 
+_CHECKED_EXAMPLES = 128
+_CHECKED_PARTS = 8
+
 
 def learning_rate(settings: Training, step: int, steps: int) -> float:
     """Return the rate of a step, counted from 0."""
@@ -80,6 +83,15 @@ def _require_finite(value: float, what: str, step: int) -> float:
     return value
 
 
+def _checked_losses(model: Any, examples: Examples, precision: str, micro_batch: int | None) -> list[float]:
+    """Return the loss on evenly spaced examples, in parts, whose spread tells a real change from noise."""
+    count = min(_CHECKED_EXAMPLES, len(examples))
+    parts = np.array_split(np.arange(count) * len(examples) // count, min(_CHECKED_PARTS, count))
+    model.eval()
+    with torch.no_grad():
+        return [mean_loss(model, examples, part, precision, micro_batch) for part in parts]
+
+
 class _Run:
     """One model in training."""
 
@@ -90,7 +102,7 @@ class _Run:
                 raise UserError(
                     f"resources.activation_checkpointing: {model.config.model_type} lacks it; turn it off"
                 )
-            model.activation_checkpointing_enable()
+            model.gradient_checkpointing_enable()
         trainable = {name: each for name, each in model.named_parameters() if each.requires_grad}
         self.parameters = list(trainable.values())
         self.optimiser = _optimiser(self.parameters, settings)
@@ -159,6 +171,9 @@ def train(
     evaluations = {
         math.ceil(steps * (turn + 1) / settings.evaluations) for turn in range(settings.evaluations)
     }
+    checked = examples if dev is None else dev
+    # Before a checkpoint is loaded, so that a resumed run measures the starting weights too.
+    start_losses = _checked_losses(model, checked, settings.precision, job.micro_batch)
     run = _Run(model.train(), settings, seed, job)
     progress, resumed_from = run.progress, run.progress.step
     trainable = sum(parameter.numel() for parameter in run.parameters)
@@ -201,7 +216,8 @@ def train(
     kept_step = progress.best_step or steps
     if kept_step != steps:
         run.checkpoints.load_best(kept_step)
-    model.eval()
+    end_losses = _checked_losses(model, checked, settings.precision, job.micro_batch)
+    _require_finite(sum(end_losses), "loss", kept_step)
     if first:
         (job.out / "logs").mkdir(exist_ok=True)
         lines = (json.dumps(row) + "\n" for row in progress.history)
@@ -213,6 +229,11 @@ def train(
         "resumed_from": resumed_from,
         "kept_step": kept_step,
         "dev_loss": progress.history[kept_step - 1].get("dev_loss"),
+        "loss_check": {
+            "on": "training examples" if dev is None else "the dev set",
+            "start": start_losses,
+            "end": end_losses,
+        },
         "tokens_seen": sum(int(examples.lengths(indices).sum()) for indices in kept_batches),
         "trainable_parameters": trainable,
         "device": model.device.type,

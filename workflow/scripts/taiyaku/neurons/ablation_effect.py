@@ -1,6 +1,7 @@
 """Does a language need its neurons? Perplexities with neurons switched off, and the tests of their ratios."""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +27,9 @@ def _mean_loss(sums: Array) -> Array:
 def _ratio(estimate: Estimate, versus: Estimate) -> Row:
     """Test the difference in loss, whose resamples are about symmetric, as those of perplexity are not."""
     delta, low, high, p_value = paired_test(estimate, versus)
-    ratios = {"ratio": math.exp(delta), "ratio_low": math.exp(low), "ratio_high": math.exp(high)}
+    # Two sentences can leave the upper end beyond what a float holds.
+    highest = math.exp(high) if high < math.log(sys.float_info.max) else math.inf
+    ratios = {"ratio": math.exp(delta), "ratio_low": math.exp(low), "ratio_high": highest}
     return ratios | {"p_value": p_value}
 
 
@@ -42,7 +45,10 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
     for language, (tokens, intact, ablated) in texts.items():
         passes = {(NONE, ""): intact, **ablated}
         estimates = bootstrap(
-            {key: Measured(np.column_stack([sums, tokens]), _mean_loss) for key, sums in passes.items()},
+            {
+                key: Measured(np.column_stack([sums, tokens]), _mean_loss, math.inf)
+                for key, sums in passes.items()
+            },
             resamples=resamples,
             seed=settings.seed,
             stream=language,

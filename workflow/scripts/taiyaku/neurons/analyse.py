@@ -23,7 +23,7 @@ from taiyaku.stats.bootstrap import Array
 from taiyaku.stats.significance import Difference
 from taiyaku.stats.tables import write_table
 
-VERSION = 1
+VERSION = 2
 
 Row = dict[str, object]
 

@@ -37,7 +37,7 @@ def _share(sums: Array) -> Array:
 def _measure(dump: Dump, mask: Array) -> Measured:
     """Count in whole numbers, so that an instance on which the instructions tie is an exact tie."""
     active = np.bitwise_count(dump.bits & np.packbits(mask, axis=-1)).sum(axis=(1, 2))
-    return Measured(np.column_stack([active, np.full(len(active), mask.sum())]), _share)
+    return Measured(np.column_stack([active, np.full(len(active), mask.sum())]), _share, highest=1)
 
 
 def compare_instructions(
@@ -67,7 +67,7 @@ def compare_instructions(
         rows += [
             {"language": language, "neuron_language": owner, "instruction": "tgt", "versus": "en"}
             | paired_test(estimates[owner, "tgt"], estimates[owner, "en"])._asdict()
-            | {"n": len(english.prompts), "units": len(estimates[owner, "en"].by_unit[0])}
+            | {"n": len(english.prompts), "units": estimates[owner, "en"].units}
             for owner in owners[language]
         ]
     adjusted = holm([row["p_value"] for row in rows])

@@ -14,6 +14,7 @@ from taiyaku.report.blocks import Block, Cell, FinishedRun, Paragraph, Section, 
 from taiyaku.report.plain_text import quoted
 from taiyaku.report.translation_names import metric_name
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.failed_training import failed_training
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.measurement import read_json_lines, read_measurement
 from taiyaku.translation.segments import SEGMENTS
@@ -119,7 +120,7 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
 def _translation(run: FinishedRun) -> list[Block]:
     if not (config := run.study.translation):
         return []
-    rows = read_table(run.results / "translation" / "scores.tsv")
+    rows = [row for row in read_table(run.results / "translation/scores.tsv") if not failed_training(row)]
     blocks = [
         block
         for direction in config.directions

@@ -1,6 +1,6 @@
 """The report's first section: the papers' claims tested on this run, and what to use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from taiyaku.config.job import read_record
 from taiyaku.config.scoring import RATES
@@ -9,7 +9,6 @@ from taiyaku.report.findings import tables
 from taiyaku.report.findings.baseline_record import RESULTS
 from taiyaku.report.findings.best_instruction import best_instructions
 from taiyaku.report.findings.instruction_claims import instruction_claims, neuron_claim
-from taiyaku.report.findings.pooling import Row, is_main, large_enough
 from taiyaku.report.findings.recommendation import Recommendation
 from taiyaku.report.findings.translation_claims import FAR_MORE
 from taiyaku.report.findings.translation_findings import TranslationFindings, translation_findings
@@ -33,6 +32,8 @@ def _advice(chosen: Recommendation, translation: TranslationFindings) -> str:
         text += f". It cannot be told apart from {listed(close, 'or')}."
     else:
         text += ". Every other system is worse." if chosen.rivals else "."
+    if direction in translation.failed_directions:
+        text += " That leaves out the systems whose training failed, which may be better once trained again."
     if faults := translation.faults.get((chosen.system, direction)):
         rates = listed(f"{name} {rate:.0f}%" for name, rate in faults.items())
         text += f" Look at its faulty outputs first; on some test set they reach: {rates}."
@@ -46,9 +47,9 @@ def _recommendations(translation: TranslationFindings) -> Iterator[Block]:
     for direction, chosen in translation.recommendations.items():
         way = f"From {direction_name(direction)}"
         if chosen is None:
-            yield Paragraph(
-                "No system has a BLEU, chrF or COMET score on finetune.dev.", lead=f"{way}: none."
-            )
+            sound = " whose training did not fail" if direction in translation.failed_directions else ""
+            text = f"No system{sound} has a BLEU, chrF or COMET score on finetune.dev."
+            yield Paragraph(text, lead=f"{way}: none.")
         else:
             yield Paragraph(_advice(chosen, translation), lead=f"{way}: {chosen.system}.")
             yield tables.recommendation_table(chosen, translation.test_means(direction, chosen.metric))
@@ -63,7 +64,7 @@ def _warnings(run: FinishedRun) -> Iterator[str]:
         yield "The corpus is synthetic, so the translation findings say nothing about real text."
 
 
-def _method(run: FinishedRun, scores: Sequence[Row]) -> Iterator[str]:
+def _method(run: FinishedRun) -> Iterator[str]:
     yield (
         "A claim is supported when all of its checks hold, and contradicted when one of them is reversed, at"
         f" an adjusted p below {ALPHA}. The effect shown is that of the least favourable check. The tested"
@@ -93,19 +94,17 @@ def _method(run: FinishedRun, scores: Sequence[Row]) -> Iterator[str]:
             " task when tgt wins one task and en another; one of them winning every task contradicts"
             " that."
         )
-    tested = [row for row in scores if row["versus"] and is_main(row) and large_enough(row)]
-    if any(row.get("wordings", "1") == "1" for row in tested):
-        yield "With one wording for each instruction, a difference may be one of phrasing, not of language."
 
 
 def sections(run: FinishedRun) -> list[Section]:
     study, findings, inner = run.study, [], []
     notes: list[str] = []
-    scores: list[dict[str, str]] = []
+    warnings = list(_warnings(run))
     claims: list[Claim | Untested] = []
     if study.translation:
         translation = translation_findings(run.results / "translation", study.translation, study.statistics)
         findings, notes = list(translation.findings), translation.notes
+        warnings += translation.failures
         inner.append(Section("Which system to use", list(_recommendations(translation))))
         if translation.records:
             inner.append(Section("Against the baseline", [tables.record_table(translation.records)]))
@@ -118,11 +117,11 @@ def sections(run: FinishedRun) -> list[Section]:
         claims.append(neuron_claim(read_table(run.results / "neurons/comparisons.tsv")))
     findings += judge(claims)
 
-    blocks: list[Block] = [Note(text, warning=True) for text in _warnings(run)]
+    blocks: list[Block] = [Note(text, warning=True) for text in warnings]
     tested = any(finding.checks for finding in findings)
     blocks += [tables.summary_table(findings), *([tables.findings_table(findings)] if tested else [])]
     blocks += [*map(Note, notes), *inner]
     if tested:
-        method: list[Block] = [Bullets(list(_method(run, scores))), tables.checks_table(findings)]
+        method: list[Block] = [Bullets(list(_method(run))), tables.checks_table(findings)]
         blocks.append(Section("How the verdicts are reached", method))
     return [Section("Findings", blocks)]

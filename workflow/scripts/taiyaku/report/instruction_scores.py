@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from taiyaku.config.instruction_texts import ENGLISH
 from taiyaku.instructions.conditions import MEAN
 from taiyaku.report.blocks import Cell, Table
-from taiyaku.report.findings.pooling import Row, grouped, is_main
+from taiyaku.report.findings.pooling import Row, grouped, is_main, with_one_wording
 from taiyaku.stats.significance import ALPHA
 
 _STAR = f"* marks a difference from en at p < {ALPHA}, after Holm's correction."
@@ -13,6 +13,12 @@ _MEAN = (
     "A mean leaves out English data, and needs its instruction in every other language. The scores by"
     " language have the rest."
 )
+
+
+def one_wording_notes(scores: Sequence[Row]) -> list[str]:
+    tasks = ", ".join(dict.fromkeys(row["task"] for row in with_one_wording(scores)))
+    text = f"An instruction of {tasks} has one wording, so its tests compare texts and not languages."
+    return [text] if tasks else []
 
 
 def _over_languages(scores: Sequence[Row]) -> list[Row]:
@@ -76,7 +82,8 @@ def instruction_tables(scores: Sequence[Row], shares: Sequence[Row]) -> dict[str
     def of(metric: str, rows: Sequence[Row]) -> list[Row]:
         return [row for row in rows if row["metric"] == metric]
 
-    marks = f"The best instruction for a model is bold, and one above en is underlined. {_STAR}"
+    star = " ".join([_STAR, *one_wording_notes(scores)])
+    marks = f"The best instruction for a model is bold, and one above en is underlined. {star}"
     tables = {
         "scores": _table(
             "scores",
@@ -123,14 +130,14 @@ def instruction_tables(scores: Sequence[Row], shares: Sequence[Row]) -> dict[str
             "Answers in another language, in percent, as the mean over languages",
             of("off_target", means),
             ("task",),
-            [_STAR],
+            [star],
         ),
         "off_target_by_language": _table(
             "off-target-by-language",
             "Answers in another language, in percent, by language",
             of("off_target", apart),
             ("task", "language"),
-            [_STAR],
+            [star],
             folded=True,
         ),
         "not_found": _table(
@@ -138,7 +145,7 @@ def instruction_tables(scores: Sequence[Row], shares: Sequence[Row]) -> dict[str
             "Answers which say that the passage has none, as a count",
             of("not_found", apart),
             ("task", "language"),
-            [_STAR],
+            [star],
         ),
     }
     return {key: table for key, table in tables.items() if table.rows}

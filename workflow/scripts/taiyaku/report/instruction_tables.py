@@ -9,11 +9,12 @@ from taiyaku.config.base import Settings
 from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.instructions.conditions import INSTRUCTIONS, MEAN, Condition
 from taiyaku.report.instruction_notes import instruction_notes
+from taiyaku.report.instruction_scores import one_wording_notes
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.stats.significance import ALPHA
 from taiyaku.stats.tables import read_table
 
-VERSION = 1
+VERSION = 2
 
 Row = Mapping[str, str]
 Line = Mapping[str, Sequence[Row]]
@@ -22,10 +23,9 @@ Line = Mapping[str, Sequence[Row]]
 _LEGEND = (
     "Scores are accuracy, or macro-F1 where there are labels, with 95% intervals. The best of a row is "
     "**bold**. p is that of the difference from `en` (paired bootstrap, two-sided, after Holm's correction), "
-    f"and * marks p < {ALPHA}. The scores' intervals cover the sampling of instances; on a few instances, or "
-    "at 0 or 100, they are too narrow. With several wordings, a score is their mean, and p also covers the "
-    "choice of wordings. With one on each side, p compares those two texts, and a difference may be one of "
-    "phrasing and not of language. Nothing covers the choice of solved examples or the luck of sampling. "
+    f"and * marks p < {ALPHA}. The scores' intervals cover the sampling of instances. With several wordings, "
+    "a score is their mean, and p also covers the choice of wordings. Nothing covers the choice of solved "
+    "examples or the luck of sampling. "
     "A mean leaves out English data, and needs its condition in every other language. scores.tsv has the "
     "differences and their intervals, and comparisons.tsv the other pairs."
 )
@@ -149,6 +149,7 @@ def _model_blocks(scores: Sequence[Row], wordings: Sequence[Row], shares: Sequen
         # The scores come last, because the end is what a terminal still shows.
         "### Scores",
         _score_table([row for row in scores if _is_main(row)]),
+        *map(paragraph, map(escape, one_wording_notes(scores))),
     ]
 
 

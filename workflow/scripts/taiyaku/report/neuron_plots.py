@@ -26,6 +26,7 @@ _SET_STYLES: dict[str, dict[str, Any]] = {
     SPECIFIC: {"color": BLUE, "marker": "o", "label": "The language's neurons"},
     RANDOM: {"color": GREY, "marker": "x", "label": "As many random neurons"},
 }
+_FURTHEST = 1000
 _SET_OFFSETS = {SPECIFIC: -0.14, RANDOM: 0.14}
 
 
@@ -89,6 +90,9 @@ def _draw_ratios(axes: Axes, kind: str, rows: Sequence[Row | None], upright: boo
     ratios, lows, highs = (
         [float(row[key]) for row in found.values()] for key in ("ratio", "ratio_low", "ratio_high")
     )
+    # One or two sentences give an interval without end, which would leave no room for the others.
+    lows = [max(low, ratio / _FURTHEST) for low, ratio in zip(lows, ratios, strict=True)]
+    highs = [min(high, ratio * _FURTHEST) for high, ratio in zip(highs, ratios, strict=True)]
     (axes.vlines if upright else axes.hlines)(places, lows, highs, color=style["color"])
     axes.plot(*((places, ratios) if upright else (ratios, places)), linestyle="", markersize=4, **style)
 

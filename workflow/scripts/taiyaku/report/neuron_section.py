@@ -1,6 +1,6 @@
 """The neuron analysis as blocks, for the report and for table.md alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from taiyaku.report import neuron_table as tables
 from taiyaku.report.blocks import Block, Bullets, Figure, FinishedRun, Paragraph, Section, Table
 from taiyaku.report.neuron_table import Analysed
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.failed_training import failed_training
 
 _SIDE_BY_SIDE = "neurons.translation_models"
 
@@ -116,9 +117,29 @@ def _side_by_side(models: Sequence[Analysed]) -> Section:
     return Section("The translation study's models", [*blocks, figure])
 
 
-def neuron_section(analysed: Path, notes: Notes) -> Section:
+def _as_failed(analysed: Analysed) -> Analysed:
+    """Keep the numbers, which describe the model as it is, but star none."""
+    rows = {name: [{**row, "p_adjusted": "1"} for row in each] for name, each in analysed.rows.items()}
+    return Analysed(f"{analysed.model} (failed)", analysed.stem, analysed.facts, rows)
+
+
+def _failed_models(run: FinishedRun) -> set[str]:
+    """Name the systems that rest on a failed training, and their formats if it came before SFT."""
+    names = set()
+    for row in read_table(run.results / "translation/scores.tsv") if run.study.translation else []:
+        if training := failed_training(row):
+            names.add(system := row["system"])
+            if training != f"models/{system}":
+                names.add(system.partition(".")[0])
+    return names
+
+
+def neuron_section(analysed: Path, notes: Notes, failed: Collection[str] = ()) -> Section:
     """Call this inside `figure_style()`."""
-    models = read_analysed(analysed, notes.stems)
+    models = [
+        _as_failed(each) if in_translation(each.model) in failed else each
+        for each in read_analysed(analysed, notes.stems)
+    ]
     related = [each for each in models if in_translation(each.model)]
     compared = len(related) > 1
     blocks: list[Block] = [Paragraph("Language text:"), Bullets(notes.texts)]
@@ -135,4 +156,4 @@ def sections(run: FinishedRun) -> list[Section]:
         return []
     folder = run.results / "neurons"
     notes = Notes.model_validate(read_record(folder / "figures")["settings"])
-    return [neuron_section(folder / "analysed", notes)]
+    return [neuron_section(folder / "analysed", notes, _failed_models(run))]

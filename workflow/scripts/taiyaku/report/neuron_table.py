@@ -67,7 +67,7 @@ def _percent(share: float, bold: bool = False) -> Cell:
 
 
 def _ratio_text(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:,.0f}"
+    return format(ratio, ".2f" if ratio < 100 else ",.0f" if ratio < 1e9 else ".0e")
 
 
 def selection_table(analysed: Analysed) -> Table:

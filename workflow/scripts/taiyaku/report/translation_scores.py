@@ -8,6 +8,7 @@ from taiyaku.config.untuned import UNTUNED
 from taiyaku.report.blocks import Cell, Table, file_name
 from taiyaku.report.translation_names import direction_name, metric_name
 from taiyaku.stats.significance import ALPHA
+from taiyaku.translation.failed_training import failed_training, failure_notes
 
 Row = Mapping[str, str]
 
@@ -24,8 +25,10 @@ def _cell(row: Row | None, best: float) -> Cell:
     if row is None:
         return Cell("")
     score = float(row["score"])
+    if failed_training(row):
+        return Cell(f"{score:.1f} (failed)")
     above = bool(row["delta"]) and float(row["delta"]) > 0
-    star = above and float(row["p_value"]) < ALPHA
+    star = above and float(row["p_adjusted"]) < ALPHA
     return Cell(f"{score:.1f}", score, bold=score == best and best > 0, underline=above, star=star)
 
 
@@ -63,7 +66,9 @@ def _score_table(rows: Sequence[Row], formats: Sequence[str], notes: Sequence[st
             systems = untuned + [f"{name}.{tuning}" for name in formats]
             line = [found.get((test_set, system)) for system in systems]
             if any(line):
-                best = max(float(row["score"]) for row in line if row)
+                best = max(
+                    (float(row["score"]) for row in line if row and not failed_training(row)), default=0
+                )
                 lines.append([test_set, tuning, *(_cell(row, best) for row in line)])
     # A format may be called anything, and two columns cannot share a name.
     columns = [f"{name} (format)" if name in ("Tuning", BASELINE) else name for name in formats]
@@ -78,9 +83,8 @@ def score_tables(rows: Sequence[Row], formats: Sequence[str]) -> dict[tuple[str,
     for metric in distinct(row["metric"] for row in rows if row["metric"] not in RATES):
         for direction in distinct(row["direction"] for row in rows):
             own = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
-            tables[metric, direction] = _score_table(
-                own, formats, _without_baseline(own) if has_baseline else []
-            )
+            notes = [*failure_notes(own), *(_without_baseline(own) if has_baseline else [])]
+            tables[metric, direction] = _score_table(own, formats, notes)
     return tables
 
 
@@ -95,8 +99,8 @@ def legend(rows: Sequence[Row]) -> str:
         text += (
             f" Each system is compared with {', or where that is missing with '.join(names)}."
             f" A score above it is underlined, and * marks one that is above it at p < {ALPHA}"
-            " (paired bootstrap, two-sided, before Holm's correction). Tests and intervals cover the sampling"
-            " of test items, not the luck of the training seed. scores.tsv has the intervals and the adjusted"
+            " (paired bootstrap, two-sided, after Holm's correction). Tests and intervals cover the sampling"
+            " of test items, not the luck of the training seed. scores.tsv has the intervals and the raw"
             " p-values, and comparisons.tsv the other pairs."
         )
     return text

@@ -12,7 +12,7 @@ from taiyaku.report.translation_faults import fault_table, unmeasured_faults
 from taiyaku.report.translation_scores import distinct, legend, score_tables
 from taiyaku.stats.tables import read_table
 
-VERSION = 1
+VERSION = 2
 
 Row = Mapping[str, str]
 

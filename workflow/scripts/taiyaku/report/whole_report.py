@@ -23,7 +23,7 @@ from taiyaku.report.latex import latex_document
 from taiyaku.report.page import render_page
 from taiyaku.report.table_files import write_table_files
 
-VERSION = 1
+VERSION = 2
 
 PAGE = "report.html"
 _IN_ORDER = (

@@ -1,15 +1,19 @@
 """The paired bootstrap that serves every metric.
 
 A metric takes part as statistics that add up over segments, and a formula from their sums to a score.
-A resample is then a row of counts, and its sums are a matrix product.
+A resample is then a row of counts, and its sums are a matrix product. The resamples give only a variance:
+with few documents, their own tails are far too short for an interval or a p-value.
 """
 
+import math
 import zlib
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+
+from taiyaku.stats.uncertainty import UNKNOWN, Variance, combined, margin_of_error, share_interval
 
 Array = Any
 Formula = Callable[[Array], Array]
@@ -18,6 +22,7 @@ Formula = Callable[[Array], Array]
 Key = TypeVar("Key", bound=Hashable)
 
 CELLS_PER_BLOCK = 250_000
+ROUNDING = 1e-9
 
 
 class Measured(NamedTuple):
@@ -26,27 +31,60 @@ class Measured(NamedTuple):
     statistics: Array
     """[segments, k]"""
     formula: Formula
+    highest: float = 100
+    """Scores run from 0 to this, which may be infinite."""
+
+
+class Sample(NamedTuple):
+    """What one test set adds to a score."""
+
+    resampled: Array
+    """[resamples]"""
+    by_unit: Array
+    """The statistics [units, k] of its documents or segments."""
+    effective_units: float
+    """How many units of equal size they are worth."""
+    step: float
+    """How far one item moves the score, where items are just right or wrong. Otherwise 0."""
+
+    def variance(self) -> Variance:
+        """Resampling n units shows only (n - 1) / n of their variance."""
+        if (units := self.effective_units) <= 1:
+            return UNKNOWN
+        return Variance(float(self.resampled.var(ddof=1)) * units / (units - 1), max(1, units - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A score, and the same score on each resample."""
+    """A score, and the test sets behind it, which are independent of each other."""
 
     score: float
-    resampled: Array
-    """[resamples]"""
-    by_unit: tuple[Array, ...]
-    """The statistics [units, k] of each test set behind the score."""
+    samples: tuple[Sample, ...]
+    highest: float
+
+    @property
+    def resampled(self) -> Array:
+        """The same score on each resample."""
+        return np.sum([sample.resampled for sample in self.samples], axis=0)
+
+    @property
+    def units(self) -> int:
+        return sum(len(sample.by_unit) for sample in self.samples)
 
     @property
     def interval(self) -> tuple[float, float]:
-        return interval(self.resampled)
-
-
-def interval(resampled: Array) -> tuple[float, float]:
-    """Return the 95% percentile interval."""
-    low, high = np.percentile(resampled, [2.5, 97.5])
-    return float(low), float(high)
+        """The 95% interval."""
+        units = len(self.samples) * min(sample.effective_units for sample in self.samples)
+        value, freedom = combined([sample.variance() for sample in self.samples])
+        # Documents' scores are skewed, more than their differences are. By the Edgeworth expansion of t, a
+        # skewness of 1 takes an interval that is wider by 1 / n.
+        value *= (1 + 1 / units) ** 2
+        if (highest := self.highest) == math.inf:
+            margin = margin_of_error(Variance(value, freedom))
+            return self.score - margin, self.score + margin
+        share = min(1.0, max(0.0, self.score / highest))
+        low, high = share_interval(share, Variance(value / highest**2, freedom), units)
+        return highest * low, highest * high
 
 
 def percentage(sums: Array) -> Array:
@@ -57,14 +95,14 @@ def percentage(sums: Array) -> Array:
 def document_units(documents: Sequence[str | None] | None) -> list[int] | None:
     """Number each segment's document, or return None when there are no documents to resample.
 
-    A segment without an id is a document of its own. A single document can only be resampled by segment.
+    A segment without an id is a document of its own.
     """
     numbers: dict[str | int, int] = {}
     units = [
         numbers.setdefault(segment if document is None else document, len(numbers))
         for segment, document in enumerate(documents or ())
     ]
-    return units if 1 < len(numbers) < len(units) else None
+    return units if len(numbers) < len(units) else None
 
 
 def _sum_by_unit(statistics: Array, units: list[int] | None) -> Array:
@@ -82,6 +120,22 @@ def _counts(units: int, resamples: int, random: Any) -> Iterator[Array]:
         rows = min(block, resamples - start)
         cells = random.integers(units, size=(rows, units)) + units * np.arange(rows)[:, None]
         yield np.bincount(cells.ravel(), minlength=rows * units).reshape(rows, units).astype(np.float64)
+
+
+def _estimate(entry: Measured, by_segment: Array, by_unit: Array, resampled: Array) -> Estimate:
+    # A unit's largest statistic counts its tokens or items, by which the score weighs it.
+    sizes = np.abs(by_unit).max(axis=1)
+    effective_units = float(sizes.sum() ** 2 / (sizes**2).sum()) if sizes.any() else len(sizes)
+    # Macro-F1 counts a label twice where it is both gold and predicted.
+    right_or_wrong = np.isin(by_segment, (0, 1, 2)).all() and entry.highest < math.inf
+    step = entry.highest / len(by_segment) if right_or_wrong else 0
+    # Some COMET models score outside the range.
+    out_of_range = resampled.min() < 0 or resampled.max() > entry.highest + ROUNDING
+    return Estimate(
+        float(entry.formula(by_unit.sum(axis=0, keepdims=True))[0]),
+        (Sample(resampled, by_unit, effective_units, step),),
+        math.inf if out_of_range else entry.highest,
+    )
 
 
 def bootstrap(
@@ -119,15 +173,20 @@ def bootstrap(
             resampled[row, done : done + len(counts)] = entry.formula(sums[row])
         done += len(counts)
     return {
-        key: Estimate(float(entry.formula(array.sum(axis=0, keepdims=True))[0]), scores, (array,))
-        for (key, entry), array, scores in zip(measured.items(), by_unit, resampled, strict=True)
+        key: _estimate(entry, *numbers)
+        for (key, entry), *numbers in zip(measured.items(), arrays, by_unit, resampled, strict=True)
     }
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
     """Return the unweighted mean over test sets or languages. To pair two means, list them in one order."""
+    count = len(estimates)
     return Estimate(
         float(np.mean([estimate.score for estimate in estimates])),
-        np.mean([estimate.resampled for estimate in estimates], axis=0),
-        tuple(array for estimate in estimates for array in estimate.by_unit),
+        tuple(
+            sample._replace(resampled=sample.resampled / count, step=sample.step / count)
+            for estimate in estimates
+            for sample in estimate.samples
+        ),
+        max(estimate.highest for estimate in estimates),
     )

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taiyaku.stats.bootstrap import Estimate, interval
-
-ALPHA = 0.05
-ROUNDING = 1e-9
+from taiyaku.stats.bootstrap import ROUNDING, Array, Estimate
+from taiyaku.stats.uncertainty import ALPHA as ALPHA
+from taiyaku.stats.uncertainty import Variance, combined, margin_of_error, two_sided_p
 
 
 class Difference(NamedTuple):
@@ -21,31 +20,68 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def paired_test(system: Estimate, versus: Estimate) -> Difference:
-    """Test system minus versus, two-sided. Both must come from the same resamples."""
-    delta = system.score - versus.score
-    resampled = system.resampled - versus.resampled
-    as_extreme = np.abs(resampled - resampled.mean()) >= abs(delta) - ROUNDING
-    # With counts, many resamples land exactly on 0 or on twice the difference. They are ties, which the
-    # noise in the mean would otherwise push out of one tail.
-    tied = np.abs(np.abs(resampled - delta) - abs(delta)) <= ROUNDING
-    p_value = (1 + np.count_nonzero(as_extreme | tied)) / (1 + len(resampled))
-    return Difference(delta, *interval(resampled), max(float(p_value), _smallest_exact_p(system, versus)))
+class Contrast(NamedTuple):
+    """A weighted sum of scores, such as the difference of two. Any further luck is one more variance."""
+
+    delta: float
+    variances: Sequence[Variance]
+    differing: int
+    """The number of units on which the systems do not all score alike."""
+    largest: float
+    """The furthest from 0 that it can be."""
+    resamples: int
+
+    def test(self, threshold: float = 0) -> Difference:
+        """Return the 95% interval, and the two-sided p-value of the distance from the threshold."""
+        variance, distance = combined(self.variances), self.delta - threshold
+        margin = margin_of_error(variance)
+        p_value = max(
+            two_sided_p(distance, variance) if abs(distance) > ROUNDING else 1.0,
+            # The chance that every unit on which the systems differ favours the same one by luck. Without
+            # it, two wins by the same amount would look certain.
+            min(1.0, math.ldexp(2.0, -self.differing)),
+            # Further out than the resamples reach, nothing vouches for the shape of the tail.
+            1 / (1 + self.resamples),
+        )
+        low, high = max(-self.largest, self.delta - margin), min(self.largest, self.delta + margin)
+        return Difference(self.delta, low, high, p_value)
 
 
-def _smallest_exact_p(system: Estimate, versus: Estimate) -> float:
-    """Return the chance that every unit on which the systems differ favours the same one by luck.
+def _differing(statistics: Sequence[Array], rounding: float) -> int:
+    # A score that averages several wordings has their statistics side by side.
+    width = math.lcm(*(array.shape[1] for array in statistics))
+    alike = np.stack([np.tile(array, width // array.shape[1]) for array in statistics])
+    return int((np.ptp(alike, axis=0).max(axis=1) > rounding * np.abs(alike[0]).max(axis=1)).sum())
 
-    Resampling a handful of units shows almost no spread, so without this floor two wins out of two would
-    look certain.
+
+def contrast(terms: Sequence[tuple[float, Estimate]], rounding: float = 0) -> Contrast:
+    """Weigh estimates that come from the same resamples, by weights that add up to 0.
+
+    Statistics count as equal when they differ by no more than the share `rounding` of their unit's size.
     """
-    differing = 0
-    for pair in zip(system.by_unit, versus.by_unit, strict=True):
-        # A score that averages several wordings has their statistics side by side.
-        width = math.lcm(*(array.shape[1] for array in pair))
-        ours, theirs = (np.tile(array, width // array.shape[1]) for array in pair)
-        differing += int((ours != theirs).any(axis=1).sum())
-    return min(1.0, math.ldexp(2.0, -differing))
+    weights = np.array([weight for weight, _ in terms])
+    variances, differing = [], 0
+    for samples in zip(*(estimate.samples for _, estimate in terms), strict=True):
+        weakest = min(samples, key=lambda sample: sample.effective_units)
+        resampled = weights @ np.array([sample.resampled for sample in samples])
+        value, freedom = weakest._replace(resampled=resampled).variance()
+        # As in Bonett and Price's interval, each system gets one more item that only it has right. A sample
+        # with few such items would otherwise show too little spread, and one with none no spread at all.
+        unseen = float(weights**2 @ [sample.step**2 for sample in samples])
+        variances.append(Variance(value + unseen, freedom))
+        differing += _differing([sample.by_unit for sample in samples], rounding)
+    return Contrast(
+        sum(weight * estimate.score for weight, estimate in terms),
+        variances,
+        differing,
+        float(np.abs(weights).sum()) / 2 * max(estimate.highest for _, estimate in terms),
+        len(resampled),
+    )
+
+
+def paired_test(system: Estimate, versus: Estimate, rounding: float = 0) -> Difference:
+    """Test system minus versus, two-sided. Both must come from the same resamples."""
+    return contrast([(1, system), (-1, versus)], rounding).test()
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

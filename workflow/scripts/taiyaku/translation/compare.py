@@ -14,17 +14,20 @@ from taiyaku.config.scoring import BASELINE, DEV_SET
 from taiyaku.config.statistics import Statistics
 from taiyaku.config.untuned import UNTUNED
 from taiyaku.stats.tables import write_table
+from taiyaku.translation.failed_training import loss_rise
 from taiyaku.translation.find_seen import SEEN
 from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
 from taiyaku.translation.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 
-VERSION = 1
+VERSION = 2
 
 
 class StageSettings(Settings):
     systems: list[str] = Field(min_length=1)
     """`<format>.<tuning>` or `baseline`, in table order."""
     statistics: Statistics = Statistics()
+    trainings: list[tuple[str, list[str]]] = Field([])
+    """The name of each folder of --trained, and the systems that are built on it."""
 
     @field_validator("systems")
     @classmethod
@@ -63,6 +66,23 @@ def other_pairs(systems: Sequence[str], versus: Mapping[str, str]) -> list[tuple
     return pairs
 
 
+def _failures(settings: StageSettings, job: Job) -> tuple[dict[str, str], list[str]]:
+    """Return the first failed training behind each system that has one, and what went wrong in each."""
+    folders = job.inputs.get("trained", [])
+    if len(folders) != len(settings.trainings):
+        raise UserError(f"--trained needs {len(settings.trainings)} folders, not {len(folders)}")
+    failed: dict[str, str] = {}
+    warnings = []
+    for (name, systems), folder in zip(settings.trainings, folders, strict=True):
+        if (rise := loss_rise(folder)).is_failure:
+            failed = dict.fromkeys(systems, name) | failed
+            warnings.append(
+                f"The training of {name} failed: its loss on {rise.measured_on} rose from {rise.start:.2f} to"
+                f" {rise.end:.2f}. Lower its learning_rate or its epochs."
+            )
+    return failed, warnings
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
     folders = job.inputs.get("measured", [])
     if len(folders) != len(settings.systems):
@@ -86,10 +106,12 @@ def run(settings: StageSettings, job: Job) -> Facts:
             unseen = {system: measurement.without(numbers) for system, measurement in systems.items()}
             measured[f"{test_set}.unseen", direction] = unseen
 
+    failed, warnings = _failures(settings, job)
     contests = []
     for (test_set, direction), systems in sorted(measured.items()):
         versus = choose_versus(list(systems))
-        contests.append(Contest(test_set, direction, systems, versus, other_pairs(list(systems), versus)))
+        pairs = other_pairs(list(systems), versus)
+        contests.append(Contest(test_set, direction, systems, versus, pairs, failed))
     tables = score_rows(contests, settings.statistics)
     write_table(job.out / "scores.tsv", SCORE_COLUMNS, tables.scores)
     write_table(job.out / "comparisons.tsv", COMPARISON_COLUMNS, tables.comparisons)
@@ -97,4 +119,5 @@ def run(settings: StageSettings, job: Job) -> Facts:
         "scores": len(tables.scores),
         "comparisons": len(tables.comparisons),
         "resamples": tables.resamples,
+        "warnings": warnings,
     }

@@ -20,6 +20,8 @@ class StageSettings(Settings):
     metrics: list[Metric] = Field(list(DEFAULT_METRICS))
     bleu_tokenizer: dict[str, str] = Field({})
     """By target language."""
+    libraries: dict[str, str] = Field({})
+    """The versions of what decides a measurement. They are here so that an upgrade measures again."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:

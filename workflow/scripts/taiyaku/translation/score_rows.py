@@ -2,16 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import RATES
 from taiyaku.config.statistics import Statistics
-from taiyaku.stats.bootstrap import Estimate, Measured, bootstrap, document_units
+from taiyaku.stats.bootstrap import Measured, bootstrap, document_units
 from taiyaku.stats.significance import Difference, enough_resamples, holm, paired_test
+from taiyaku.translation.failed_training import FAILED
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.measurement import Measurement
 
@@ -22,7 +21,7 @@ SCORE_COLUMNS = (
 COMPARISON_COLUMNS = (*SCORE_COLUMNS, "family")
 
 # A segment's COMET score moves by up to about 1e-6 with the padding of its batch.
-COMET_ROUNDING = 1e-5
+_COMET_ROUNDING = 1e-5
 
 Row = dict[str, Any]
 
@@ -37,6 +36,8 @@ class Contest(NamedTuple):
     """What each system is tested against in scores.tsv. Those that others are tested against are left out."""
     other_pairs: Sequence[tuple[str, str, str]] = ()
     """The kind of comparison, the system and its opponent, for comparisons.tsv."""
+    failed: Mapping[str, str] = MappingProxyType({})
+    """The failed training that a system rests on. Such a system is scored, and takes part in no test."""
 
 
 class Tables(NamedTuple):
@@ -72,18 +73,18 @@ def _entries(contest: Contest) -> Iterator[_Entry]:
             versus = contest.versus.get(system)
             if versus and metric not in contest.systems[versus].statistics.keys() & measurement.statistics:
                 versus = None
+            if system in contest.failed or versus in contest.failed:
+                versus = None
             yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
     for kind, system, versus in contest.other_pairs:
         for metric in contest.systems[system].statistics:
-            if metric not in RATES:
+            if metric not in RATES and contest.failed.keys().isdisjoint((system, versus)):
                 yield _Entry(system, metric, versus, f"{kind}:{metric}:{contest.direction}", in_scores=False)
 
 
-def _with_ties(estimate: Estimate, opponent: Estimate) -> Estimate:
-    """Count COMET scores that differ only by rounding as equal, or a few real differences would seem many."""
-    (ours,), (theirs,) = estimate.by_unit, opponent.by_unit
-    tied = np.abs(ours - theirs) <= COMET_ROUNDING * ours[:, 1:]
-    return replace(estimate, by_unit=(np.where(tied, theirs, ours),))
+def rounding(metric: str) -> float:
+    """Scores that differ only by this count as equal, or a few real differences would seem many."""
+    return _COMET_ROUNDING if metric == "comet" else 0
 
 
 def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
@@ -112,10 +113,10 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
             row["signature"] += f"|bs:{resamples}|unit:{unit}|seed:{settings.seed}"
             if entry.versus is not None:
                 opponent = estimates[entry.versus, entry.metric]
-                if entry.metric == "comet":
-                    estimate = _with_ties(estimate, opponent)
-                difference = paired_test(estimate, opponent)
+                difference = paired_test(estimate, opponent, rounding(entry.metric))
                 row |= {"versus": entry.versus, **difference._asdict()}
+        if entry.system in contest.failed:
+            row["signature"] += FAILED + contest.failed[entry.system]
         yield entry, row
 
 

@@ -16,6 +16,8 @@ class Standing(NamedTuple):
     unbeaten: list[str]
     """The instruction with the highest score, then those that it is not shown to beat."""
     too_few: bool
+    one_wording: bool
+    """Some instruction has a single wording, so the standing is that of texts and not of languages."""
 
 
 def _standings(scores: Sequence[Row], pairs: Sequence[Row], small: set[str]) -> Iterator[Standing]:
@@ -32,7 +34,8 @@ def _standings(scores: Sequence[Row], pairs: Sequence[Row], small: set[str]) -> 
         best, *others = (row["instruction"] for row in sorted(rows, key=lambda row: -float(row["score"])))
         if others:
             close = [other for other in others if (labels, language, frozenset((best, other))) not in apart]
-            yield Standing(model, task, labels, language, [best, *close], language in small)
+            lone = any(row["wordings"] == "1" for row in rows)
+            yield Standing(model, task, labels, language, [best, *close], language in small, lone)
 
 
 def best_instructions(scores: Sequence[Row], comparisons: Sequence[Row]) -> list[Standing]:

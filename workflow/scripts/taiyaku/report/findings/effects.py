@@ -3,24 +3,23 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from taiyaku.report.findings.measurements import ResampledSet
 from taiyaku.report.findings.verdicts import FEWEST_UNITS
-from taiyaku.stats.bootstrap import Array, Estimate, interval
-from taiyaku.stats.significance import Difference, paired_test
-from taiyaku.translation.score_rows import COMET_ROUNDING
+from taiyaku.stats.bootstrap import average
+from taiyaku.stats.significance import Contrast, Difference, contrast
+from taiyaku.translation.score_rows import rounding
 
 Weights = Mapping[str, float]
 """By system. They add up to 0."""
 
 
 class Effect(NamedTuple):
-    points: float
-    resampled: Array
+    contrast: Contrast
     sets: Sequence[ResampledSet]
-    differing: int
-    """The number of units on which the systems do not all score alike."""
+
+    @property
+    def points(self) -> float:
+        return self.contrast.delta
 
     @property
     def too_few(self) -> bool:
@@ -33,25 +32,13 @@ def counted_sets(sets: Sequence[ResampledSet], systems: Sequence[str]) -> list[R
     return [each for each in shared if each.units >= FEWEST_UNITS] or shared
 
 
-def _differing(estimates: Sequence[Estimate], metric: str) -> int:
-    statistics = np.stack([estimate.by_unit[0] for estimate in estimates])
-    rounding = COMET_ROUNDING * statistics[0, :, 1:] if metric == "comet" else 0
-    return int((np.ptp(statistics, axis=0) > rounding).any(axis=1).sum())
-
-
 def effect(sets: Sequence[ResampledSet], weights: Weights, metric: str) -> Effect:
     """Each set counts alike, whatever its size."""
     terms = [
-        (weight / len(sets), each.estimates[system][metric])
-        for each in sets
+        (weight, average([each.estimates[system][metric] for each in sets]))
         for system, weight in weights.items()
     ]
-    return Effect(
-        sum(weight * estimate.score for weight, estimate in terms),
-        np.sum([weight * estimate.resampled for weight, estimate in terms], axis=0),
-        sets,
-        sum(_differing([each.estimates[system][metric] for system in weights], metric) for each in sets),
-    )
+    return Effect(contrast(terms, rounding(metric)), sets)
 
 
 def _chance_of_missing(found: Effect, threshold: float) -> float:
@@ -60,7 +47,7 @@ def _chance_of_missing(found: Effect, threshold: float) -> float:
     Where systems differ on few units, resampling shows almost no spread, so without this floor two systems
     that agree on 30 segments would look certain to lie within any margin.
     """
-    if found.differing >= FEWEST_UNITS:
+    if found.contrast.differing >= FEWEST_UNITS:
         return 0.0
     units = len(found.sets) * min(each.units for each in found.sets)
     return min(1.0, 2 * max(0.0, 1 - abs(found.points - threshold) / 100) ** units)
@@ -68,12 +55,8 @@ def _chance_of_missing(found: Effect, threshold: float) -> float:
 
 def against_threshold(found: Effect, threshold: float) -> Difference:
     """Return the effect with its interval, and the paired test of its distance from the threshold."""
+    if not threshold:
+        return found.contrast.test()
     # The test's own floor counts the units that differ. From a margin, a unit with equal scores differs too.
-    differing = sum(each.units for each in found.sets) if threshold else found.differing
-    p_value = paired_test(
-        Estimate(found.points, found.resampled, (np.ones((differing, 1)),)),
-        Estimate(threshold, np.full(len(found.resampled), threshold), (np.zeros((differing, 1)),)),
-    ).p_value
-    if threshold:
-        p_value = max(p_value, _chance_of_missing(found, threshold))
-    return Difference(found.points, *interval(found.resampled), p_value)
+    tested = found.contrast._replace(differing=sum(each.units for each in found.sets)).test(threshold)
+    return tested._replace(p_value=max(tested.p_value, _chance_of_missing(found, threshold)))

@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 from taiyaku.config.instruction_texts import ENGLISH
-from taiyaku.report.findings.pooling import Row, counted_rows, grouped, is_main, pooled_check
+from taiyaku.report.findings.pooling import (
+    Row,
+    counted_rows,
+    grouped,
+    is_main,
+    pooled_check,
+    with_one_wording,
+)
 from taiyaku.report.findings.verdicts import Check, Claim, Outcome, Untested, all_of, listed, signed, strength
 
 _LEAD = "tgt − en"
+_THESE_WORDINGS = "(for these wordings only)"
 
 
 def _tested(rows: Sequence[Row]) -> list[Row]:
@@ -75,27 +83,45 @@ def _rate_claim(text: str, rows: Sequence[Row], metric: str, above: bool, needs:
     return _claim(text, [check], measured)
 
 
+def _about_wordings(claim: Claim | Untested, tasks: Sequence[str]) -> Claim | Untested:
+    """A single text is no sample of its language, so a verdict on it must not be worded as one."""
+    if isinstance(claim, Untested) or not tasks:
+        return claim
+    where = listed(dict.fromkeys(tasks))
+    start = f"An instruction of {where} has one wording, so this compares texts and not languages."
+    return claim._replace(
+        text=f"{claim.text} {_THESE_WORDINGS}",
+        measured={metric: f"{start} {words}" for metric, words in claim.measured.items()},
+    )
+
+
 def instruction_claims(scores: Sequence[Row]) -> list[Claim | Untested]:
     """`scores` are the rows of instructions/scores.tsv."""
     rows = _tested(scores)
     main = [row for row in rows if is_main(row)]
+    off_target = _rate_claim(
+        "English instructions bring more answers in another language",
+        rows,
+        "off_target",
+        above=False,
+        needs="in a language that fastText knows",
+    )
+    not_found = _rate_claim(
+        "Target-language instructions bring more answers which say that the passage has none",
+        rows,
+        "not_found",
+        above=True,
+        needs="with not_found patterns",
+    )
+    claims = [
+        (_task_claim(main), main),
+        (_label_claim(main), [row for row in main if row["labels"]]),
+        (off_target, counted_rows([row for row in rows if row["metric"] == "off_target"])),
+        (not_found, counted_rows([row for row in rows if row["metric"] == "not_found"])),
+    ]
+    lone = with_one_wording(scores)
     return [
-        _task_claim(main),
-        _label_claim(main),
-        _rate_claim(
-            "English instructions bring more answers in another language",
-            rows,
-            "off_target",
-            above=False,
-            needs="in a language that fastText knows",
-        ),
-        _rate_claim(
-            "Target-language instructions bring more answers which say that the passage has none",
-            rows,
-            "not_found",
-            above=True,
-            needs="with not_found patterns",
-        ),
+        _about_wordings(claim, [row["task"] for row in behind if row in lone]) for claim, behind in claims
     ]
 
 
@@ -120,4 +146,5 @@ def neuron_claim(comparisons: Sequence[Row]) -> Claim | Untested:
         f"The target-language instruction changes the active share of that language's neurons by"
         f" {signed(own.difference.delta)} points, and of English's by {signed(english.difference.delta)}"
     )
-    return _claim(text, checks, measured)
+    # Neurons are read under each instruction's first wording alone.
+    return _claim(f"{text} {_THESE_WORDINGS}", checks, measured)

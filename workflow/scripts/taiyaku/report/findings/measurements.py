@@ -11,6 +11,7 @@ from taiyaku.config.statistics import Statistics
 from taiyaku.report.findings.verdicts import FEWEST_UNITS
 from taiyaku.stats.bootstrap import Estimate, Measured, bootstrap, document_units
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.failed_training import failed_training, failure_notes
 from taiyaku.translation.find_seen import SEEN
 from taiyaku.translation.formulas import FORMULAS
 from taiyaku.translation.measurement import HEADER, Measurement, read_measurement
@@ -64,11 +65,15 @@ def resample(
 
 
 class MeasuredStudy:
-    """The folder `translation` of a finished run."""
+    """The folder `translation` of a finished run, without the systems that rest on a failed training."""
 
     def __init__(self, folder: Path, seen: bool) -> None:
         """`seen` says whether the config asks for seen segments to be found."""
-        self.scores = read_table(folder / "scores.tsv")
+        rows = read_table(folder / "scores.tsv")
+        self.scores = [row for row in rows if not failed_training(row)]
+        self.failures = failure_notes(rows)
+        self.directions = {row["direction"] for row in rows}
+        self.failed_directions = {row["direction"] for row in rows if failed_training(row)}
         self._folder = folder / "measured"
         # An earlier config may have left other systems and sets behind, which scores.tsv does not name.
         self._systems: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)

@@ -50,6 +50,15 @@ def large_enough(row: Row) -> bool:
     return int(row["units"]) >= FEWEST_UNITS
 
 
+def with_one_wording(scores: Sequence[Row]) -> list[Row]:
+    """Return the tested rows in which the instruction, or the English one, has a single wording."""
+    kept = []
+    for rows in grouped(scores, "model", "task", "language", "labels", "metric").values():
+        lone = {row["instruction"] for row in rows if row["wordings"] == "1"}
+        kept += [row for row in rows if row["versus"] and lone & {row["instruction"], row["versus"]}]
+    return kept
+
+
 def counted_rows(rows: Sequence[Row]) -> list[Row]:
     """Return the rows of single languages that a check rests on. Small sets count only if all are."""
     single = [row for row in rows if row["language"] != MEAN]

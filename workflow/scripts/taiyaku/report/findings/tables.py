@@ -116,7 +116,7 @@ def _best(standing: Standing | None) -> Cell | str:
     if standing.too_few:
         return "too few instances"
     if len(standing.unbeaten) == 1:
-        return Cell(standing.unbeaten[0], bold=True)
+        return Cell(standing.unbeaten[0] + (", as worded here" if standing.one_wording else ""), bold=True)
     return f"{listed(standing.unbeaten)} cannot be told apart"
 
 
@@ -130,6 +130,7 @@ def best_instruction_table(standings: Sequence[Standing]) -> Table:
     note = (
         "An instruction stands alone where it beats every other, after Holm's correction over all pairs in"
         " one model's task. Otherwise the highest score comes first, and those that it beats are left out."
+        ' "As worded here" means that an instruction has one wording, which says little about its language.'
     )
     header = ["Task", "Labels", "Language", *(f"Best for {model}" for model in models)]
     return Table("findings.instructions", "The best instruction", header, lines, [note], len(header))

@@ -199,11 +199,19 @@ class _Claims:
 
 
 def translation_claims(
-    config: Translation, margins: Margins, sets: Sequence[ResampledSet]
+    config: Translation, margins: Margins, sets: Sequence[ResampledSet], failed: bool = False
 ) -> list[Claim | Untested]:
+    """`failed` says that the sets lack some systems because their training failed."""
     claims = list(_Claims(config, margins, sets))
     if set(config.metrics) <= set(RATES):
         return [Untested(claim.text, "one of the metrics bleu, chrf and comet") for claim in claims]
+    if failed:
+        return [
+            Untested(each.text, f"{each.needs}, with no failed training")
+            if isinstance(each, Untested)
+            else each
+            for each in claims
+        ]
     if not sets:
         return [Untested(claim.text, "a test set that training has not seen") for claim in claims]
     return claims

@@ -27,6 +27,8 @@ class TranslationFindings(NamedTuple):
     sets: list[ResampledSet]
     notes: list[str]
     faults: Faults
+    failures: list[str]
+    failed_directions: set[str]
 
     def test_means(self, direction: str, metric: str) -> dict[str, float]:
         """Return the mean over the test sets, for each system that translated all of them."""
@@ -52,12 +54,14 @@ def translation_findings(folder: Path, config: Translation, settings: Statistics
     raised = settings.model_copy(update={"resamples": enough_resamples(settings.resamples, family)})
     scored = not set(config.metrics) <= set(RATES)
     sets = [resample(*each, raised) for each in study.test_sets()] if scored else []
-    tested = {row["direction"] for row in study.scores}
+    tested = [way for way in config.directions if way in study.directions]
     return TranslationFindings(
-        judge(translation_claims(config, settings.margins, sets)),
+        judge(translation_claims(config, settings.margins, sets, failed=bool(study.failures))),
         baseline_records(study.scores, {(each.name, each.direction) for each in sets}),
-        {way: recommend(way, study.dev_set(way), settings) for way in config.directions if way in tested},
+        {way: recommend(way, study.dev_set(way), settings) for way in tested},
         sets,
         list(_notes(sets, study.left_out)),
         notable_faults(study.scores),
+        study.failures,
+        study.failed_directions,
     )

@@ -7,7 +7,7 @@ from taiyaku.report.blocks import Verdict
 from taiyaku.stats.significance import ALPHA, Difference, holm
 
 FEWEST_UNITS = 20
-"""Below this, resampling shows so much less spread than there is that a one-sided 2.5% can pass 5%."""
+"""Sets count alike, so a smaller one would drown the others. And skew bears most on a one-sided claim."""
 
 
 class Check(NamedTuple):
