@@ -201,7 +201,8 @@ def test_activation_checkpointing_runs_each_layer_twice_and_changes_no_weight(tm
         return len(calls), weights(model)
 
     (plain_calls, plain), (calls, recomputed) = run(False), run(True)
-    assert (plain_calls, calls) == (3, 6)
+    checks = 2 * training._CHECKED_PARTS
+    assert (plain_calls - checks, calls - checks) == (3, 6)
     assert torch.equal(recomputed, plain)
 
 

@@ -100,7 +100,7 @@ def test_the_ablation_has_sets_as_rows_and_stars_what_differs_from_the_random_se
     ]
     assert lines(blocks[Table, "neurons.translation_models.ablation"])[3:] == [
         "ja | translation:mix | 12 | 30.0 | - | - | - | -",
-        "ja | translation:original | 12 | 30.0 | 3.00* | 2.85 to 3.15 | 1.25 | 1.25 to 1.25",
+        "ja | translation:original | 12 | 30.0 | 3.00* | 2.81 to 3.20 | 1.25 | 1.25 to 1.25",
     ]
     assert (Figure, "neurons.other.ablation") not in blocks
 

@@ -35,6 +35,8 @@ def _models(run: FinishedRun) -> list[Table]:
             rows.append(
                 [settings["model"], work.facts.get("revision") or content, model_licence(work.folder)]
             )
+            if revision := work.facts.get("encoder_revision"):
+                rows.append([work.facts["encoder"], revision, model_licence(work.folder)])
     caption = "Models, with their revisions on the hub and the licences that their cards state."
     header = ["Model", "Revision", "Licence"]
     return [Table("models", caption, header, rows, text_columns=3)] if rows else []
