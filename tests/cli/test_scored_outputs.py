@@ -65,8 +65,8 @@ def command(model, *options):
     return result.stdout.split("\n")[:-1]
 
 
-def write_card(model, settings, scratch):
-    write_table(scratch / "scores.tsv", SCORE_COLUMNS, [])
+def write_card(model, settings, scratch, rows=()):
+    write_table(scratch / "scores.tsv", SCORE_COLUMNS, rows)
     system = model_cards.System(name=model.name, pretraining=[], data={})
     stage = model_cards.StageSettings(
         languages=("en", "ja"), model=None, systems=[system], decode=settings, template=""
@@ -96,6 +96,13 @@ def test_options_win_over_the_scored_settings(model):
     assert command(model, "--beams", "3") == outputs(model, BEAMS.model_copy(update={"max_new_tokens": 5}))
     shorter = SAMPLES.model_copy(update={"max_new_tokens": 2})
     assert command(model, "--max-new-tokens", "2") == outputs(model, shorter)
+
+
+def test_a_card_says_that_its_training_failed(model, tmp_path):
+    for signature, failed in (("nrefs:1|failed:pretrained/mix", True), ("nrefs:1", False)):
+        row = {"system": model.name, "metric": "bleu", "score": 1.0, "signature": signature}
+        write_card(model, BEAMS, tmp_path, [row])
+        assert ("The training of pretrained/mix failed" in (model / "README.md").read_text()) == failed
 
 
 def test_an_export_of_read_only_files_follows_the_umask(model, tmp_path):

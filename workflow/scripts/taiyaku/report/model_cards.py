@@ -17,6 +17,7 @@ from taiyaku.models.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
 from taiyaku.report.licences import data_terms, model_licence
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.failed_training import failure_notes
 from taiyaku.translation.prompts import split_template
 
 VERSION = 2
@@ -83,6 +84,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
             system=system,
+            failures=failure_notes(rows),
             model=settings.model,
             licence=model_licence(job.input("base")),
             base=noted_base(folder),
