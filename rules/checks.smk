@@ -3,6 +3,7 @@
 import snakemake.dag
 
 from taiyaku.pipeline.commands import request_in
+from taiyaku.pipeline.report_jobs import outputs_behind
 from taiyaku.pipeline.start import Listed, Start
 
 snakemakes_decision = snakemake.dag.DAG.update_needrun
@@ -14,17 +15,22 @@ async def checked_decision(dag, *arguments, **keywords):
     jobs = [job for level in dag.toposorted() for job in level if job.is_shell]
     listed = {job: Listed(job.rule.name, request_in(job.shellcmd)) for job in jobs}
     # Commands that only look, such as --dag, have no executor.
-    executing = bool(workflow.executor_plugin) and not workflow.dryrun
+    executing = bool(workflow.executor_plugin) and not workflow.dryrun and not workflow.touch
     if executing and workflow.executor_plugin.name == "slurm":
         from taiyaku.pipeline.slurm_status import check_slurm_status
 
         slurm = workflow.executor_settings
         check_slurm_status(slurm.status_command, slurm.init_seconds_before_status_checks)
-    start = Start(RUN, list(listed.values()), executing=executing)
+    remote = executing and workflow.non_local_exec
+    start = Start(RUN, list(listed.values()), executing=executing, remote=remote)
     workflow.globals["START"] = start  # It holds the run's lock.
     dag.forcefiles.update(start.stale_outputs)
     await snakemakes_decision(dag, *arguments, **keywords)
-    start.check([listed[job] for job in jobs if dag.needrun(job)])
+    needed = [listed[job] for job in jobs if dag.needrun(job)]
+    start.check(needed)
+    start.tidy(needed, list(rules.all.input), lambda targets: outputs_behind(targets, workflow.rules))
+    if executing:
+        workflow.iocache.clear()  # It would still list the outputs that have just left the results.
 
 
 if workflow.is_main_process:

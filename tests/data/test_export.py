@@ -17,6 +17,7 @@ PAIRS = st.lists(st.tuples(SEGMENTS, SEGMENTS).filter(lambda pair: "".join(pair)
 @pytest.mark.parametrize("suffix", ["tsv", "jsonl", "parquet"])
 @given(pairs=PAIRS)
 @example(pairs=[("a\tb\nc", "d")])
+@example(pairs=[("", "0\r\n")])
 @example(pairs=[("a\r", "b\r"), ("c\r\nd", '""')])
 @example(pairs=[('"a"', '"b"'), ("en", "ja")])
 def test_any_text_comes_back(read, tmp_path_factory, suffix, pairs):

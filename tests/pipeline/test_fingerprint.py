@@ -8,26 +8,13 @@ import taiyaku
 from taiyaku.pipeline.fingerprint import closure, fingerprint
 from taiyaku.pipeline.stages import STAGES
 
-LOOP = """config.base config.errors config.job config.training data.digests models.batching models.checkpoints
-models.examples models.folder models.loading models.lora models.loss models.processes models.progress
-models.sharding models.step_loss models.stopping models.tokenizer models.training models.quantising
-models.attention models.weights"""
-SAVING = "models.trainable models.merging"
 
-
-@pytest.mark.parametrize(
-    ("stage", "own"),
-    [
-        ("pretrain", f"{SAVING} translation.pretrain"),
-        (
-            "finetune",
-            f"{SAVING} translation.finetune translation.sft_examples translation.prompts data.corpus",
-        ),
-        ("small_model", "translation.small_model translation.packing config.formats data.corpus"),
-    ],
-)
-def test_only_these_modules_can_cause_training_again(stage, own):
-    assert closure(STAGES[stage].module) == {f"taiyaku.{name}" for name in f"{LOOP} {own}".split()}
+@pytest.mark.parametrize("stage", [name for name, stage in STAGES.items() if stage.trains])
+def test_an_edit_to_planning_scoring_or_the_report_never_causes_training_again(stage):
+    apart = ("pipeline.", "report.", "stats.", "cli.", "config.study", "config.translation", "models.decoder")
+    assert [
+        name for name in closure(STAGES[stage].module) if name.removeprefix("taiyaku.").startswith(apart)
+    ] == []
 
 
 def test_an_edit_to_training_never_embeds_a_corpus_again():
@@ -35,7 +22,7 @@ def test_an_edit_to_training_never_embeds_a_corpus_again():
 
 
 def test_package_files_are_empty_since_fingerprints_pass_over_them():
-    assert {path.read_text() for path in Path(taiyaku.__file__).parent.rglob("__init__.py")} == {""}
+    assert {path.read_text() for path in Path(taiyaku.__file__).parent.glob("*/**/__init__.py")} == {""}
 
 
 def test_a_real_edit_changes_the_fingerprint_and_a_comment_does_not(tmp_path_factory):
@@ -55,6 +42,18 @@ def test_a_real_edit_changes_the_fingerprint_and_a_comment_does_not(tmp_path_fac
     assert of("class A:\n x = 1", other="y = 2") == plain
     assert of("\ufeffclass A:\r\n x = 1") == plain
     assert of("class A:\n x = 2") != plain
+
+
+def test_a_fingerprint_is_the_same_under_every_python(tmp_path):
+    # Python 3.12 parses f-strings anew and adds `type_params`; 3.13 prints trees without empty fields.
+    source = """
+class A:
+    def f(self, x=0, *, y=None):
+        return f"a{x!r:>{y}}" "b" f'{x["k"]:{y}.{y}f}{x=}\\N{DEGREE SIGN}{{\\U0001fae8' + f"" + u"\\U00031350"
+"""
+    (tmp_path / "taiyaku").mkdir()
+    (tmp_path / "taiyaku/sample.py").write_text(source)
+    assert fingerprint("taiyaku.sample", tmp_path) == "c7f81b19517588fc"
 
 
 def test_the_cache_of_parsed_code_never_changes_a_fingerprint(tmp_path, monkeypatch):

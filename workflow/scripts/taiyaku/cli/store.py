@@ -44,25 +44,20 @@ def free_command(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
-    """Delete stored work that no output holds. Checkpoints of unfinished work go only when named."""
+    """Delete stored work that no output holds or needs. Unfinished work goes only when named."""
     from taiyaku.pipeline.locks import run_lock
     from taiyaku.pipeline.store_upkeep import choose, free, list_entries
     from taiyaku.report.sizes import readable_size
 
     with run_lock(_store(results)):
-        listed = list_entries(_store(results))
-        chosen = choose(listed, keys) if keys else [entry for entry in listed if entry.state == "unused"]
-        for entry in chosen:
-            if entry.used_by:
-                raise UserError(f"{entry.folder.name[:8]} is in use as {results / entry.used_by[0]}")
+        chosen = choose(list_entries(_store(results)), keys or [])
         summary = f"{len(chosen)} entries ({readable_size(sum(entry.size for entry in chosen))})"
         if chosen and not yes:
             stages = ", ".join(sorted({entry.recipe["stage"] for entry in chosen}))
             typer.confirm(
                 f"Delete {summary} of {stages}? Only doing the work again restores them", abort=True
             )
-        for entry in chosen:
-            free(entry)
+        free(chosen)
     print(f"Deleted {summary}")
 
 
@@ -71,17 +66,16 @@ def adopt_command(
     results: Results,
     stages: Annotated[list[str] | None, typer.Argument(help="Such as pretrain. By default, all.")] = None,
 ) -> None:
-    """Accept work that earlier code did as this code's own, so that an upgrade does not repeat it."""
+    """Keep what an older version or other code made, finished or not, so that no run does it again."""
     from collections import Counter
 
+    from taiyaku.pipeline.adoption import adopt
     from taiyaku.pipeline.locks import run_lock
     from taiyaku.pipeline.stages import STAGES
-    from taiyaku.pipeline.store_upkeep import adopt
 
-    stored = [name for name, stage in STAGES.items() if stage.stored]
-    if unknown := set(stages or []) - set(stored):
-        raise UserError(f"{min(unknown)} is not a stored stage; those are {', '.join(stored)}")
+    if unknown := set(stages or []) - STAGES.keys():
+        raise UserError(f"{min(unknown)} is not a stage; those are {', '.join(STAGES)}")
     with run_lock(_store(results)):
-        counts = Counter(entry.recipe["stage"] for entry in adopt(_store(results), stages or stored))
+        counts = Counter(adopt(_store(results), stages or []))
     listed = ", ".join(f"{count} of {stage}" for stage, count in sorted(counts.items()))
-    print(f"Adopted {listed}. Their record.json says so." if counts else "There is nothing to adopt.")
+    print(f"Adopted {listed}." if counts else "There is nothing to adopt.")

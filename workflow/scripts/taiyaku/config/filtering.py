@@ -76,15 +76,6 @@ class Filter(Cleaning, Band):
         values["check_languages"] = sorted(set(self.check_languages))
         return Cleaning(**values) if any(values.values()) else None
 
-    def band_warnings(self) -> list[str]:
-        is_papers_band = Band(min=self.min, max=self.max) == Band()
-        if not self.encoder or not is_papers_band or "lealla-large" in self._encoder_name():
-            return []
-        return [
-            f"the band from {self.min} to {self.max} was chosen for LEALLA-large, and may not suit "
-            f"{self.encoder}; look at the filter's histogram and samples, and set min and max"
-        ]
-
     def _encoder_name(self) -> str:
         return (self.encoder or "").rstrip("/").rpartition("/")[2].lower()
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from taiyaku.config.base import Name, Settings, describe
+from taiyaku.config.base import Name, Settings, WholeNumber, describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import check_size
 from taiyaku.config.formats import ORIGINAL
@@ -19,7 +19,7 @@ from taiyaku.config.translation import Translation
 class Resources(Settings):
     threads: int | None = Field(None, ge=1)
     """Cores for each job that runs a model. By default a GPU's share, or all. Tiny models run best on 1."""
-    micro_batch: dict[str, Annotated[int, Field(ge=1, strict=True)]] = Field({})
+    micro_batch: dict[str, Annotated[WholeNumber, Field(ge=1)]] = Field({})
     """Examples in one forward pass, by rule, as in `{pretrain: 1}`. By default it follows their length."""
     devices: int = Field(1, ge=1)
     """GPUs for each training job, or processes where there is no GPU. On Slurm the profile decides."""
@@ -47,7 +47,7 @@ class Study(Settings):
     resources: Resources = Resources()
     """How the work fits the machine. Changing these reruns nothing."""
     retrain: bool = False
-    """Train again when a changed dev or test set changes the training data. By default the run stops."""
+    """Train again where a run would stop and ask: after an upgrade, a damaged model or a new test set."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
@@ -58,9 +58,9 @@ def split_quoted(
 
 def _with_own_line_ends(lines: Iterable[str]) -> Iterator[str]:
     # Converting a file to Windows line ends also converts the line breaks inside its cells.
-    windows = None
-    for line in lines:
-        windows = line.endswith("\r\n") if windows is None else windows
+    head = list(islice(lines := iter(lines), 100))
+    windows = all(line.endswith("\r\n") for line in head if line.endswith("\n"))
+    for line in chain(head, lines):
         yield f"{line[:-2]}\n" if windows and line.endswith("\r\n") else line
 
 

@@ -14,6 +14,8 @@ ROWS_DIGEST = ".rows.sha256"
 SIMILARITIES = "similarities.json"
 """It describes the band that chose the pairs beside it. Another band that keeps them must retrain nothing."""
 NOTES = "taiyaku.json"
+PLAIN_TEXT = "hypotheses.txt"
+"""It repeats the segments beside it, and is written after they are stored."""
 MODEL_CARD = "README.md"
 """In a folder with `NOTES` it holds scores, which come later than the work that the folder keys."""
 
@@ -53,7 +55,7 @@ def content_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in paths
-        if path.name not in (RECORD, SIMILARITIES)
+        if path.name not in (RECORD, SIMILARITIES, PLAIN_TEXT)
         and not any(part.startswith(".") or part == "logs" for part in path.parts[:1])
     )
 
@@ -63,9 +65,11 @@ def _digest_member(path: Path) -> str:
     return rows.read_text() if path.suffix == ".parquet" and rows.exists() else digest_file(path)
 
 
+def digest_members(folder: Path) -> dict[str, str]:
+    card = Path(MODEL_CARD) if (folder / NOTES).exists() else None
+    names = (name for name in content_files(folder) if name != card)
+    return {name.as_posix(): _digest_member(folder / name) for name in names}
+
+
 def digest_path(path: Path) -> str:
-    if path.is_dir():
-        card = Path(MODEL_CARD) if (path / NOTES).exists() else None
-        names = (name for name in content_files(path) if name != card)
-        return digest_json({name.as_posix(): _digest_member(path / name) for name in names})
-    return digest_file(path)
+    return digest_json(digest_members(path)) if path.is_dir() else digest_file(path)

@@ -10,7 +10,6 @@ from pydantic_core import to_jsonable_python
 
 from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_json
-from taiyaku.pipeline.fingerprint import fingerprint
 from taiyaku.pipeline.leases import visible_gpus
 from taiyaku.pipeline.request import Request, parse_request
 from taiyaku.pipeline.stages import STAGES
@@ -28,10 +27,6 @@ def as_json(settings: object = None, **keys: object) -> str:
     return json.dumps(
         to_jsonable_python(keys if settings is None else settings), sort_keys=True, ensure_ascii=False
     )
-
-
-def code(stage: str) -> str:
-    return fingerprint(STAGES[stage].module)
 
 
 def command(stage: str, inputs: str = "") -> str:

@@ -1,4 +1,4 @@
-"""A hash of the code that a stage runs, which comments, docstrings and layout do not change."""
+"""A hash of a stage's code, which comments, docstrings, layout and Python's version do not change."""
 
 import ast
 import json
@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 from importlib.util import decode_source
+from itertools import groupby
 from pathlib import Path
 
 from taiyaku.data.digests import cache_folder, digest_file, digest_json
@@ -19,12 +20,42 @@ def _path(module: str, root: Path) -> Path:
     return root.joinpath(*module.split(".")).with_suffix(".py")
 
 
+def source_of(module: str, root: Path = _SOURCE_ROOT) -> str:
+    return decode_source(_path(module, root).read_bytes())
+
+
 def _is_docstring(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
+def _joined(pieces: list[ast.expr]) -> list[ast.expr]:
+    """Versions of Python cut the literal text of an f-string in different places."""
+    joined: list[ast.expr] = []
+    for is_text, run in groupby(pieces, lambda piece: isinstance(piece, ast.Constant)):
+        if not is_text:
+            joined += run
+        elif text := "".join(ast.literal_eval(piece) for piece in run):
+            joined.append(ast.Constant(text))
+    return joined
+
+
+def _normal_form(node: object) -> object:
+    """Write the tree the same way under every Python, as neither `ast.dump` nor `ast.unparse` does."""
+    if isinstance(node, list):
+        return [_normal_form(each) for each in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["JoinedStr", _normal_form(_joined(node.values))]
+    if isinstance(node, ast.AST):
+        # A newer Python adds fields, which older syntax leaves empty.
+        fields = {name: _normal_form(value) for name, value in ast.iter_fields(node) if value}
+        return [type(node).__name__, fields]
+    return node
+
+
 def _parse(module: str, source: str) -> tuple[str, list[str]]:
-    """Return the code in a normal form, and all that it imports anywhere."""
+    """Return the digest of the code, and all that it imports anywhere."""
     tree = ast.parse(source)
     imported: set[str] = set()
     for node in ast.walk(tree):
@@ -36,8 +67,7 @@ def _parse(module: str, source: str) -> tuple[str, list[str]]:
             imported |= {str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)}
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [statement for statement in node.body if not _is_docstring(statement)] or [ast.Pass()]
-    # ast.dump would change with the version of Python.
-    return ast.unparse(tree), sorted(imported)
+    return digest_json(_normal_form(tree)), sorted(imported)
 
 
 def _parse_once(module: str, source: str) -> tuple[str, list[str]]:
@@ -55,8 +85,8 @@ def _parse_once(module: str, source: str) -> tuple[str, list[str]]:
 
 @cache
 def _read(module: str, root: Path) -> tuple[str, frozenset[str]]:
-    """Return a module's code in a normal form, and the package's modules that it imports."""
-    code, imported = _parse_once(module, decode_source(_path(module, root).read_bytes()))
+    """Return the digest of a module's code, and the package's modules that it imports."""
+    code, imported = _parse_once(module, source_of(module, root))
     own = (name for name in imported if name.startswith("taiyaku.") and _path(name, root).exists())
     return code, frozenset(own)
 

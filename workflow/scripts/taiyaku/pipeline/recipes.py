@@ -2,27 +2,50 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from taiyaku.config.job import FORMAT_VERSION
 from taiyaku.data.digests import digest_json, digest_path
-from taiyaku.pipeline.fingerprint import fingerprint
 from taiyaku.pipeline.request import Request
+from taiyaku.pipeline.stage_versions import code
 from taiyaku.pipeline.stages import STAGES
 
 Recipe = dict[str, Any]
 RECIPE_FIELDS = ("stage", "settings", "code", "inputs")
 STAMP = ".outcome.json"
 """The last file that a job writes into its output."""
+PRECISIONS = ("bfloat16", "float32")
+"""What `precision: auto` can come to."""
+
+
+def with_precision(settings: Any, precision: str) -> Any:
+    if not isinstance(settings, Mapping):
+        return settings
+    return {
+        key: precision if (key, value) == ("precision", "auto") else with_precision(value, precision)
+        for key, value in settings.items()
+    }
+
+
+def asks_auto(settings: Mapping[str, Any]) -> bool:
+    return bool(with_precision(settings, PRECISIONS[0]) != settings)
+
+
+def depends_on_device(request: Request) -> bool:
+    return STAGES[request.stage].stored and asks_auto(request.settings)
+
+
+def resolved(request: Request, precision: str) -> Request:
+    return replace(request, settings=with_precision(request.settings, precision))
 
 
 def recipe_of(request: Request, digest: Callable[[Path], str | None] = digest_path) -> Recipe:
     return {
         "stage": request.stage,
         "settings": request.settings,
-        "code": fingerprint(STAGES[request.stage].module),
+        "code": code(request.stage),
         "inputs": {flag: [digest(path) for path in paths] for flag, paths in request.inputs.items() if paths},
     }
 
@@ -31,7 +54,7 @@ def key_of(recipe: Mapping[str, Any]) -> str:
     return digest_json({name: recipe[name] for name in RECIPE_FIELDS})[:32]
 
 
-def input_digests(recipe: Mapping[str, Any]) -> set[str | None]:
+def input_digests(recipe: Mapping[str, Any]) -> set[str]:
     return {digest for digests in recipe["inputs"].values() for digest in digests}
 
 
@@ -44,20 +67,12 @@ def write_json(path: Path, value: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
-    return json.loads(path.read_bytes()) if path.exists() else None
+    """Return None for a note that is missing, or that an interrupted copy has cut short."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
 
 
 def outcome_path(store: Path, key: str) -> Path:
     return store / "outcomes" / f"{key}.json"
-
-
-def outcomes(store: Path) -> Iterator[Recipe]:
-    """Yield what every job so far has made, whether or not its output is still there."""
-    return (json.loads(path.read_bytes()) for path in (store / "outcomes").glob("*.json"))
-
-
-def note_outcome(recipe: Recipe, digest: str, out: Path, store: Path | None) -> None:
-    outcome = recipe | {"format_version": FORMAT_VERSION, "digest": digest}
-    if store:
-        write_json(outcome_path(store, key_of(recipe)), outcome)
-    write_json(out / STAMP, outcome)

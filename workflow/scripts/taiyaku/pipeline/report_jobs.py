@@ -29,7 +29,7 @@ def report_settings(study: Study, outputs: Iterable[str]) -> str:
 def outputs_behind(targets: Iterable[str], rules: Iterable[Any]) -> dict[str, str]:
     """Name the rule of every output that the targets rest on, by following Snakemake's `rules`.
 
-    The results folder cannot tell, as it keeps the outputs of jobs that have left the config.
+    Unlike the DAG, this does not depend on the targets of the run.
     """
     found: dict[str, str] = {}
     rules, waiting = list(rules), [str(target) for target in targets]

@@ -1,66 +1,169 @@
-"""Stop a new dev or test set from quietly costing every model's training again."""
+"""Stop and ask before a run trains or embeds again for any reason but a change that the user made to it."""
 
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+from tqdm import tqdm
+
 from taiyaku.config.errors import UserError
-from taiyaku.pipeline.recipes import Recipe, input_digests, key_of, outcomes
+from taiyaku.config.job import RECORD
+from taiyaku.pipeline.lineage import Lineage
+from taiyaku.pipeline.outputs import Output, shelved
+from taiyaku.pipeline.recipes import PRECISIONS, Recipe, input_digests, key_of, read_json, with_precision
 from taiyaku.pipeline.request import Request
-from taiyaku.pipeline.store import entries
+from taiyaku.pipeline.stage_versions import number_in, version_of
+from taiyaku.pipeline.stages import STAGES
+from taiyaku.pipeline.store import damage, entries, entry_of, has_work
 
-# The stages that drop pairs, what they drop them from, and the inputs that hold the held-out sets.
-_GUARDED = {
-    "select_pairs": ("corpus", ("held-out",)),
-    "sft_pairs": ("SFT data", ("tests", "guarded-dev")),
-}
-_TRAINING = ("small_model", "pretrain", "finetune")
+GO_AHEAD = "add `--config retrain=true` to the command"
 
-
-def _trained_on(store: Path) -> set[str | None]:
-    """Return the digests of all data on which some training has begun."""
-    used: set[str | None] = set()
-    for _, recipe in entries(store):
-        if recipe["stage"] in _TRAINING:
-            used |= input_digests(recipe)
-    for outcome in outcomes(store):
-        if outcome["stage"] == "pack" and outcome["digest"] in used:
-            used |= input_digests(outcome)
-    return used
+# The stages that drop pairs for held-out sets, and what they drop them from.
+_DROPPING = {"select_pairs": "corpus", "sft_pairs": "SFT data", "dev_pairs": "dev set"}
+_HELD_OUT_FLAGS = ("held-out", "tests", "guarded-dev")
 
 
-def refuse_retraining(request: Request, recipe: Recipe, digest: str) -> None:
-    """Raise if only the held-out sets have changed, and they change data that a model was trained on."""
-    if request.stage not in _GUARDED or request.retrain or not request.store:
+def _cost(trainings: Mapping[Path, Recipe]) -> str:
+    counts = Counter(recipe["stage"] for recipe in trainings.values())
+    costs = [record["cost"] for entry in trainings if (record := read_json(entry / "done" / RECORD))]
+    jobs = ", ".join(f"{count} of {stage}" for stage, count in sorted(counts.items()))
+    if not costs:
+        return f"{jobs}, not yet finished"
+    device = "GPU" if any(cost["device"] == "gpu" for cost in costs) else "CPU"
+    seconds = sum(cost["device_seconds"] for cost in costs)
+    return f"{jobs}, which took {tqdm.format_interval(seconds)} of {device} time"
+
+
+def _upgraded(stage: str) -> str:
+    version = version_of(stage)
+    change = version.change or "The stored work is from code that no release had."
+    return f"this release has version {version.number} of {stage}. {change}"
+
+
+def is_older(recipe: Recipe) -> bool:
+    return recipe["stage"] in STAGES and number_in(recipe["code"]) < version_of(recipe["stage"]).number
+
+
+def refuse_damaged(files: Sequence[Path]) -> UserError:
+    first, more = files[0], f" (and {len(files) - 1} more)" * (len(files) > 1)
+    state = "is missing" if not first.exists() else "was cut short or changed"
+    what = f"a file in {first} was deleted, cut short or changed" if first.is_dir() else f"{first} {state}"
+    return UserError(
+        f"{what}{more}, and only training again restores it. Put back a good copy, or {GO_AHEAD}"
+    )
+
+
+def refuse_repeat(store: Path, recipe: Recipe, asked: Mapping[str, object]) -> None:
+    """Raise if the store has this training already: damaged, in another precision, or by an older version.
+
+    `asked` are the settings before `auto` was resolved.
+    """
+    stage, entry = recipe["stage"], entry_of(store, recipe)
+    if not STAGES[stage].trains:
         return
-    data, flags = _GUARDED[request.stage]
-
-    def apart_from_held_out(each: Recipe) -> str:
-        others = {flag: digests for flag, digests in each["inputs"].items() if flag not in flags}
-        return key_of(each | {"code": "", "inputs": others})
-
-    trained = _trained_on(request.store)
-    earlier = [
-        outcome
-        for outcome in outcomes(request.store)
-        if outcome["digest"] in trained and apart_from_held_out(outcome) == apart_from_held_out(recipe)
-    ]
-    # With the very same inputs it is new code that changes the data, and no set is to blame.
-    if digest in trained or not earlier or any(each["inputs"] == recipe["inputs"] for each in earlier):
+    if files := damage(entry):
+        raise refuse_damaged(files)
+    if has_work(entry):
         return
-    known = set.intersection(*map(input_digests, earlier))
+    for precision in PRECISIONS:
+        other = recipe | {"settings": with_precision(asked, precision)}
+        if has_work(trained := entry_of(store, other)):
+            raise UserError(
+                f"`precision: auto` was {precision} when this was trained, and is not on this machine. "
+                f"To keep that work ({_cost({trained: other})}), set `precision: {precision}`, or run where "
+                f"it was trained. To train again, {GO_AHEAD}"
+            )
+    wanted = {key_of(recipe | {"code": "", "settings": each}) for each in (asked, recipe["settings"])}
+    for older, its in entries(store):
+        if is_older(its) and key_of(its | {"code": ""}) in wanted and has_work(older):
+            raise UserError(
+                f"{_upgraded(stage)} To keep the stored work ({_cost({older: its})}), run "
+                f"`taiyaku store adopt {store.parent} {stage}`. To do it again, {GO_AHEAD}"
+            )
+
+
+def _is_same_job(earlier: Recipe, recipe: Recipe, ignored: Collection[str] = ()) -> bool:
+    """A newer version may add settings and inputs, so those that both have decide, and held-out sets."""
+    settings = earlier["settings"].keys() & recipe["settings"].keys()
+    flags = (earlier["inputs"].keys() & recipe["inputs"].keys() | set(_HELD_OUT_FLAGS)) - set(ignored)
+    return (
+        earlier["stage"] == recipe["stage"]
+        and all(earlier["settings"][key] == recipe["settings"][key] for key in settings)
+        and all(
+            sorted(earlier["inputs"].get(flag, [])) == sorted(recipe["inputs"].get(flag, []))
+            for flag in flags
+        )
+    )
+
+
+def older_data(store: Path, recipe: Recipe) -> Output | None:
+    """Return what an older version made for this very job, which is kept while models rest on it."""
+    alike = (each for each in shelved(store) if is_older(each.stamp) and _is_same_job(each.stamp, recipe))
+    return next((each for each in alike if each.is_whole()), None)
+
+
+def _refuse_upgraded_data(request: Request, recipe: Recipe, trainings: Mapping[Path, Recipe]) -> UserError:
+    store = Path(str(request.store))
+    keep = (
+        f"To keep the models and their data, run `taiyaku store adopt {store.parent}`, and then this command"
+        if older_data(store, recipe)
+        else "To keep the models, run the config as it was, or else the release that trained them"
+    )
+    return UserError(
+        f"{_upgraded(request.stage)} That changes the data of stored work ({_cost(trainings)}). "
+        f"{keep}. To train again, {GO_AHEAD}"
+    )
+
+
+def _refuse_held_out(request: Request, recipe: Recipe, earlier: Sequence[Recipe]) -> UserError:
+    data, known = _DROPPING[request.stage], set.intersection(*map(input_digests, earlier))
     new = sorted(
         path.name
-        for flag in flags
+        for flag in _HELD_OUT_FLAGS
         for path, content in zip(request.inputs.get(flag, []), recipe["inputs"].get(flag, []), strict=True)
         if content not in known
     )
-    go_ahead = "to train again, add `--config retrain=true` to the command"
     if not new:
-        raise UserError(
+        return UserError(
             f"a dev or test set is no longer held out, which changes the {data} that the models were "
-            f"trained on. To keep the models, put the set back; {go_ahead}"
+            f"trained on. To keep the models, put the set back; to train again, {GO_AHEAD}"
         )
-    raise UserError(
+    return UserError(
         f"the new dev or test data ({', '.join(new)}) overlaps the {data} that the models were trained on. "
         "To keep the models, give that set `decontaminate: false`, and a test set is scored with and "
-        f"without the overlapping segments; {go_ahead}"
+        f"without the overlapping segments; to train again, {GO_AHEAD}"
     )
+
+
+def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
+    """Raise if models were trained on this job's output, and an upgrade or a held-out set now changes it."""
+    if STAGES[request.stage].stored or request.retrain or not request.store:
+        return
+    if request.stage not in _DROPPING and version_of(request.stage).number == 1:
+        return
+    if request.stage == "dev_pairs" and request.settings["key"] != "pretrain.dev":
+        return  # That set only ranks the systems.
+    lineage = Lineage(request.store)
+    trained = lineage.trainings()
+    if digest in trained:
+        return
+
+    def apart_from_held_out(each: Recipe) -> str:
+        others = {flag: digests for flag, digests in each["inputs"].items() if flag not in _HELD_OUT_FLAGS}
+        return key_of(each | {"code": "", "inputs": others})
+
+    used = [outcome for outcome in lineage.outcomes if outcome["digest"] in trained]
+    older = [each for each in used if is_older(each) and _is_same_job(each, recipe, _HELD_OUT_FLAGS)]
+    alike = [each for each in used if apart_from_held_out(each) == apart_from_held_out(recipe)]
+    present = [each for each in alike if not is_older(each)]
+    # With the very same inputs it is the user's own edit to the code that changes the data.
+    if present and not any(each["inputs"] == recipe["inputs"] for each in present):
+        raise _refuse_held_out(request, recipe, present)
+    if older and not present:
+        trainings = {entry: its for each in older for entry, its in trained[each["digest"]].items()}
+        raise _refuse_upgraded_data(request, recipe, trainings)
+    if request.stage == "dev_pairs" and not present:
+        # The first release had no such stage, and chose its checkpoints by the whole set.
+        whole = trained.get(recipe["inputs"]["dev"][0], {}).values()
+        if any(its["stage"] == "pretrain" and its["settings"]["training"]["keep"] == "best" for its in whole):
+            raise _refuse_held_out(request, recipe, [{"inputs": {}}])

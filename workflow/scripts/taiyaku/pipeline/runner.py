@@ -3,11 +3,9 @@
 import importlib
 import json
 import shutil
-import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,28 +13,20 @@ from pydantic import ValidationError
 from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import FORMAT_VERSION, RECORD, Facts, Job, Parallelism, read_record
-from taiyaku.data.digests import digest_path
+from taiyaku.data.digests import digest_members, digest_path
+from taiyaku.pipeline.adoption import take_adopted_data
+from taiyaku.pipeline.devices import auto_precision, check_devices
 from taiyaku.pipeline.leases import lease_gpus, visible_gpus
 from taiyaku.pipeline.locks import job_lock
-from taiyaku.pipeline.recipes import Recipe, key_of, note_outcome, recipe_of, write_json
+from taiyaku.pipeline.manifests import damaged_files
+from taiyaku.pipeline.outputs import note_outcome, output_at
+from taiyaku.pipeline.recipes import Recipe, depends_on_device, key_of, recipe_of, resolved, write_json
 from taiyaku.pipeline.request import Request
-from taiyaku.pipeline.retraining import refuse_retraining
+from taiyaku.pipeline.retraining import refuse_changed_data, refuse_repeat
 from taiyaku.pipeline.stages import STAGES
-from taiyaku.pipeline.store import fresh_folder, is_finished, obtain
+from taiyaku.pipeline.store import entry_of, fresh_folder, is_usable, obtain
+from taiyaku.pipeline.versions import library_versions
 from taiyaku.pipeline.work_clock import WorkClock
-
-_LIBRARIES = (
-    "taiyaku",
-    "numpy",
-    "torch",
-    "transformers",
-    "tokenizers",
-    "peft",
-    "bitsandbytes",
-    "sentence_transformers",
-    "sacrebleu",
-    "ctranslate2",
-)
 
 
 def _call(request: Request, job: Job) -> Facts:
@@ -55,7 +45,8 @@ def _call(request: Request, job: Job) -> Facts:
 
 
 def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label: str) -> None:
-    key = key_of(recipe)
+    entry = entry_of(request.store, recipe) if request.store and STAGES[request.stage].stored else None
+    key = entry.name if entry else key_of(recipe)
 
     def make(out: Path, work: Path) -> None:
         logs = request.log.with_suffix("") / key[:8] if request.log else None
@@ -74,7 +65,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         started = time.monotonic()
         facts = _call(request, job)
         # Workers report the libraries that they imported, which cannot be seen from here.
-        versions = {name: version(name) for name in _LIBRARIES if name in sys.modules}
+        versions = library_versions()
         versions |= facts.pop("versions", {})
         record = {
             "format_version": FORMAT_VERSION,
@@ -87,8 +78,8 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         write_json(out / RECORD, recipe | record)
 
     request.out.mkdir(parents=True, exist_ok=True)
-    if STAGES[request.stage].stored and request.store:
-        found = obtain(request.store, recipe, make, request.out)
+    if entry:
+        found = obtain(entry, recipe, make, request.out)
         print(f"{label}: {'taken from' if found else 'added to'} the store, as {key}")
     else:
         with tempfile.TemporaryDirectory(dir=request.out.parent, prefix=".work-") as work:
@@ -96,40 +87,65 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
     print(json.dumps(read_record(request.out)["facts"], ensure_ascii=False))
 
 
-def _check_paths(request: Request) -> None:
-    for path in (path for paths in request.inputs.values() for path in paths):
-        if not path.exists():
-            raise UserError(f"{path} does not exist")
-        if (path / RECORD).exists():
-            read_record(path)  # which refuses a format that is newer than this code
-    if request.out.exists() and any(request.out.iterdir()):
-        raise UserError(f"--out: {request.out} is not empty")
+def _check_input(path: Path, request: Request) -> None:
+    if not path.exists():
+        raise UserError(f"{path} does not exist")
+    output = output_at(path, request.store) if request.store else None
+    # A run has checked every output at its start, but that may be days ago.
+    if output and "files" in output.stamp:
+        if damaged := damaged_files(path, output.stamp["files"]):
+            raise UserError(
+                f"{damaged[0]} was deleted or changed during the run; give the same command again"
+            )
+        added = digest_members(path).keys() - output.stamp["files"].keys()
+        if added and STAGES[request.stage].trains:
+            raise UserError(
+                f"{path / min(added)} is not Taiyaku's, and would make this train again; move it away"
+            )
+    if (path / RECORD).exists():
+        read_record(path)  # which refuses a format that is newer than this code
 
 
-def run_stage(request: Request) -> None:
-    store = request.store
+def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
+    store, stage = request.store, STAGES[request.stage]
+    parts = [(part, recipe_of(part)) for part in request.parts()]
+    if store and stage.trains and not request.retrain:
+        refuse_repeat(store, parts[0][1], asked.settings)
+    devices = 1
+    if stage.stored and not all(store and is_usable(entry_of(store, each)) for _, each in parts):
+        devices = request.devices or len(visible_gpus()) or 1
+        check_devices()
+        # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.
+        held.enter_context(lease_gpus(devices))
+    parallelism = Parallelism(
+        devices, request.nodes, request.shard, request.activation_checkpointing, request.offload
+    )
+    for part, recipe in parts:
+        _run_part(part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}")
+        if stage.translates:
+            from taiyaku.translation.segments import write_plain_text
+
+            write_plain_text(part.out)
+    return parts[0][1] if parts[0][0] == request else recipe_of(request)
+
+
+def run_stage(asked: Request) -> None:
+    store = asked.store
     with ExitStack() as held:
         if store:
             held.enter_context(job_lock(store))
-        _check_paths(request)
-        fresh_folder(request.out)
-        parts = [(part, recipe_of(part)) for part in request.parts()]
-        devices = 1
-        if STAGES[request.stage].stored and not all(store and is_finished(store, each) for _, each in parts):
-            devices = request.devices or len(visible_gpus()) or 1
-            # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.
-            held.enter_context(lease_gpus(devices))
-        parallelism = Parallelism(
-            devices, request.nodes, request.shard, request.activation_checkpointing, request.offload
-        )
-        for part, recipe in parts:
-            _run_part(
-                part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}"
-            )
+        for path in (path for paths in asked.inputs.values() for path in paths):
+            _check_input(path, asked)
+        if asked.out.exists() and any(asked.out.iterdir()):
+            raise UserError(f"--out: {asked.out} is not empty")
+        fresh_folder(asked.out)
+        request = resolved(asked, auto_precision()) if depends_on_device(asked) else asked
+        recipe = _run_parts(asked, request, held)
 
-        recipe = parts[0][1] if parts[0][0] == request else recipe_of(request)
         digest = digest_path(request.out)
-        refuse_retraining(request, recipe, digest)
+        if not STAGES[request.stage].stored:
+            digest = take_adopted_data(request, recipe, digest)
+            refuse_changed_data(request, recipe, digest)
         for path in request.publish:
             shutil.copyfile(request.out / path.name, path)
-        note_outcome(recipe, digest, request.out, store)
+        note_outcome(request, recipe, digest)

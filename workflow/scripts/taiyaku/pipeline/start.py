@@ -2,19 +2,31 @@
 
 import json
 import os
+import shlex
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
 from taiyaku.models.hub import fetch_config, refusal
+from taiyaku.pipeline.devices import auto_precision, check_devices
 from taiyaku.pipeline.forecast import Forecast
+from taiyaku.pipeline.leases import visible_gpus
 from taiyaku.pipeline.locks import run_lock
 from taiyaku.pipeline.model_checks import check_model
+from taiyaku.pipeline.outputs import output_at, salvage
+from taiyaku.pipeline.project import ROOT
+from taiyaku.pipeline.recipes import PRECISIONS
 from taiyaku.pipeline.request import Request
+from taiyaku.pipeline.retraining import GO_AHEAD, refuse_damaged, refuse_repeat
 from taiyaku.pipeline.run import Run
+from taiyaku.pipeline.stages import STAGES
+from taiyaku.pipeline.store import entry_of, is_usable
+from taiyaku.pipeline.tidying import Behind, tidy
 
 PLAN_FILE = "TAIYAKU_PLAN_FILE"
 """The variable in which `taiyaku plan` names the file for its dry run's findings."""
@@ -33,42 +45,62 @@ def _missing_files(requests: Sequence[Request]) -> Iterator[str]:
                 yield f"{remote.name}: {how_to_supply(remote)}, or leave that set out of the config"
 
 
+def _command_to_train_again() -> str:
+    words = sys.argv[1:]
+    if words[:2] == ["--snakefile", str(ROOT / "Snakefile")]:
+        words = words[2:]
+    # Snakemake reads only the last --config.
+    place = next((number + 1 for number, word in enumerate(words) if word in ("--config", "-C")), None)
+    words = (
+        [*words[:place], "retrain=true", *words[place:]] if place else [*words, "--config", "retrain=true"]
+    )
+    return shlex.join(["taiyaku", "run", *words])
+
+
 class Start:
-    def __init__(self, run: Run, jobs: Sequence[Listed], *, executing: bool) -> None:
+    def __init__(self, run: Run, jobs: Sequence[Listed], *, executing: bool, remote: bool) -> None:
         """Take all the DAG's jobs, in an order in which they could run."""
-        self._run, self._executing = run, executing
+        self._run, self._executing, self._remote, self._jobs = run, executing, remote, jobs
         try:
             self._lock = run_lock(run.store) if executing else None
-            self._forecast = Forecast([job.request for job in jobs], run.store)
+            self._forecast = Forecast([job.request for job in jobs], run.store, cache(self._precisions))
         except UserError as error:
             sys.exit(f"Error: {error}")
         self.stale_outputs = [str(path) for path in self._forecast.stale]
         self.published = {str(path) for job in jobs for path in job.request.publish}
 
-    def check(self, needed: Sequence[Listed]) -> None:
-        """End a real run that lacks a file or a model which no job could fetch. A dry run only names it."""
-        requests = [job.request for job in needed]
-        try:
-            missing = list(_missing_files(requests))
-        except UserError as error:
-            sys.exit(f"Error: {error}")
-        if plan_file := os.environ.get(PLAN_FILE):
-            fates = self._forecast.fates()
-            jobs = [
-                (job.rule, fates[job.request.out], job.request.out.relative_to(self._run.results).as_posix())
-                for job in needed
-            ]
-            Path(plan_file).write_text(json.dumps({"jobs": jobs, "missing": missing}))
-        translation = self._run.study.translation
-        if translation and any(job.rule == "select_pairs" for job in needed):
-            for warning in translation.filter.band_warnings():
-                print(f"Warning: translation.filter: {warning}", file=sys.stderr)
-        for line in missing:
-            print(f"Missing data: {line}", file=sys.stderr)
-        if not self._executing:
-            return
-        if missing:
-            sys.exit(1)
+    def _precisions(self) -> Sequence[str]:
+        """Return what `auto` may come to. A cluster's login node cannot tell."""
+        on_login_node = not self._executing and not visible_gpus() and shutil.which("sbatch")
+        return PRECISIONS if self._remote or on_login_node else [auto_precision()]
+
+    def _questions(self, requests: Sequence[Request]) -> Iterator[str]:
+        """Yield what stands in the way of each job that would do stored training again."""
+        store = self._run.store
+        for request in (each for each in requests if STAGES[each.stage].trains and not each.retrain):
+            recipe, damaged = self._forecast.recipe(request.out), self._forecast.damaged.get(request.out)
+            try:
+                if damaged and not is_usable(entry_of(store, recipe)):
+                    raise refuse_damaged(damaged)
+                refuse_repeat(store, recipe, request.settings)
+            except UserError as error:
+                yield f"{request.stage} {request.out.name}: {error}"
+
+    def _write_plan(self, path: Path, needed: Sequence[Listed], **findings: Sequence[str]) -> None:
+        fates = self._forecast.fates()
+        jobs = [
+            (job.rule, fates[job.request.out], job.request.out.relative_to(self._run.results).as_posix())
+            for job in needed
+        ]
+        path.write_text(json.dumps({"jobs": jobs, **findings}))
+
+    def _check_hub_models(self, requests: Sequence[Request]) -> None:
+        jobs = self._run.translation
+        if jobs and jobs.baseline and any(request.stage == "translate_baseline" for request in requests):
+            try:
+                jobs.baseline.check_directions(ask_hub=True)
+            except UserError as error:
+                sys.exit(f"Error in the config: {error}")
         # Only the hub can tell a mistyped folder, such as checkpoints/mine, from a hub id.
         for settings in (request.settings for request in requests if request.stage == "fetch_model"):
             if not settings["digest"] and (reason := refusal(settings["model"])):
@@ -81,3 +113,37 @@ class Start:
                     check_model(translation)
                 except UserError as error:
                     sys.exit(f"Error in the config: {error}")
+
+    def check(self, needed: Sequence[Listed]) -> None:
+        """End a run that could not finish, or would train again unasked. A dry run only says so."""
+        requests, store = [job.request for job in needed], self._run.store
+        for request in requests if self._executing else []:
+            # Snakemake deletes an output before it runs its job.
+            if output := output_at(request.out, store):
+                salvage(output, store)
+        try:
+            missing = list(_missing_files(requests))
+            if self._executing and not self._remote and any(STAGES[each.stage].stored for each in requests):
+                check_devices()
+        except UserError as error:
+            sys.exit(f"Error: {error}")
+        questions = list(self._questions(requests))
+        if plan_file := os.environ.get(PLAN_FILE):
+            self._write_plan(Path(plan_file), needed, missing=missing, questions=questions)
+        for line in missing:
+            print(f"Missing data: {line}", file=sys.stderr)
+        for line in questions:
+            line = line.replace(GO_AHEAD, f"run `{_command_to_train_again()}`") if self._executing else line
+            print(f"{'Error' if self._executing else 'A run would stop'}: {line}", file=sys.stderr)
+        if self._executing and (missing or questions):
+            sys.exit(1)
+        for files in self._forecast.damaged.values() if not questions else []:
+            print(f"{files[0]} was deleted, cut short or changed, and will be restored", file=sys.stderr)
+        if self._executing:
+            self._check_hub_models(requests)
+
+    def tidy(self, needed: Sequence[Listed], ends: Sequence[str], behind: Behind) -> None:
+        """`ends` are the outputs of a whole run, whatever this one's targets."""
+        if self._executing:
+            made = {*map(Path, behind(ends)), *(job.request.out for job in self._jobs)}
+            tidy(self._run.store, made, {job.request.out for job in needed}, set(map(Path, ends)), behind)

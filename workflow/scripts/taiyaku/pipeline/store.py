@@ -1,18 +1,32 @@
 """The store: finished work under a key that hashes all that made it.
 
 An entry is `<key>/`, with `lock` and `recipe.json`, then `work/` and `partial/` while its stage runs, and
-`done/` afterwards.
+`done/` and `manifest.json` afterwards. `output/` is an output that has left the results (see outputs.py).
 """
 
-import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
+from taiyaku.config.job import RECORD
+from taiyaku.data.digests import digest_path
 from taiyaku.data.links import link_files
+from taiyaku.pipeline.first_release import damaged_without_manifest, in_present_terms
 from taiyaku.pipeline.locks import take
-from taiyaku.pipeline.recipes import Recipe, key_of, write_json
+from taiyaku.pipeline.manifests import damaged_files, files_in, manifest_of
+from taiyaku.pipeline.recipes import (
+    PRECISIONS,
+    Recipe,
+    key_of,
+    outcome_path,
+    read_json,
+    with_precision,
+    write_json,
+)
+
+_MANIFEST = "manifest.json"
 
 
 def fresh_folder(folder: Path) -> Path:
@@ -22,32 +36,93 @@ def fresh_folder(folder: Path) -> Path:
     return folder
 
 
-def files_in(folder: Path) -> list[Path]:
-    return [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-
-
-def is_finished(store: Path, recipe: Recipe) -> bool:
-    return (store / key_of(recipe) / "done").exists()
-
-
 def entries(store: Path) -> Iterator[tuple[Path, Recipe]]:
     """Yield the folder and recipe of all work that was begun."""
-    return ((path.parent, json.loads(path.read_bytes())) for path in sorted(store.glob("*/recipe.json")))
+    for entry in sorted(store.glob("*/")):
+        if recipe := read_json(entry / "recipe.json") or read_json(entry / "done" / RECORD):
+            yield entry, in_present_terms(recipe, store)
 
 
-def _seal(path: Path) -> None:
+def outcomes(store: Path) -> Iterator[Recipe]:
+    """Yield what every job so far has made, whether or not its output is still there."""
+    noted = map(read_json, sorted((store / "outcomes").glob("*.json")))
+    return (in_present_terms(outcome, store) for outcome in noted if outcome)
+
+
+@cache
+def _under_earlier_keys(store: Path) -> dict[str, Path]:
+    """Map keys to the entries that lie under another: those of the first release, and adopted checkpoints."""
+    found = {}
+    # Where two Pythons began the same work, a finished entry wins.
+    for entry, recipe in sorted(entries(store), key=lambda each: (each[0] / "done").exists()):
+        # A checkpoint does not say what `auto` came to, and goes on in either precision.
+        for precision in PRECISIONS if key_of(recipe) != entry.name else ():
+            found[key_of(recipe | {"settings": with_precision(recipe["settings"], precision)})] = entry
+    return found
+
+
+def entry_of(store: Path, recipe: Recipe) -> Path:
+    own = store / key_of(recipe)
+    if has_work(own):
+        return own
+    earlier = _under_earlier_keys(store.absolute()).get(own.name)
+    return store / earlier.name if earlier and has_work(earlier) else own
+
+
+def has_work(entry: Path) -> bool:
+    return (entry / "done").exists() or (entry / "work").exists()
+
+
+def digest_of(entry: Path) -> str | None:
+    """Return the digest that the entry's files had when they were made."""
+    note = read_json(entry / _MANIFEST) or read_json(outcome_path(entry.parent, entry.name))
+    return note["digest"] if note else None
+
+
+def damage(entry: Path) -> list[Path]:
+    """Return the files of a finished entry that are no longer as they were made."""
+    if not (entry / "done").exists():
+        return []
+    manifest = read_json(entry / _MANIFEST)
+    return damaged_files(entry / "done", manifest["files"]) if manifest else damaged_without_manifest(entry)
+
+
+def is_usable(entry: Path) -> bool:
+    return (entry / "done").exists() and not damage(entry)
+
+
+def refile(entry: Path, recipe: Recipe) -> None:
+    """Let the entry's checkpoints serve another recipe, where they lie."""
+    write_json(entry / "recipe.json", recipe)
+    _under_earlier_keys.cache_clear()
+
+
+def discard(entry: Path) -> None:
+    # Removing files takes time, and an entry that lacks some must never pass for finished.
+    if (entry / "done").exists():
+        (entry / "done").rename(fresh_folder(entry / "freed"))
+        shutil.rmtree(entry / "freed")
+    (entry / _MANIFEST).unlink(missing_ok=True)
+
+
+def _seal(path: Path, mode: int) -> None:
     # Checkpoints go once the entry is done, so its files must be on disk before then.
     with path.open("rb") as file:
         os.fsync(file.fileno())
     # Outputs are hard links, so an edit to one of them would change the entry under its key.
-    path.chmod(0o444)
+    path.chmod(mode & 0o444)
 
 
-def finish(store: Path, recipe: Recipe, make: Callable[[Path, Path], None]) -> bool:
-    """Call `make(folder, work)` unless the recipe's entry is finished, and return whether it was."""
-    entry = store / key_of(recipe)
+def _note_manifest(entry: Path, folder: Path) -> None:
+    write_json(entry / _MANIFEST, {"digest": digest_path(folder), "files": manifest_of(folder)})
+
+
+def finish(entry: Path, recipe: Recipe, make: Callable[[Path, Path], None]) -> bool:
+    """Call `make(folder, work)` unless the entry is finished and whole, and return whether it was."""
     done, work = entry / "done", entry / "work"
     with take(entry / "lock"):
+        if damage(entry):
+            discard(entry)
         found = done.exists()
         if not found:
             write_json(entry / "recipe.json", recipe)
@@ -55,20 +130,25 @@ def finish(store: Path, recipe: Recipe, make: Callable[[Path, Path], None]) -> b
             partial = fresh_folder(entry / "partial")
             try:
                 make(partial, work)
+                for name in files_in(partial):
+                    # The new folder's mode is what the umask allows. safetensors' own is for the owner alone.
+                    _seal(partial / name, partial.stat().st_mode)
+                _note_manifest(entry, partial)
             except BaseException:
                 # On a full disk, a half-written model is what leaves no room to try again.
                 shutil.rmtree(partial, ignore_errors=True)
                 raise
-            for name in files_in(partial):
-                _seal(partial / name)
             partial.rename(done)
+            if key_of(in_present_terms(recipe, entry.parent)) != entry.name:
+                _under_earlier_keys.cache_clear()
+        elif not read_json(entry / _MANIFEST):
+            _note_manifest(entry, done)
         shutil.rmtree(work, ignore_errors=True)
     return found
 
 
-def obtain(store: Path, recipe: Recipe, make: Callable[[Path, Path], None], out: Path) -> bool:
+def obtain(entry: Path, recipe: Recipe, make: Callable[[Path, Path], None], out: Path) -> bool:
     """Finish the entry and link its files into `out`. Return whether it was finished already."""
-    found = finish(store, recipe, make)
-    done = store / key_of(recipe) / "done"
-    link_files(done, files_in(done), out)
+    found = finish(entry, recipe, make)
+    link_files(entry / "done", files_in(entry / "done"), out)
     return found

@@ -93,11 +93,16 @@ def _fit(needs: list[Need], resources: Resources, gpus: Gpus | None) -> str:
 
 
 def plan_text(
-    jobs: Sequence[Sequence[str]], missing: Sequence[str], estimates: Estimates, gpus: Gpus | None
+    jobs: Sequence[Sequence[str]],
+    missing: Sequence[str],
+    estimates: Estimates,
+    gpus: Gpus | None,
+    questions: Sequence[str] = (),
 ) -> str:
     """`jobs` holds each job's rule, fate and output."""
     unchecked = ["whether downloads and hub models can be reached", *estimates.unknown]
     sections = {
+        **({"A run would stop and ask": bullets(questions)} if questions else {}),
         "Jobs": _jobs(jobs),
         "Missing files": bullets(missing) or "None.",
         "Estimates for the whole config, done or not": _estimates(estimates),

@@ -14,6 +14,7 @@ from taiyaku.stats.tables import write_table
 from taiyaku.translation.shared_runs import RUN_LENGTH, RunIndex
 
 VERSION = 2
+"""Sentences now match whatever their punctuation, and short ones can be near copies."""
 
 COLUMNS = ("test_set", "language", "training_data", "segments", "exact", "ngram")
 # Few enough that the arrays of hashes stay in the processor's cache.

@@ -8,6 +8,7 @@ from taiyaku.data.corpus import read_direction, read_pairs
 from taiyaku.data.wording import wording_key
 
 VERSION = 2
+"""Sentences now match whatever their punctuation, and the dev data counts as seen."""
 
 SEEN = "seen.json"
 """By `<test set>.<direction>`, the numbers of those segments, from 0."""

@@ -22,6 +22,7 @@ from taiyaku.translation.cleaning import fault, reasons
 from taiyaku.translation.language_check import EvenSample, check_languages
 
 VERSION = 2
+"""Swapped sides are now refused, and a line break inside a quoted cell is kept as it is."""
 
 MAX_TRAINING_CHARACTERS = 10_000
 _PAIRS_PER_LOOKUP = 100_000

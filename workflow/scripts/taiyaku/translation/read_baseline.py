@@ -9,6 +9,7 @@ from taiyaku.translation.segments import Translation, read_test_set, write_segme
 from taiyaku.translation.wrong_direction import wrong_direction
 
 VERSION = 2
+"""Outputs for the other direction are now refused."""
 
 
 class StageSettings(Settings):

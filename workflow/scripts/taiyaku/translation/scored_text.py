@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import RECORD, read_record
+from taiyaku.data.digests import PLAIN_TEXT
 from taiyaku.data.lines import format_suffix, read_lines
 from taiyaku.translation.segments import SEGMENTS
 
@@ -86,7 +87,7 @@ def _check_record(path: Path, count: int, direction: str) -> None:
 def _segments_beside(path: Path, lines: Sequence[str]) -> list[Segment]:
     """Return the segments of the output folder whose plain text this is."""
     beside = path.with_name(SEGMENTS)
-    if path.name != "hypotheses.txt" or not beside.is_file():
+    if path.name != PLAIN_TEXT or not beside.is_file():
         return []
     segments = _parse_segments(beside, list(read_lines(beside)))
     same = len(segments) == len(lines) and all(map(same_text, lines, (each.hypothesis for each in segments)))

@@ -9,6 +9,7 @@ from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts
 from taiyaku.data.corpus import Pair, read_direction, read_pairs
+from taiyaku.data.digests import PLAIN_TEXT
 
 SEGMENTS = "segments.jsonl"
 
@@ -38,3 +39,10 @@ def write_segments(
             segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
             file.write(json.dumps(segment | translation._asdict() | unknown, ensure_ascii=False) + "\n")
     return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
+
+
+def write_plain_text(folder: Path) -> None:
+    """Write the hypotheses one to a line, as other tools read them."""
+    segments = map(json.loads, (folder / SEGMENTS).read_bytes().splitlines())
+    lines = (" ".join(segment["hypothesis"].splitlines()) + "\n" for segment in segments)
+    (folder / PLAIN_TEXT).write_text("".join(lines), encoding="utf-8")

@@ -17,6 +17,7 @@ from taiyaku.translation.overlap import HeldOut
 from taiyaku.translation.similarities import describe_similarities
 
 VERSION = 2
+"""Sentences that differ from a held-out one only by punctuation now leave the corpus."""
 
 
 class StageSettings(Settings):

@@ -11,6 +11,7 @@ from taiyaku.translation.dev_pairs import write_untested
 from taiyaku.translation.overlap import HeldOut
 
 VERSION = 2
+"""Sentences now match whatever their punctuation, and those of a test set leave the dev set."""
 
 
 class StageSettings(Settings):

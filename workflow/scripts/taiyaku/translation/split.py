@@ -16,6 +16,7 @@ from taiyaku.data.wording import wording_key
 from taiyaku.translation.select_pairs import describe_range, read_similarities, select_band
 
 VERSION = 2
+"""SFT pairs now come from inside the band, and the parts share no sentence up to punctuation."""
 
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")

@@ -9,6 +9,7 @@ from taiyaku.translation.segments import Translation, read_test_set, write_segme
 from taiyaku.translation.wrong_direction import wrong_direction
 
 VERSION = 2
+"""A model that translates the other way is now refused."""
 
 
 class StageSettings(Settings):

@@ -18,6 +18,7 @@ from taiyaku.translation.prompts import extract_answer, one_line, render_prompt,
 from taiyaku.translation.segments import Translation, read_test_set, write_segments
 
 VERSION = 2
+"""An example that differs from a test sentence only by punctuation is no longer shown."""
 
 
 class StageSettings(translate.StageSettings):

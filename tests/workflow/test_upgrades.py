@@ -1,0 +1,174 @@
+"""What commit 4b304be stored is taken over, and a run asks before an upgrade trains anything again."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from safetensors.numpy import load_file
+
+from recordings import FIRST_RELEASE, unpack
+from taiyaku.config.errors import UserError
+from taiyaku.config.job import read_record
+from taiyaku.pipeline.adoption import adopt
+from taiyaku.pipeline.outputs import outputs_in, salvage
+from taiyaku.pipeline.recipes import key_of, with_precision
+from taiyaku.pipeline.retraining import refuse_repeat
+from taiyaku.pipeline.stage_versions import Version
+from taiyaku.pipeline.stages import STAGES
+from taiyaku.pipeline.store import damage, entries, entry_of, is_usable
+from workflows import planned, snakemake, taiyaku
+
+
+@pytest.fixture
+def old(tmp_path):
+    return unpack(FIRST_RELEASE, tmp_path)
+
+
+def config(folder, name):
+    return yaml.safe_load((folder / f"{name}.yaml").read_text())
+
+
+def trainings(store):
+    """The record of each finished training, which names its time and so differs if it is done again."""
+    return {
+        entry.name: read_record(entry / "done")
+        for entry, recipe in entries(store)
+        if STAGES[recipe["stage"]].trains and (entry / "done").exists()
+    }
+
+
+def first(store, stage, finished=True):
+    return next(
+        (entry, recipe)
+        for entry, recipe in entries(store)
+        if recipe["stage"] == stage and (entry / "done").exists() == finished
+    )
+
+
+def test_results_and_a_checkpoint_are_taken_over_without_a_command(old):
+    results, study = old / "results/mine", config(old, "longer")
+    before, (halfway, _) = trainings(results / "store"), first(results / "store", "finetune", finished=False)
+    decoded = read_record(results / "translation/outputs/en-de.full/held.en-de")
+    snakemake(old, study)
+
+    after = trainings(results / "store")
+    resumed = after.pop(halfway.name)["facts"]
+    assert after == before
+    assert 0 < resumed["resumed_from"] < resumed["steps"]
+    weights = load_file(results / "translation/models/en-de.long/adapter_model.safetensors")
+    for name, expected in load_file(old / "long.safetensors").items():
+        np.testing.assert_allclose(weights[name], expected, atol=1e-5)
+    assert read_record(results / "translation/outputs/en-de.full/held.en-de") == decoded
+    assert (results / "translation/outputs/en-de.full/held.en-de/hypotheses.txt").read_text().count("\n") == 6
+    assert "en-de.long" in (results / "report.html").read_text()
+    assert planned(old, study) == {}
+
+
+def test_a_fix_that_changes_the_data_stops_and_asks_and_the_old_data_can_be_kept(old):
+    results, study = old / "results/leaky", config(old, "leaky")
+    before = trainings(results / "store")
+    output = snakemake(old, study, "translation", check=False)
+    assert re.search(
+        r"version 2 of select_pairs\. .*punctuation.*1 of finetune, 1 of pretrain, 1 of small_model"
+        r", which took.*`taiyaku store adopt results/leaky`.*retrain=true",
+        output,
+    )
+    assert not (results / "translation/table.md").exists()
+    assert taiyaku("store", "free", results, "--yes").returncode == 0
+    assert trainings(results / "store") == before
+
+    again = shutil.copytree(old, old.with_name(f"{old.name}-again"))
+    snakemake(again, study, "results/leaky/translation/filtered", "--config", "retrain=true")
+    dropped = read_record(again / "results/leaky/translation/filtered")["facts"]["dropped"]["held_out"]
+
+    assert "1 of select_pairs" in taiyaku("store", "adopt", results).stdout
+    snakemake(old, study, "translation")
+    assert trainings(results / "store") == before
+    assert read_record(results / "translation/filtered")["facts"]["dropped"]["held_out"] == dropped - 1
+    assert "the data of an older version" in (results / "translation/table.md").read_text()
+
+
+def rekey(entry, fingerprint):
+    """File an entry as the release would have with that fingerprint."""
+    recipe = json.loads((entry / "recipe.json").read_bytes()) | {"code": fingerprint}
+    (entry / "recipe.json").write_text(json.dumps(recipe))
+    return entry.rename(entry.with_name(key_of(recipe)))
+
+
+def test_what_python_3_12_stored_is_found_too(old):
+    entry, recipe = first(old / "results/mine/store", "pretrain")
+    entry = rekey(entry, "015ed9425dbd59af")
+    assert entry_of(entry.parent, recipe) == entry
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_work_of_unknown_code_is_asked_about_and_can_be_adopted(old, finished):
+    store = old / "results/mine/store"
+    entry, asked = first(store, "finetune", finished)
+    recipe = asked | {"settings": with_precision(asked["settings"], "float32")}
+    entry = rekey(entry, "0123456789abcdef")
+    with pytest.raises(UserError, match=r"code that no release had.*store adopt"):
+        refuse_repeat(store, recipe, asked["settings"])
+    assert adopt(store, []) == ["finetune"]
+    refuse_repeat(store, recipe, asked["settings"])
+    assert is_usable(entry_of(store, recipe)) if finished else entry_of(store, recipe) == entry
+
+
+def test_a_raised_version_of_training_says_what_changed_and_what_it_costs(old, monkeypatch):
+    store = old / "results/mine/store"
+    _, recipe = first(store, "pretrain")
+    monkeypatch.setattr("taiyaku.pipeline.retraining.version_of", lambda _: Version(2, "Decay is fixed."))
+    with pytest.raises(
+        UserError, match=r"Decay is fixed\. .*1 of pretrain, which took \d\d:\d\d of CPU time"
+    ):
+        refuse_repeat(store, recipe | {"code": "2"}, recipe["settings"])
+
+
+def test_a_cpus_result_does_not_answer_for_a_gpu(old):
+    store = old / "results/mine/store"
+    entry, recipe = first(store, "pretrain")
+    asked = read_record(entry / "done")["settings"]
+    assert (asked["training"]["precision"], recipe["settings"]["training"]["precision"]) == (
+        "auto",
+        "float32",
+    )
+    on_gpu = recipe | {"settings": with_precision(asked, "bfloat16")}
+    assert not is_usable(entry_of(store, on_gpu))
+    with pytest.raises(UserError, match="set `precision: float32`"):
+        refuse_repeat(store, on_gpu, asked)
+    refuse_repeat(store, on_gpu, on_gpu["settings"])
+
+
+@pytest.mark.parametrize(
+    ("stage", "name", "named"),
+    [("pretrain", "model.safetensors", True), ("translate", "segments.jsonl", False)],
+)
+def test_damage_is_noticed_although_the_release_kept_no_manifests(old, stage, name, named):
+    store = old / "results/mine/store"
+    assert [entry for entry, _ in entries(store) if damage(entry)] == []
+    entry, _ = first(store, stage)
+    file = entry / "done" / name
+    file.chmod(0o644)
+    file.write_bytes(file.read_bytes()[:200])
+    assert damage(entry) == [file if named else file.parent]
+
+
+def test_results_without_their_store_give_it_back_their_models(old):
+    store = old / "results/mine/store"
+    before, (_, recipe) = trainings(store), first(store, "pretrain")
+    shutil.rmtree(store)
+    for output in outputs_in(store):
+        salvage(output, store)
+    assert trainings(store) == before
+    assert is_usable(entry_of(store, recipe))
+
+
+def test_a_users_copy_of_a_model_is_not_taken_for_an_output(old):
+    results = old / "results/mine"
+    stamped = {path.parent for path in results.rglob(".outcome.json")}
+    for copy in ("translation/models/en-de.full-backup", "best"):
+        shutil.copytree(results / "translation/models/en-de.full", results / copy)
+    assert {output.folder for output in outputs_in(results / "store")} == stamped
