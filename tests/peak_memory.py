@@ -15,15 +15,14 @@ from torch.profiler import ProfilerActivity, profile
 
 from taiyaku.config.job import Parallelism
 from taiyaku.config.pretraining import PretrainLora
-from taiyaku.config.study import Resources
 from taiyaku.config.training import Adapter, Lora, Training
 from taiyaku.models.examples import read_blocks
 from taiyaku.models.fetch import locate_model
-from taiyaku.models.memory import Weights, training_bytes
+from taiyaku.models.memory import Passes, Weights, training_bytes
 from taiyaku.models.shapes import find_shape
 from taiyaku.models.trainable import load_trainable
 from taiyaku.models.training import train
-from taiyaku.pipeline.gpu_needs import number_bytes, passes_of
+from taiyaku.pipeline.gpu_needs import number_bytes
 from tiny import new_job, store_blocks
 
 
@@ -58,10 +57,9 @@ def measure(model_folder, case, folder):
     batch_size, device = case.rows * case.passes, "cuda" if torch.cuda.is_available() else "cpu"
     lora = None if case.method == "full" else Lora() if case.as_in_sft else PretrainLora()
     quantised = case.method == "qlora"
-    resources = Resources(micro_batch={"pretrain": case.rows}, activation_checkpointing=case.checkpointing)
     estimate = training_bytes(
         Weights(find_shape(str(model_folder)), number_bytes(case.precision), lora, quantised=quantised),
-        passes_of("pretrain", case.block_size, batch_size, resources, device),
+        Passes(case.rows * case.block_size, case.passes > 1, device, case.checkpointing),
     )
 
     blocks = read_blocks(store_blocks(folder / "blocks", 2 * batch_size, size=case.block_size))

@@ -41,7 +41,12 @@ def _wait_for_a_stop(folder):
         time.sleep(0.05)
 
 
-def _befall(mishap, folder):
+def _fit_one_example(layer, inputs):
+    if len(inputs[0]) > 1:
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+
+def _befall(mishap, folder, model):
     if mishap == "wait":
         _wait_for_a_stop(folder)
     elif processes.rank() == processes.count() - 1:
@@ -50,6 +55,7 @@ def _befall(mishap, folder):
             "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
             "full": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY)),
             "memory": lambda: torch.empty(1 << 50),
+            "crowded": lambda: model.base_model.layers[-1].register_forward_pre_hook(_fit_one_example),
         }[mishap]()
 
 
@@ -78,7 +84,7 @@ def play(scenario):
 
     def watched_step(run, *arguments):
         if scenario.mishap and run.progress.step == 2:
-            _befall(scenario.mishap, scenario.folder)
+            _befall(scenario.mishap, scenario.folder, run.model)
         attention = next(
             part for name, part in run.model.named_modules() if name.endswith(("attention", "attn"))
         )

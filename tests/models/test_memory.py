@@ -2,7 +2,6 @@ import pytest
 import torch
 
 from peak_memory import CASES, PYTHIA, Case, measure
-from taiyaku.models import decoder, loss, memory, step_loss
 from taiyaku.models.fetch import locate_model
 from tiny import save_model
 
@@ -10,12 +9,6 @@ from tiny import save_model
 @pytest.fixture(autouse=True)
 def on_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-
-
-def test_the_estimate_knows_the_sizes_that_the_code_chooses():
-    assert memory.TOKENS_PER_PASS == step_loss._TOKENS_PER_PASS
-    assert memory.TOKENS_PER_CHUNK == loss.TOKENS_PER_CHUNK
-    assert memory.TOKENS_PER_DECODED_BATCH == decoder._TOKENS_PER_BATCH
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,7 @@ def together(scenario, alone, tmp_path_factory):
     plan |= {f"{run}.offloaded": scenario(run, "offloaded", offload=True) for run in (*EXACT, "stacked")}
     plan["stopped.offloaded"] = scenario("pretrain", "broken-offloaded", offload=True, mishap="signal")
     plan["resumed.offloaded"] = scenario("pretrain", "broken-offloaded", offload=True)
+    plan["crowded"] = scenario("pretrain", "crowded-copies", mishap="crowded")
     plan["full"] = scenario("pretrain", "full", shard=True, checkpoint_seconds=0, mishap="full")
     plan["emptied"] = scenario("pretrain", "full", shard=True)
     play(scenario("pretrain", "grown", mishap="signal"))
@@ -262,6 +263,21 @@ def test_several_nodes_need_a_slurm_job(tmp_path, monkeypatch):
     monkeypatch.delenv("SLURM_JOB_ID", raising=False)
     with pytest.raises(UserError, match="`nodes` is 2, which needs a Slurm job"):
         launch("scenarios", {}, new_job(tmp_path, parallelism=Parallelism(nodes=2)))
+
+
+def test_a_copy_that_runs_out_of_memory_halves_its_own_passes(scenario, together):
+    first, second = (seen["calls"][2] for seen in together["crowded"]["seen"])
+    assert (first, second) == (2, 3)  # of 3 examples in pairs, and of 2 in a pair that fails and then singly
+    assert_same_run(scenario("pretrain", "crowded-copies"), scenario("pretrain", "alone"))
+
+
+def test_shards_that_run_out_of_memory_start_again_with_halved_passes(scenario, tmp_path):
+    alone = scenario("pretrain", "uncrowded")
+    crowded = scenario("pretrain", "crowded-shards", shard=True, checkpoint_seconds=0, mishap="crowded")
+    play(alone)
+    facts = launch("scenarios", {"scenarios": {"only": crowded}}, new_job(tmp_path, parallelism=TWO))
+    assert facts["only"]["resumed_from"] == 2
+    assert_same_run(crowded, alone)
 
 
 @pytest.mark.parametrize(

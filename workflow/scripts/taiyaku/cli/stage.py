@@ -8,15 +8,20 @@ from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.offline import go_offline
+from taiyaku.models.batching import is_out_of_memory
 from taiyaku.pipeline.request import Request, parse_request
 
-_OUT_OF_MEMORY = ("MemoryError", "out of memory", "can't allocate memory")
+FETCHING = ("fetch_model", "download", "fetch_comet", "environment")
+"""The only stages that may use the network."""
 # safetensors and pyarrow report the system's error in exceptions of their own.
 _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def stage_command(words: Sequence[str]) -> None:
     request = parse_request(words)
+    if request.stage not in FETCHING:
+        go_offline()
     if request.threads:
         # The libraries read these when they are first imported, which is why the runner comes later.
         for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
@@ -42,13 +47,19 @@ def stage_command(words: Sequence[str]) -> None:
         raise UserError(f"{request.stage} {request.out.name}: {_cause(error, request)}") from None
 
 
+def _memory_remedy(stage: str) -> str:
+    """Except in COMET, batches are halved down to one example unasked, so a smaller one would not help."""
+    if stage == "comet":
+        return "set resources.micro_batch.comet lower"
+    if stage in ("pretrain", "finetune"):
+        return "turn on resources.activation_checkpointing, resources.shard or resources.offload"
+    return "end other programs that hold memory, or use a machine with more"
+
+
 def _cause(error: Exception, request: Request) -> str:
     text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}".splitlines()[0]
-    if any(sign in text for sign in _OUT_OF_MEMORY):
-        remedy = f"set resources.micro_batch.{request.stage} lower"
-        if request.stage in ("pretrain", "finetune"):
-            remedy += ", or turn on resources.activation_checkpointing, resources.shard or resources.offload"
-        return f"memory ran out; {remedy}, which reruns nothing ({text})"
+    if is_out_of_memory(error):
+        return f"memory ran out; {_memory_remedy(request.stage)}, which reruns nothing ({text})"
     if any(sign in text for sign in _DISK_FULL):
         return (
             "the disk is full; make room, for example with `taiyaku store free`, or move the whole folder "

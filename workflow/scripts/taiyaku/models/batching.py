@@ -52,6 +52,17 @@ class Budget(NamedTuple):
         return Budget(self.rows and half, min(half * max(lengths), self.tokens))
 
 
+class StartAgain(MemoryError):
+    """A pass of a sharded model ran out of memory, and left the other processes waiting inside a layer.
+
+    Only new processes can go on, from the last checkpoint and with this budget.
+    """
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__("a pass of a sharded model ran out of memory")
+        self.budget = budget
+
+
 def in_batches(
     work: Callable[[list[int]], T], lengths: Sequence[int], rows: int | None, tokens: int
 ) -> Iterator[tuple[list[int], T]]:

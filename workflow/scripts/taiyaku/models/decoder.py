@@ -12,20 +12,21 @@ import numpy as np
 import torch
 
 from taiyaku.config.decoding import Decode
-from taiyaku.models.batching import length_batches
+from taiyaku.models.batching import Budget, length_batches, release_memory
+from taiyaku.models.budgets import decoding_tokens
 from taiyaku.models.loading import context_length
 from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.search import Beam, Ends, LineEnds, Search, grow
 from taiyaku.models.weights import Model
 
-# Prompt and output tokens whose keys and values a batch may hold.
-_TOKENS_PER_BATCH = 16_384
 # A CPU is no faster on more, and fewer rows hold less padding.
 _TOKENS_PER_CPU_BATCH = 8192
 # A batch is put aside when only this share of it is left. Those rows have to be read again.
 _STRAGGLERS = 1 / 4
 _LEAST_ROOM = 32
+
+_Step = Callable[[Sequence[Search], torch.Tensor], None]
 
 
 class Output(NamedTuple):
@@ -44,7 +45,7 @@ def _planned_length(search: Search) -> int:
 def _run_batch(
     model: Model,
     searches: Sequence[Search],
-    step: Callable[[Sequence[Search], torch.Tensor], None],
+    step: _Step,
     stragglers: int,
     budget: int | None,
 ) -> Iterator[int]:
@@ -63,6 +64,26 @@ def _run_batch(
         searches = going[: max(1, budget // (batch.width + 1))] if budget else going
         beams = [beam for search in searches for beam in search.live]
         logits = batch.extend([beam.parent for beam in beams], [beam.tokens[-1:] for beam in beams])[:, -1]
+
+
+def _run_round(
+    model: Model, searches: Sequence[Search], step: _Step, budget: Budget, advance: Callable[[int], object]
+) -> Budget | None:
+    """Give every search a batch. If memory runs out, stop there and return the budget to go on with.
+
+    A step changes its searches only after its last tensor is made, so they lose nothing by that.
+    """
+    lengths = list(map(_planned_length, searches))
+    batches = list(length_batches(lengths, *budget))
+    for places in batches:
+        batch = [searches[place] for place in places]
+        stragglers = int(len(batch) * _STRAGGLERS) if len(batches) > 1 else 0
+        try:
+            for ended in _run_batch(model, batch, step, stragglers, None if budget.rows else budget.tokens):
+                advance(ended)
+        except Exception as error:
+            return budget.after(error, [lengths[place] for place in places])
+    return None
 
 
 def _output(search: Search, stops: Collection[int]) -> Output:
@@ -86,7 +107,7 @@ def decode(
     """Continue each prompt up to a token in `stops`, and return the outputs in the order of the prompts.
 
     A prompt that fills the model's context is never cut: its output is empty, and truncated.
-    `batch_size` counts prompts, each of which takes a row for every beam.
+    `batch_size` counts prompts, each of which takes a row for every beam. It is halved if memory runs out.
     A sample depends on `settings.seed`, the prompt, and the prompt's entry in `seeds`.
     `repetition_penalty` is that of Transformers, which covers the prompt's tokens too.
     """
@@ -103,16 +124,12 @@ def decode(
     step = partial(
         grow, ends=Ends(stops, line_ends or LineEnds()), settings=settings, penalty=repetition_penalty
     )
-    tokens = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
-    budget = max(1, tokens // settings.beams)
+    budget = Budget(batch_size, max(1, decoding_tokens(model, _TOKENS_PER_CPU_BATCH) // settings.beams))
     waiting = [search for search in searches if search.limit > 0]
     with progress_bar(label, len(waiting), "segment") as bar:
         while waiting:
-            batches = list(length_batches(list(map(_planned_length, waiting)), batch_size, budget))
-            for places in batches:
-                batch = [waiting[place] for place in places]
-                stragglers = int(len(batch) * _STRAGGLERS) if len(batches) > 1 else 0
-                for ended in _run_batch(model, batch, step, stragglers, None if batch_size else budget):
-                    bar.update(ended)
+            if smaller := _run_round(model, waiting, step, budget, bar.update):
+                budget = smaller
+                release_memory()
             waiting = [search for search in waiting if search.live]
     return [_output(search, stops) for search in searches]

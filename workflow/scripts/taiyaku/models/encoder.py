@@ -9,8 +9,8 @@ import transformers
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Pooling
-from taiyaku.models.batching import length_batches
-from taiyaku.models.weights import best_device, load_weights
+from taiyaku.models.batching import in_batches
+from taiyaku.models.weights import NO_HUB_KERNELS, best_device, load_weights
 
 _TOKENS_PER_BATCH = {"cuda": 32_768, "cpu": 1024}
 
@@ -28,7 +28,11 @@ class Encoder:
 
             try:
                 self._model = SentenceTransformer(
-                    str(folder), device=best_device().type, local_files_only=True, trust_remote_code=False
+                    str(folder),
+                    device=best_device().type,
+                    local_files_only=True,
+                    trust_remote_code=False,
+                    model_kwargs=dict(NO_HUB_KERNELS),
                 ).float()
             except (OSError, ValueError, ImportError) as error:
                 raise UserError(
@@ -48,13 +52,15 @@ class Encoder:
     def embed(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
         """Return unit vectors in the order of the texts: [texts, dimensions]."""
         encoded = self._tokenizer(list(texts), truncation=True, max_length=self._limit)["input_ids"]
-        batches = list(
-            length_batches([len(row) for row in encoded], batch_size, _TOKENS_PER_BATCH[best_device().type])
-        )
-        vectors = torch.cat([self._embed_batch([texts[index] for index in batch]) for batch in batches])
-        return (
-            torch.nn.functional.normalize(vectors, dim=-1).cpu().numpy()[np.argsort(np.concatenate(batches))]
-        )
+
+        def embed_batch(batch: list[int]) -> torch.Tensor:
+            # A view of the first tokens' states would keep those of all tokens in memory.
+            return self._embed_batch([texts[index] for index in batch]).contiguous()
+
+        lengths, tokens = [len(row) for row in encoded], _TOKENS_PER_BATCH[best_device().type]
+        batches, parts = zip(*in_batches(embed_batch, lengths, batch_size, tokens), strict=True)
+        vectors = torch.nn.functional.normalize(torch.cat(parts), dim=-1)
+        return vectors.cpu().numpy()[np.argsort(np.concatenate(batches))]
 
     def _embed_batch(self, texts: list[str]) -> torch.Tensor:
         if self._pooling == "auto":

@@ -19,6 +19,7 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
 from taiyaku.data.digests import cache_folder, digest_file
+from taiyaku.data.offline import is_offline
 
 VERSION = 1
 
@@ -37,6 +38,11 @@ def python_of(project: Path) -> Path:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (finished.exists() and python.exists()):
+            if is_offline():
+                raise UserError(
+                    f"the {project.name} environment is no longer in the cache, and this job may not use the "
+                    f"network; run the same command once with --forcerun {project.name}_environment"
+                )
             print(f"Building the {project.name} environment in {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             _build(project, folder)

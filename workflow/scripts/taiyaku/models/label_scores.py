@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import torch
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.batching import length_batches
+from taiyaku.models.batching import in_batches
+from taiyaku.models.budgets import decoding_tokens
 from taiyaku.models.chat import PromptEncoder, gap_after
 from taiyaku.models.open_batch import OpenBatch
 from taiyaku.models.progress import progress_bar
 
-# Tokens whose keys and values a batch may have to hold.
-_TOKENS_PER_BATCH = 16_384
+# Scoring only reads prompts, so no more are needed to keep a GPU busy.
+_MOST_TOKENS = 16_384
 # A CPU is no faster on more, and fewer rows hold less padding.
 _TOKENS_PER_CPU_BATCH = 4096
 
@@ -106,10 +107,12 @@ def label_scores(
     scores: list[list[float]] = [[] for _ in choices]
     # Each label of several tokens gets its own copy of the prompt's keys and values.
     sizes = [choice.length * len(choice.endings) for choice in choices]
-    budget = _TOKENS_PER_CPU_BATCH if model.device.type == "cpu" else _TOKENS_PER_BATCH
+    budget = min(decoding_tokens(model, _TOKENS_PER_CPU_BATCH), _MOST_TOKENS)
     with progress_bar(label, len(choices), "prompt") as bar:
-        for batch in length_batches(sizes, batch_size, budget):
-            for index, row in zip(batch, _score_batch(model, [choices[i] for i in batch]), strict=True):
+        for batch, rows in in_batches(
+            lambda batch: _score_batch(model, [choices[index] for index in batch]), sizes, batch_size, budget
+        ):
+            for index, row in zip(batch, rows, strict=True):
                 if not all(map(math.isfinite, row)):
                     raise UserError(
                         "the model's output is not a number; check its weights, or set precision: float32"

@@ -1,16 +1,21 @@
 """LoRA adapters, with the checks that PEFT leaves out."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import peft
 import torch
+from peft.import_utils import is_bnb_4bit_available, is_bnb_available
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from transformers.pytorch_utils import Conv1D
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import ALL_LAYERS, Lora
+from taiyaku.models.imports import hidden
 
 _WEIGHTS = "adapter_model.safetensors"
 _EARLIER = "taiyaku_earlier"
@@ -27,6 +32,22 @@ _QUERY_KEY_VALUE = (
     {"q_a_proj", "q_b_proj", "kv_a_proj_with_mqa", "kv_b_proj"},
     {"q_proj", "kv_a_proj_with_mqa", "kv_b_proj"},
 )
+
+
+@contextmanager
+def _sparing_bitsandbytes() -> Iterator[None]:
+    """PEFT imports it to look for 4-bit layers. Unless it is imported already, there can be none."""
+    if "bitsandbytes" in sys.modules:
+        yield
+        return
+    try:
+        with hidden("bitsandbytes"):
+            is_bnb_available.cache_clear()
+            yield
+    finally:
+        # Or a 4-bit model that this process loads later would get adapters that are meant for plain layers.
+        is_bnb_available.cache_clear()
+        is_bnb_4bit_available.cache_clear()
 
 
 def _config(model: Any, settings: Lora, section: str) -> Any:
@@ -55,11 +76,13 @@ def _config(model: Any, settings: Lora, section: str) -> Any:
     )
 
 
+@_sparing_bitsandbytes()
 def add_adapter(model: Any, settings: Lora, section: str = "finetune") -> Any:
     """Freeze the model, and wrap it with a new adapter."""
     return peft.get_peft_model(model, _config(model, settings, section))
 
 
+@_sparing_bitsandbytes()
 def stack_adapter(base: Any, earlier: Path, settings: Lora, section: str) -> Any:
     """Freeze the model and an earlier adapter, and add a new adapter beside that one."""
     config, frozen = _config(base, settings, section), peft.LoraConfig.from_pretrained(earlier)
@@ -101,6 +124,7 @@ def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, bas
     config.save_pretrained(folder)
 
 
+@_sparing_bitsandbytes()
 def load_adapter(base: Any, folder: Path, adapter_name: str = "default", **options: Any) -> Any:
     # By default every process would read the weights onto the first GPU.
     model = peft.PeftModel.from_pretrained(base, folder, adapter_name, torch_device="cpu", **options)

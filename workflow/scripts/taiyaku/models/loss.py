@@ -18,9 +18,7 @@ import torch
 import transformers
 
 from taiyaku.models.examples import Examples
-
-# Each chunk reads and writes the output layer's whole gradient, and must be long enough to hide that.
-TOKENS_PER_CHUNK = {"cuda": 1024, "cpu": 256}
+from taiyaku.models.memory import TOKENS_PER_CHUNK
 
 # Tensors, each with its gradient. A tensor is hashed by its identity.
 _Gradients = dict[torch.Tensor, torch.Tensor]

@@ -1,15 +1,23 @@
 """The most bytes that a job's tensors take on one device, counted from the model's shape, without torch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from taiyaku.config.training import Lora
 from taiyaku.models.shapes import Shape
 
-# The sizes that the loop, the loss and the decoder choose. A test holds them equal to these.
+USABLE = 0.9
+"""The share of a GPU left for tensors by CUDA's context and the gaps between allocations."""
 TOKENS_PER_PASS = {"cuda": 4096, "cpu": 1024}
+"""At most. A GPU needs many to be busy. On a CPU few waste less on padding, and stay in its cache."""
 TOKENS_PER_CHUNK = {"cuda": 1024, "cpu": 256}
-TOKENS_PER_DECODED_BATCH = 16_384
+"""Each chunk of logits reads and writes the output layer's whole gradient, and must be long to hide that."""
+
+_MOST_DECODED_TOKENS = 65_536
+# A job that seems not to fit even so gets no less, since the estimate may be wrong.
+_LEAST_TOKENS = 256
+_TOKENS_PER_DECODED_ROW = 64
 
 # 4 bits, and a float32 scale for each block of 64.
 _QUANTISED_BYTES = 0.5 + 4 / 64
@@ -138,12 +146,33 @@ def training_bytes(weights: Weights, passes: Passes) -> float:
     )
 
 
-def decoding_bytes(weights: Weights, tokens: int, prompt_tokens: int) -> float:
-    """Count the weights, a batch's keys and values, and the widest block's work on the batch's prompts."""
+def decoding_bytes(weights: Weights, tokens: int) -> float:
+    """Count the weights, a batch's keys and values, and its work in the widest block or on the logits."""
     shape, number = weights.shape, weights.number_bytes
     adapters = 4 * (weights.of_adapter(weights.lora) + weights.of_adapter(weights.earlier))
     cache = 2 * shape.layers * shape.keys * tokens * number
-    return max(
-        weights.loading_bytes,
-        weights.base_bytes + adapters + cache + 3 * prompt_tokens * shape.inner * number,
-    )
+    # Nearly all of a batch may be prompts. Sampling holds a row's logits in float32 twice, and in float64.
+    working = tokens * max(3 * shape.inner * number, 16 * shape.vocabulary / _TOKENS_PER_DECODED_ROW)
+    return max(weights.loading_bytes, weights.base_bytes + adapters + cache + working)
+
+
+def _halved_to_fit(tokens: int, needs: Callable[[int], float], gpu_bytes: float) -> int:
+    while tokens > _LEAST_TOKENS and needs(tokens) > USABLE * gpu_bytes:
+        tokens //= 2
+    return tokens
+
+
+def tokens_per_pass(
+    weights: Weights, gpu_bytes: float, *, checkpointing: bool, shards: int, offload: bool
+) -> int:
+    """Return the default size of a training pass on a GPU."""
+
+    def needs(tokens: int) -> float:
+        return training_bytes(weights, Passes(tokens, True, "cuda", checkpointing, shards, offload))
+
+    return _halved_to_fit(TOKENS_PER_PASS["cuda"], needs, gpu_bytes)
+
+
+def tokens_per_decoded_batch(weights: Weights, gpu_bytes: float) -> int:
+    """Return the default size of a batch on a GPU, in the tokens of its prompts and outputs."""
+    return _halved_to_fit(_MOST_DECODED_TOKENS, lambda tokens: decoding_bytes(weights, tokens), gpu_bytes)

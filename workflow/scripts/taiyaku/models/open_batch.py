@@ -36,7 +36,9 @@ class OpenBatch:
         self._model, self._device = model, model.device
         network = getattr(model, "get_base_model", lambda: model)()
         self._accepted = inspect.signature(network.forward).parameters
-        if "cache" not in self._accepted:
+        # Transformers renamed it in 5.24.
+        self._cache_name = "cache" if "cache" in self._accepted else "past_key_values"
+        if self._cache_name not in self._accepted:
             raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which Taiyaku needs")
         width = max(map(len, rows))
         padding = self._tensor([[width - len(row)] for row in rows])
@@ -59,13 +61,11 @@ class OpenBatch:
 
     def _read(self, tokens: torch.Tensor, mask: torch.Tensor, keep: int) -> torch.Tensor:
         positions = (mask.cumsum(dim=1)[:, -tokens.shape[1] :] - 1).clamp(min=0)
-        optional = {"position_ids": positions, "logits_to_keep": keep}
+        optional = {"position_ids": positions, "logits_to_keep": keep, self._cache_name: self._cache}
         accepted = {name: value for name, value in optional.items() if name in self._accepted}
         with for_varying_shapes(self._device.type):
-            result = self._model(
-                input_ids=tokens, attention_mask=mask, cache=self._cache, use_cache=True, **accepted
-            )
-        self._cache = result.cache
+            result = self._model(input_ids=tokens, attention_mask=mask, use_cache=True, **accepted)
+        self._cache = getattr(result, self._cache_name)
         return result.logits
 
     def _read_common_start(self, rows: Rows, padding: torch.Tensor) -> int:

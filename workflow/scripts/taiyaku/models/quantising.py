@@ -1,13 +1,24 @@
 """Frozen weights in 4 bits, through bitsandbytes."""
 
+import logging
 from typing import Any
 
 import torch
 import transformers
 
+from taiyaku.models.imports import hidden
+
+
+def _import_bitsandbytes() -> None:
+    """On a CPU with AVX512-BF16, its import would ask the hub for a kernel that `compute_in` turns off."""
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    with hidden("kernels"):
+        import bitsandbytes  # noqa: F401
+
 
 def four_bits(dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
     """Return what `from_pretrained` needs in order to round a model's linear layers as it reads them."""
+    _import_bitsandbytes()
     # An adapter fits one rounding of its base, so that must be the same for any precision and device. Hence
     # it starts from the exact values, and the blocks' scales are not rounded a second time.
     config = transformers.BitsAndBytesConfig(

@@ -50,6 +50,13 @@ class Search:
     draws: np.random.Generator | None
     live: list[Beam] = field(default_factory=lambda: [Beam([])])
     ended: list[Beam] = field(default_factory=list)
+    drawn: list[float] = field(default_factory=list)
+
+    def draw(self) -> float:
+        """Return the random number of the next token. A step that is taken again gets the same."""
+        if self.draws and len(self.drawn) == len(self.live[0].tokens):
+            self.drawn.append(self.draws.random())
+        return self.drawn[-1]
 
     def rows(self) -> list[list[int]]:
         return [[*self.prompt, *beam.tokens] for beam in self.live]
@@ -82,7 +89,7 @@ def _choose(logits: torch.Tensor, searches: Sequence[Search], settings: Decode) 
     if settings.top_p < 1:
         scores = TopPLogitsWarper(settings.top_p)(None, scores)
     cumulative = scores.softmax(dim=-1).cumsum(dim=-1, dtype=torch.float64)
-    shares = [[search.draws.random()] for search in searches if search.draws]
+    shares = [[search.draw()] for search in searches]
     points = cumulative.new_tensor(shares) * cumulative[:, -1:]
     return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()
 

@@ -147,12 +147,17 @@ def _shape(config: dict[str, Any]) -> Shape | None:
     )
 
 
-def find_shape(model: str) -> Shape | None:
-    """Return None for a model that is not at hand, or whose config's keys are unknown. Uses no network."""
+def shape_of(config: dict[str, Any]) -> Shape | None:
+    """Return None if the config's keys are unknown."""
     try:
-        return _shape(config) if (config := _config(model)) else _PRESETS_MODELS.get(model)
+        return _shape(config)
     except KeyError:
         return None
+
+
+def find_shape(model: str) -> Shape | None:
+    """Return None for a model that is not at hand, or of an unknown kind. Uses no network."""
+    return shape_of(config) if (config := _config(model)) else _PRESETS_MODELS.get(model)
 
 
 def find_context(model: str) -> int | None:

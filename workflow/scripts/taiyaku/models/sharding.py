@@ -22,6 +22,22 @@ from taiyaku.models.quantising import is_quantised
 from taiyaku.models.weights import best_device
 
 
+def _layer_policy(precision: str) -> MixedPrecisionPolicy:
+    """Let matrices arrive as autocast would make them, and all else as it is on one device.
+
+    Autocast alone keeps a 16-bit copy of every layer for the backward pass, and so the whole model.
+    """
+    if not hasattr(MixedPrecisionPolicy, "param_dtype_override_fn"):
+        # An older torch could only round the norms too, and so change the result. It keeps the copies.
+        return MixedPrecisionPolicy(reduce_dtype=torch.float32, cast_forward_inputs=False)
+    return MixedPrecisionPolicy(
+        param_dtype=compute_dtype(precision),
+        reduce_dtype=torch.float32,
+        cast_forward_inputs=False,
+        param_dtype_override_fn=lambda parameter: parameter.dtype if parameter.ndim <= 1 else None,
+    )
+
+
 def place(model: Any, shard: bool, precision: str, offload: bool = False) -> None:
     """Move a model from the host to this process's device. To be sharded, it goes a layer at a time."""
     device = best_device()
@@ -36,14 +52,7 @@ def place(model: Any, shard: bool, precision: str, offload: bool = False) -> Non
     if not layers:
         key = "offload" if offload else "shard"
         raise UserError(f"resources.{key}: {model.config.model_type} does not name its layers; turn it off")
-    # Autocast alone would keep a 16-bit copy of every layer for the backward pass, and so the whole model.
-    # Matrices therefore arrive as autocast would make them, and all else stays as it is on one device.
-    policy = MixedPrecisionPolicy(
-        param_dtype=compute_dtype(precision),
-        reduce_dtype=torch.float32,
-        cast_forward_inputs=False,
-        param_dtype_override_fn=lambda parameter: parameter.dtype if parameter.ndim <= 1 else None,
-    )
+    policy = _layer_policy(precision)
     mesh = init_device_mesh(device.type, (processes.count(),))
     home = CPUOffloadPolicy(pin_memory=device.type == "cuda") if offload else OffloadPolicy()
     for layer in reversed(layers):

@@ -12,6 +12,8 @@ from taiyaku.config.errors import UserError
 
 Model = Any
 """A Hugging Face model, with or without an adapter."""
+NO_HUB_KERNELS = {"use_kernels": False}
+"""By default, a model on CUDA fetches kernels from the hub, and so runs code that no lock file pins."""
 
 
 def best_device() -> torch.device:
@@ -30,6 +32,7 @@ def _stored_dtype(folder: Path) -> torch.dtype:
 
 def read_pretrained(auto_class: Any, folder: Path, optional: tuple[str, ...] = (), **options: Any) -> Model:
     transformers.logging.disable_progress_bar()
+    options |= NO_HUB_KERNELS
     try:
         model, loading = auto_class.from_pretrained(
             folder, trust_remote_code=False, local_files_only=True, output_loading_info=True, **options

@@ -11,12 +11,13 @@ from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
 from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
-from taiyaku.pipeline.gpu_fit import USABLE, Memory, Need
+from taiyaku.pipeline.gpu_fit import USABLE, Gpus, Memory, Need
 from taiyaku.pipeline.gpu_needs import LONGEST_EXAMPLE, TranslationNeeds, number_bytes
 from taiyaku.pipeline.model_checks import pretrained_formats, starting_shape
 from taiyaku.pipeline.run import Run
 
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
+_H100_BYTES = 80 << 30
 _DECODED_PER_HOUR = 1000 * 3600
 _BYTES_PER_TOKEN = 4
 _COMPRESSION = 3
@@ -34,6 +35,7 @@ ASSUMPTIONS = (
     f"Memory is the peak of the tensors on each GPU, which may fill {USABLE:.0%} of it. `precision: auto` is "
     f"bfloat16, and the longest SFT example or prompt has {LONGEST_EXAMPLE} tokens. For `instructions` and "
     "`neurons` it is the weights alone.",
+    "Batches are as large as a run would choose for the GPU, which is an H100 of 80 GiB if none is known.",
     "Disk is what stays, without downloads. A running training job also keeps checkpoints, of up to 36 bytes "
     "per trained parameter.",
 )
@@ -50,8 +52,8 @@ class Estimate(NamedTuple):
 class Estimates:
     """The whole config's work, done or not."""
 
-    def __init__(self, run: Run) -> None:
-        self.resources = run.study.resources
+    def __init__(self, run: Run, gpus: Gpus | None = None) -> None:
+        self.resources, self._gpu_bytes = run.study.resources, gpus.size if gpus else _H100_BYTES
         self.unknown: list[str] = []
         """What could not be checked or estimated."""
         self.rows: list[Estimate] = []
@@ -109,7 +111,7 @@ class Estimates:
 
     def _memory(self, need: Need) -> float:
         self.needs.append(need)
-        return need.memory(self.resources, need.method).gpu
+        return need.memory(self.resources, need.method, self._gpu_bytes).gpu
 
     def _training(self, need: Need, shape: Shape, lora: Lora, tokens: float | None, runs: int) -> Estimate:
         full = need.method == "full"

@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 
 from taiyaku.config.study import Resources
 from taiyaku.config.training import Method
+from taiyaku.models.memory import USABLE
 from taiyaku.pipeline.leases import visible_gpus
-
-USABLE = 0.9
-"""The share of a GPU left for tensors by CUDA's context and the gaps between allocations."""
 
 
 class Gpus(NamedTuple):
@@ -31,7 +29,8 @@ class Need(NamedTuple):
 
     work: str
     rule: str
-    memory: Callable[[Resources, Method | None], Memory]
+    memory: Callable[[Resources, Method | None, float], Memory]
+    """Its last argument is a GPU's size, which the default batches follow."""
     method: Method | None = None
     """For a job that trains."""
     method_key: str = ""
@@ -93,7 +92,7 @@ def _remedies(need: Need, resources: Resources, gpus: Gpus) -> Iterator[Remedy]:
                 break
             rows = {need.rule: change["micro_batch"]} if "micro_batch" in change else {}
             changed = resources.model_copy(update=change | {"micro_batch": resources.micro_batch | rows})
-            if (memory := need.memory(changed, method)).gpu > USABLE * gpus.size:
+            if (memory := need.memory(changed, method, gpus.size)).gpu > USABLE * gpus.size:
                 continue
             settings = {need.method_key: method} if method != need.method else {}
             for key, value in change.items():
@@ -108,5 +107,5 @@ def misfits(needs: list[Need], resources: Resources, gpus: Gpus) -> list[Misfit]
     return [
         Misfit(need.work, memory, list(_remedies(need, resources, gpus)))
         for need in needs
-        if (memory := need.memory(resources, need.method).gpu) > USABLE * gpus.size
+        if (memory := need.memory(resources, need.method, gpus.size).gpu) > USABLE * gpus.size
     ]

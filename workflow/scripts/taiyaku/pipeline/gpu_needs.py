@@ -8,11 +8,11 @@ from taiyaku.config.training import Lora, Method
 from taiyaku.config.translation import Translation
 from taiyaku.config.tunings import Tuning
 from taiyaku.models.memory import (
-    TOKENS_PER_DECODED_BATCH,
-    TOKENS_PER_PASS,
     Passes,
     Weights,
     decoding_bytes,
+    tokens_per_decoded_batch,
+    tokens_per_pass,
     training_bytes,
 )
 from taiyaku.models.shapes import Shape
@@ -28,20 +28,18 @@ def number_bytes(precision: str) -> int:
     return 4 if precision == "float32" else 2
 
 
-def passes_of(
-    rule: str, length: int, batch_size: int, resources: Resources, device: str = "cuda", *, even: bool = True
-) -> Passes:
-    """`length` is that of the longest example, and `even` says that all are as long."""
-    share, chosen = math.ceil(batch_size / resources.devices), resources.micro_batch.get(rule)
-    rows = chosen or max(1, TOKENS_PER_PASS[device] // length)
-    return Passes(
-        length * min(rows, share),
-        several=rows < share or not even,
-        device=device,
-        checkpointing=resources.activation_checkpointing,
-        shards=resources.devices if resources.shard else 1,
-        offload=resources.offload,
-    )
+def _training(
+    weights: Weights, rule: str, length: int, batch_size: int, resources: Resources, gpu_bytes: float
+) -> Memory:
+    """`length` is that of the longest example. In pre-training, all are as long."""
+    checkpointing, offload = resources.activation_checkpointing, resources.offload
+    shards = resources.devices if resources.shard else 1
+    tokens = tokens_per_pass(weights, gpu_bytes, checkpointing=checkpointing, shards=shards, offload=offload)
+    rows = resources.micro_batch.get(rule) or max(1, tokens // length)
+    share = math.ceil(batch_size / resources.devices)
+    several = rows < share or rule != "pretrain"
+    passes = Passes(length * min(rows, share), several, "cuda", checkpointing, shards, offload)
+    return Memory(training_bytes(weights, passes), weights.state_bytes * (offload and not weights.quantised))
 
 
 class TranslationNeeds:
@@ -62,19 +60,12 @@ class TranslationNeeds:
         kinds = {name != ORIGINAL for name in tuning.formats or self._config.compared_formats}
         return [self._weights(precision, method, lora, pretrained=pretrained) for pretrained in kinds]
 
-    @staticmethod
-    def _training(weights: Weights, passes: Passes) -> Memory:
-        offloaded = passes.offload and not weights.quantised
-        return Memory(training_bytes(weights, passes), weights.state_bytes * offloaded)
-
     def pretrain(self) -> Need:
         chosen = self._config.pretrain
 
-        def memory(resources: Resources, method: Method | None) -> Memory:
+        def memory(resources: Resources, method: Method | None, gpu_bytes: float) -> Memory:
             weights = self._weights(chosen.precision, method, chosen.lora, pretrained=False)
-            return self._training(
-                weights, passes_of("pretrain", chosen.block_size, chosen.batch_size, resources)
-            )
+            return _training(weights, "pretrain", chosen.block_size, chosen.batch_size, resources, gpu_bytes)
 
         return Need("pretrain", "pretrain", memory, chosen.method, "translation.pretrain.method")
 
@@ -83,9 +74,11 @@ class TranslationNeeds:
         sft = self._config.finetune.for_tuning(tuning)
         length = min(sft.max_length, LONGEST_EXAMPLE)
 
-        def memory(resources: Resources, method: Method | None) -> Memory:
-            passes = passes_of("finetune", length, sft.batch_size, resources, even=False)
-            return max(self._training(each, passes) for each in self._tuned(tuning, sft.precision, method))
+        def memory(resources: Resources, method: Method | None, gpu_bytes: float) -> Memory:
+            return max(
+                _training(each, "finetune", length, sft.batch_size, resources, gpu_bytes)
+                for each in self._tuned(tuning, sft.precision, method)
+            )
 
         key = TUNINGS if tuning.name == tuning.method else f"{TUNINGS}[{number}].method"
         return Need(f"finetune {tuning.name}", "finetune", memory, tuning.method, key)
@@ -95,12 +88,14 @@ class TranslationNeeds:
         decode, rule = self._config.decode, "translate" if tuning else "translate_untuned"
         untuned = Weights(self._shape, number_bytes(decode.precision))
         systems = self._tuned(tuning, decode.precision, tuning.method) if tuning else [untuned]
-        length = LONGEST_EXAMPLE + decode.max_new_tokens
+        longest = (LONGEST_EXAMPLE + decode.max_new_tokens) * decode.beams
 
-        def memory(resources: Resources, _: Method | None) -> Memory:
+        def memory(resources: Resources, _: Method | None, gpu_bytes: float) -> Memory:
             rows = resources.micro_batch.get(rule)
-            tokens = rows * length * decode.beams if rows else TOKENS_PER_DECODED_BATCH
-            prompts = tokens * LONGEST_EXAMPLE // length // decode.beams
-            return Memory(max(decoding_bytes(each, tokens, prompts) for each in systems))
+
+            def tokens(weights: Weights) -> int:
+                return rows * longest if rows else max(longest, tokens_per_decoded_batch(weights, gpu_bytes))
+
+            return Memory(max(decoding_bytes(each, tokens(each)) for each in systems))
 
         return Need(f"translate {tuning.name if tuning else 'untuned'}", rule, memory)

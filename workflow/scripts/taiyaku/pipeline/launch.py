@@ -20,6 +20,7 @@ from pydantic import BaseModel
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import Facts, Job
+from taiyaku.models.batching import Budget
 from taiyaku.models.stopping import on_stop_signal
 
 LOOPBACK = "127.0.0.1"
@@ -42,6 +43,8 @@ class Order(BaseModel):
     """`host:port`, where the nodes meet. The host must be one of them."""
     tied: bool = False
     """Standard input is the launcher's pipe."""
+    budget: Budget | None = None
+    """What the passes have come down to, if earlier workers ran out of memory."""
 
 
 def node_command(order: Order) -> list[str]:
@@ -49,8 +52,8 @@ def node_command(order: Order) -> list[str]:
     return [sys.executable, "-m", "taiyaku.pipeline.node", order.model_dump_json()]
 
 
-def report(kind: str, content: Facts | str) -> None:
-    """Tell the launcher the stage's `facts`, or a failure. One write keeps the line apart from others'."""
+def report(kind: str, content: Facts | Budget | str) -> None:
+    """Tell the launcher the `facts`, a smaller `budget`, or a failure. One write keeps the line whole."""
     os.write(1, f"{_REPORT}{json.dumps([kind, content])}\n".encode())
 
 
@@ -71,7 +74,7 @@ def _environment(job: Job) -> dict[str, str]:
     }
 
 
-def _command(stage_module: str, settings: Mapping[str, Any], job: Job) -> list[str]:
+def _command(stage_module: str, settings: Mapping[str, Any], job: Job, budget: Budget | None) -> list[str]:
     nodes = job.parallelism.nodes
     if nodes > 1 and "SLURM_JOB_ID" not in os.environ:
         raise UserError(
@@ -79,7 +82,9 @@ def _command(stage_module: str, settings: Mapping[str, Any], job: Job) -> list[s
         )
     # Given port 0, torchrun takes a free one itself, but other nodes could not learn which.
     rendezvous = f"{socket.gethostname()}:{free_port()}" if nodes > 1 else f"{LOOPBACK}:0"
-    order = Order(module=stage_module, settings=dict(settings), job=job, rendezvous=rendezvous, tied=True)
+    order = Order(
+        module=stage_module, settings=dict(settings), job=job, rendezvous=rendezvous, tied=True, budget=budget
+    )
     if nodes == 1:
         return node_command(order)
     srun = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--kill-on-bad-exit=1"]
@@ -104,6 +109,7 @@ def _follow(command: Sequence[str], environment: Mapping[str, str]) -> dict[str,
         tie, last_line = cast(IO[str], process.stdin), ""
 
         def ask_to_stop() -> None:
+            reports["stop"] = True
             with suppress(BrokenPipeError, ValueError):
                 os.write(tie.fileno(), b"\n")
 
@@ -128,7 +134,13 @@ def launch(stage_module: str, settings: Mapping[str, Any], job: Job) -> Facts:
 
     The facts gain `versions`, those of the libraries that the workers used.
     """
-    reports = _follow(_command(stage_module, settings, job), _environment(job))
+    reports = _follow(_command(stage_module, settings, job, None), _environment(job))
+    # Whoever has asked the job to stop does not want it started again.
+    while "budget" in reports and "stop" not in reports:
+        print("Starting the workers again, from the last checkpoint", flush=True)
+        reports = _follow(
+            _command(stage_module, settings, job, Budget(*reports["budget"])), _environment(job)
+        )
     if "facts" in reports:
         return cast(Facts, reports["facts"])
     kind = next(kind for kind in _FAILURES if kind in reports)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
+from taiyaku.models.batching import StartAgain, is_out_of_memory
 from taiyaku.models.stopping import on_stop_signal, request_stop
 from taiyaku.pipeline.launch import Order, report
 from taiyaku.pipeline.versions import library_versions
@@ -23,13 +24,14 @@ def _obey_launcher() -> None:
 
 
 def _work(order: Order) -> None:
-    from taiyaku.models import processes
+    from taiyaku.models import processes, step_loss
 
     module = importlib.import_module(order.module)
     try:
         settings = module.StageSettings.model_validate(order.settings)
     except ValidationError as error:
         raise UserError(f"--settings: {describe(error)}") from None
+    step_loss.go_on_with(order.budget)
     processes.join()
     facts, first = module.run(settings, order.job), processes.is_first()
     processes.leave()
@@ -47,11 +49,13 @@ def main(order_json: str) -> None:
             return
         except UserError as error:
             report("user", str(error))
+        except StartAgain as error:
+            report("budget", error.budget)
         except Exception as error:
             traceback.print_exc()
             text = f"{type(error).__name__}: {error}".splitlines()[0][:500]
-            memory = isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
-            report("memory" if memory else "other", f"in training process {os.environ['RANK']}, {text}")
+            kind = "memory" if is_out_of_memory(error) else "other"
+            report(kind, f"in training process {os.environ['RANK']}, {text}")
     # An orderly exit would wait for exchanges that the others will never finish.
     os._exit(1)
 
