@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import LANGUAGES, Comparison, Setup, named_pairs
-from benchmarks.trainers import MODEL, TINY, Work, join, random_examples, run_ours, run_trl, same_training
+from benchmarks.trainers import (
+    MODEL,
+    NO_CHECKPOINTING,
+    TINY,
+    Work,
+    join,
+    random_examples,
+    run_ours,
+    run_trl,
+    same_training,
+)
 from taiyaku.data.corpus import write_pairs
 from taiyaku.models.examples import Examples
 from taiyaku.models.fetch import locate_model
@@ -23,7 +33,7 @@ PEERS: dict[str, dict[str, Any]] = {
     "TRL SFTTrainer, defaults": {},
     # The fastest on one core, ahead of batches of 1 or 8, and of packing.
     "TRL SFTTrainer, no checkpointing, batches of 4 grouped by length": {
-        "activation_checkpointing": False,
+        **NO_CHECKPOINTING,
         "train_sampling_strategy": "group_by_length",
         "per_device_train_batch_size": 4,
     },

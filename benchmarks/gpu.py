@@ -15,7 +15,7 @@ import transformers
 from benchmarks import decode, finetune
 from benchmarks.arguments import positive, timing_parser
 from benchmarks.harness import Comparison, Disagreement, Row, measure, write_table
-from benchmarks.trainers import TINY, Work, random_examples, run_ours
+from benchmarks.trainers import NO_CHECKPOINTING, TINY, Work, random_examples, run_ours
 from taiyaku.config.training import Lora
 from taiyaku.models.weights import Model, best_device
 
@@ -34,9 +34,9 @@ PAPERS_SHAPE = transformers.GPTNeoXConfig(
 )
 SFT_PEERS: dict[str, dict[str, Any]] = {
     "TRL SFTTrainer, defaults": {},
-    "TRL SFTTrainer, packed, no checkpointing": {"packing": True, "activation_checkpointing": False},
+    "TRL SFTTrainer, packed, no checkpointing": {"packing": True, **NO_CHECKPOINTING},
     "TRL SFTTrainer, no checkpointing, batches of 32 grouped by length": {
-        "activation_checkpointing": False,
+        **NO_CHECKPOINTING,
         "train_sampling_strategy": "group_by_length",
         "per_device_train_batch_size": 32,
     },
@@ -139,7 +139,7 @@ def _rows(options: argparse.Namespace) -> Iterator[Row]:
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = timing_parser("python -m benchmarks.gpu", __doc__, STAGES)
     parser.add_argument("--peak-tflops", type=positive, help="in dense bfloat16: 989 for an H100 SXM")
-    parser.add_argument("--micro-batch", type=positive, default=1, help="blocks in a pass (default: 1)")
+    parser.add_argument("--micro-batch", type=positive, help="blocks in a pass (default: as a run chooses)")
     parser.add_argument("--activation-checkpointing", action="store_true", help="in pre-training")
     options = parser.parse_args(arguments)
     if "pretrain" in options.stages and not options.peak_tflops:

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import huggingface_hub
 import numpy as np
@@ -38,6 +39,15 @@ TINY = transformers.GPTNeoXConfig(
     num_attention_heads=2,
     intermediate_size=48,
 )
+
+
+# Transformers renamed this argument in 5.23.
+_ARGUMENTS = transformers.TrainingArguments.__dataclass_fields__
+NO_CHECKPOINTING = {
+    "activation_checkpointing"
+    if "activation_checkpointing" in _ARGUMENTS
+    else "gradient_checkpointing": False
+}
 
 
 class Outcome(NamedTuple):
@@ -129,7 +139,12 @@ def run_ours(work: Work, micro_batch: int | None = None, activation_checkpointin
         job = Job(
             folder, folder, micro_batch=micro_batch, checkpoint_seconds=math.inf, parallelism=parallelism
         )
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            contextlib.redirect_stderr(io.StringIO()),
+            # A run also measures its loss before and after, which would outweigh these few steps.
+            patch("taiyaku.models.training._checked_losses", return_value=[]),
+        ):
             timer.on_train_begin()
             train(model, work.examples, None, work.settings, 0, job)
             timer.on_step_end()

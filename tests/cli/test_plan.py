@@ -64,7 +64,7 @@ def test_the_papers_pretraining_is_estimated_as_worked_out_by_hand(offline):
 
     # Five formats of 25.7M pairs of 87 tokens, at 6 * 3.8e9 operations each and 396e12 a second.
     assert pretraining().gpu_hours == pytest.approx(179, rel=0.01)
-    assert pretraining().memory > 80e9
+    assert 61e9 < pretraining().memory < 80e9 < pretraining(micro_batch={"pretrain": 2}).memory
     assert pretraining(devices=4, shard=True, activation_checkpointing=True).memory < 24e9
 
 
@@ -139,7 +139,8 @@ def test_each_remedy_makes_its_job_fit_once_it_is_in_the_config(offline, crawl, 
 
 def test_the_remedy_is_one_setting_where_one_is_enough_and_none_where_none_helps(offline, crawl):
     config = with_keys(read_config(WORKSTATION), {"resources.activation_checkpointing": False})
-    [remedy] = unfit(config, Gpus(2, 24e9))["pretrain"].remedies
+    assert "pretrain" not in unfit(config, Gpus(2, 24e9))  # since its passes are made to fit
+    [remedy] = unfit(config, Gpus(2, 14e9))["pretrain"].remedies
     assert remedy.settings == {"resources.activation_checkpointing": True}
     assert unfit(config, Gpus(2, 4e9))["pretrain"].remedies == []
 

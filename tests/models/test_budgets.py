@@ -8,6 +8,7 @@ import torch
 
 from taiyaku.config.decoding import Decode
 from taiyaku.config.files import read_config
+from taiyaku.config.job import Parallelism
 from taiyaku.config.training import Lora, Training
 from taiyaku.models import budgets, memory
 from taiyaku.models.batching import in_batches
@@ -32,11 +33,13 @@ def run_out():
     raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
 
-def watch(model, fails=lambda rows, call: False, backward=False):
+def watch(model, fails=lambda rows, call: False, backward=False, in_training=False):
     """Return the rows of each pass. One that `fails` does so late: after its forward, or backward, work."""
     passes = []
 
     def hook(_, inputs, output):
+        if in_training and not torch.is_grad_enabled():
+            return
         passes.append(len(output))
         if fails(len(output), len(passes)):
             output.register_hook(lambda _: run_out()) if backward else run_out()
@@ -59,7 +62,7 @@ def test_a_step_that_runs_out_halfway_has_the_right_gradient(micro_batch, backwa
 
 def test_halving_lasts_and_gives_the_run_that_started_small_with_dropout_on(tmp_path):
     small, large = (random_model(hidden_dropout=0.2) for _ in range(2))
-    passes = watch(large, lambda rows, _: rows > 2)
+    passes = watch(large, lambda rows, _: rows > 2, in_training=True)
     for model, rows in ((small, 2), (large, 8)):
         job = new_job(tmp_path / str(rows), micro_batch=rows)
         train(model, random_examples(8), None, Training(epochs=3, batch_size=8), 0, job)
@@ -134,6 +137,21 @@ def test_passes_are_the_largest_that_the_estimate_lets_fit(monkeypatch, lora, ro
     with torch.no_grad():
         mean_loss(model, blocks, np.arange(65), "float32", None)
     assert passes[0] == rows
+
+
+def test_training_counts_on_checkpointing_that_is_turned_on_after_a_first_loss(monkeypatch, tmp_path):
+    model = random_model("llama", num_hidden_layers=6)
+    weights = memory.Weights(shape_of(model.config.to_dict()), 4)
+    size = (
+        1.01 * memory.training_bytes(weights, memory.Passes(1024, True, checkpointing=True)) / memory.USABLE
+    )
+    assert memory.tokens_per_pass(weights, size, checkpointing=False, shards=1, offload=False) < 1024
+    monkeypatch.setattr(budgets, "gpu_bytes", lambda _: size)
+    blocks = Examples(np.ones(32 * 64, int), np.arange(33) * 64, np.ones(32, int))
+    passes = watch(model, in_training=True)
+    job = new_job(tmp_path, parallelism=Parallelism(activation_checkpointing=True))
+    train(model, blocks, None, Training(batch_size=32), 0, job)
+    assert passes == [16, 16]
 
 
 def test_decoded_batches_follow_the_gpus_size(monkeypatch):

@@ -74,7 +74,7 @@ def small_chunks(monkeypatch):
 def test_loss_and_gradients_are_those_of_the_models_own_code(name, recompute):
     model, examples = build(name), random_examples(5)
     if recompute:
-        model.activation_checkpointing_enable()
+        model.gradient_checkpointing_enable()
     torch.testing.assert_close(found(model, examples), expected(build(name), examples), atol=2e-6, rtol=1e-4)
 
 
@@ -160,7 +160,7 @@ def compare_shards():
             place(model, True, "float32")
             assert hasattr(next(model.parameters()), "to_local")
             if recompute:
-                model.activation_checkpointing_enable()
+                model.gradient_checkpointing_enable()
             torch.testing.assert_close(
                 found(model, examples), expected(build(name), examples), atol=2e-6, rtol=1e-4
             )

@@ -146,6 +146,10 @@ def test_two_processes_give_the_model_folder_and_the_facts_of_one(scenario, alon
         "processes": 2,
         "seen": facts["seen"],
         "dev_loss": pytest.approx(alone[run]["dev_loss"], rel=1e-4),
+        "loss_check": {
+            key: value if key == "on" else pytest.approx(value, rel=1e-4)
+            for key, value in alone[run]["loss_check"].items()
+        },
     }
     assert facts == alone[run] | differing
 

@@ -146,13 +146,15 @@ def training_bytes(weights: Weights, passes: Passes) -> float:
     )
 
 
-def decoding_bytes(weights: Weights, tokens: int) -> float:
+def decoding_bytes(weights: Weights, tokens: int, prompt_share: float = 1) -> float:
     """Count the weights, a batch's keys and values, and its work in the widest block or on the logits."""
     shape, number = weights.shape, weights.number_bytes
     adapters = 4 * (weights.of_adapter(weights.lora) + weights.of_adapter(weights.earlier))
     cache = 2 * shape.layers * shape.keys * tokens * number
-    # Nearly all of a batch may be prompts. Sampling holds a row's logits in float32 twice, and in float64.
-    working = tokens * max(3 * shape.inner * number, 16 * shape.vocabulary / _TOKENS_PER_DECODED_ROW)
+    # Sampling holds a row's logits in float32 twice, and in float64.
+    working = tokens * max(
+        3 * prompt_share * shape.inner * number, 16 * shape.vocabulary / _TOKENS_PER_DECODED_ROW
+    )
     return max(weights.loading_bytes, weights.base_bytes + adapters + cache + working)
 
 

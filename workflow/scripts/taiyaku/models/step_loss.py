@@ -16,8 +16,8 @@ from taiyaku.models.loading import compute_dtype
 from taiyaku.models.loss import token_losses
 from taiyaku.models.sharding import is_sharded
 
-# What each model's passes have come down to, by the micro-batch that was asked for.
-_budgets: WeakKeyDictionary[Any, dict[int | None, Budget]] = WeakKeyDictionary()
+# What each model's passes have come down to, by the micro-batch asked for and whether they train.
+_budgets: WeakKeyDictionary[Any, dict[tuple[int | None, bool], Budget]] = WeakKeyDictionary()
 _inherited: Budget | None = None
 
 
@@ -63,23 +63,22 @@ def mean_loss(
     Copies of a model exchange nothing until their passes are over, so each can halve its own.
     """
     dtype, sharded = compute_dtype(precision), is_sharded(model)
-    budgets = _budgets.setdefault(model, {})
-    if micro_batch not in budgets:
-        tokens = training_tokens(model, dtype, sharded=sharded)
-        budgets[micro_batch] = _inherited or Budget(micro_batch, tokens)
+    budgets, kind = _budgets.setdefault(model, {}), (micro_batch, torch.is_grad_enabled())
+    if kind not in budgets:
+        budgets[kind] = _inherited or Budget(micro_batch, training_tokens(model, dtype, sharded=sharded))
     generator = torch.cuda if model.device.type == "cuda" else torch
     draws = generator.get_rng_state()
     while True:
         # A pass that failed has added some of its gradient, so the step starts again from none.
         if torch.is_grad_enabled():
             model.zero_grad()
-        result = _own_loss(model, examples, indices, dtype, budgets[micro_batch])
+        result = _own_loss(model, examples, indices, dtype, budgets[kind])
         if not isinstance(result, Budget):
             processes.add_up([result])
             return result.item()
         if sharded:
             raise StartAgain(result)
-        budgets[micro_batch] = result
+        budgets[kind] = result
         # So that the dropout masks are those of a run that started with the smaller passes.
         generator.set_rng_state(draws)
         release_memory()

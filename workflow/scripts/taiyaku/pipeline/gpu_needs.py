@@ -93,9 +93,11 @@ class TranslationNeeds:
         def memory(resources: Resources, _: Method | None, gpu_bytes: float) -> Memory:
             rows = resources.micro_batch.get(rule)
 
-            def tokens(weights: Weights) -> int:
-                return rows * longest if rows else max(longest, tokens_per_decoded_batch(weights, gpu_bytes))
+            def needs(weights: Weights) -> float:
+                if rows:
+                    return decoding_bytes(weights, rows * longest, LONGEST_EXAMPLE / longest)
+                return decoding_bytes(weights, max(longest, tokens_per_decoded_batch(weights, gpu_bytes)))
 
-            return Memory(max(decoding_bytes(each, tokens(each)) for each in systems))
+            return Memory(max(map(needs, systems)))
 
         return Need(f"translate {tuning.name if tuning else 'untuned'}", rule, memory)
