@@ -75,8 +75,8 @@ translation:
 statistics:
   unit: segment
 
-# Not the paper's, and no result depends on them. Full training is estimated to need two GPUs of 80 GB, or
-# one with activation checkpointing. The Slurm profile asks for four.
+# Not the paper's, and no result depends on them. Full training is estimated to fill one GPU of 80 GB to
+# the brim, so use two, or activation checkpointing. The Slurm profile asks for four.
 resources:
   shard: true
   activation_checkpointing: false

@@ -34,4 +34,3 @@ translation:
 resources:
   devices: 2
   activation_checkpointing: true
-  micro_batch: {translate_untuned: 16}  # by default, few of its long prompts share a batch

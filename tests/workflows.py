@@ -1,5 +1,6 @@
 """Run the real Snakemake, in a folder of the test's own."""
 
+import os
 import re
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import time
 from pathlib import Path
 
 import yaml
+
+from offline import network_refused
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,7 +26,10 @@ def snakemake_words(folder, config, *arguments, root=ROOT):
 
 def snakemake(folder, config, *arguments, check=True, root=ROOT):
     words = snakemake_words(folder, config, *arguments, root=root)
-    result = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    # So every stage that any test runs through the workflow shows that it needs no network.
+    with network_refused(folder) as variables:
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        result = subprocess.run(words, cwd=folder, env=os.environ | variables, **options)
     assert (result.returncode == 0) == check, result.stdout[-5000:]
     return result.stdout
 

@@ -174,3 +174,10 @@ def test_the_stage_leaves_only_a_receipt(server, tmp_path):
     download.run(download.StageSettings(files=[remote(server)]), Job(out=out, work=tmp_path))
     assert [json.loads(path.read_text()) for path in out.iterdir()] == [{"set/a.tsv": SHA256}]
     assert locate(remote(server)).read_bytes() == CONTENT
+
+
+def test_a_job_that_does_not_fetch_names_a_lost_file_and_asks_no_server(server, monkeypatch):
+    monkeypatch.setenv("TAIYAKU_OFFLINE", "1")
+    with pytest.raises(UserError, match="--forcerun download"):
+        fetch(remote(server))
+    assert server.requests == []

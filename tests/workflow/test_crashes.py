@@ -79,7 +79,7 @@ def test_killed_runs_end_with_the_weights_and_scores_of_an_unbroken_one(finished
     ("tuning", "message"),
     [
         ({"name": "full", "learning_rate": 1e30}, "lower learning_rate"),
-        ({"name": "lora", "lora": {"rank": 10**14}}, "memory ran out; set resources.micro_batch.finetune"),
+        ({"name": "lora", "lora": {"rank": 10**14}}, "memory ran out; turn on resources.activation"),
     ],
 )
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 
 from taiyaku.config.job import read_record
 from taiyaku.data.corpus import read_pairs
-from taiyaku.pipeline.store import entries
+from taiyaku.pipeline.store import entries, has_work
 from taiyaku.stats.tables import read_table
 from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
 from workflows import ROOT, planned, snakemake, taiyaku
@@ -27,12 +27,16 @@ def reordered(value):
     return {key: reordered(value[key]) for key in reversed(value)} if isinstance(value, dict) else value
 
 
+def begun(store):
+    return {entry: recipe["stage"] for entry, recipe in entries(store) if has_work(entry)}
+
+
 def new_work(folder, config, *arguments, **options):
     """Run for real, and return the stage of each entry that the store gained."""
     store = folder / "results/mine/store"
-    before = dict(entries(store))
+    before = begun(store)
     snakemake(folder, config, *(arguments or ["translation"]), **options)
-    return sorted(recipe["stage"] for entry, recipe in entries(store) if entry not in before)
+    return sorted(stage for entry, stage in begun(store).items() if entry not in before)
 
 
 def plan(folder):
@@ -150,15 +154,17 @@ def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_othe
     assert (moved / WEIGHTS).read_bytes() == (finished / WEIGHTS).read_bytes()
 
     listing = taiyaku("store", "list", moved / "results/mine").stdout
-    assert re.findall(r"(\w+) +unused +$", listing.replace("\n", " \n"), re.MULTILINE) == [
-        "finetune",
-        *["translate"] * 4,
-    ]
+    unused = re.findall(r"(\w+) +unused$", listing, re.MULTILINE)
+    # The other setting's model, and the three that ONE_SYSTEM leaves out.
+    assert unused.count("finetune") == 4
     used = re.search(r"^(\w{8}) .*pretrain +in use +translation/pretrained/en-de$", listing, re.MULTILINE)[1]
     assert "is in use" in taiyaku("store", "free", moved / "results/mine", used, "--yes").stderr
     assert taiyaku("store", "free", moved / "results/mine", stdin="n\n").returncode == 1
-    assert "Deleted 5 entries" in taiyaku("store", "free", moved / "results/mine", stdin="y\n").stdout
-    assert planned(moved, STUDY) == SCORING | {"overlap": 1}
+    assert (
+        f"Deleted {len(unused)} entries"
+        in taiyaku("store", "free", moved / "results/mine", stdin="y\n").stdout
+    )
+    assert planned(moved, ONE_SYSTEM, "translation") == {}
     planned(moved, other)
     assert plan(moved)["finetune"] == (1, 0, 0)
 
@@ -201,10 +207,10 @@ def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_tra
     pair = next(read_pairs(moved / "results/mine/translation" / seen, ("en", "de")))
     (moved / "new.tsv").write_text("".join([f"{pair.first.upper()}\tanother\n", *pair_lines(3, 2)]))
     config = changed(ONE_SYSTEM, test_sets={"new": "new.tsv"})
-    before = dict(entries(moved / "results/mine/store"))
+    before = begun(moved / "results/mine/store")
     output = snakemake(moved, config, "--keep-going", check=False, root=code)
     assert re.search(rf"\(new-tsv-\w+\) overlaps the {data} .*`decontaminate: false`.*retrain=true", output)
-    assert dict(entries(moved / "results/mine/store")) == before
+    assert begun(moved / "results/mine/store") == before
 
     if data == "corpus":
         kept = changed(ONE_SYSTEM, test_sets={"new": {"path": "new.tsv", "decontaminate": False}})

@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from fake_gpus import fake_gpus
 from taiyaku.config.job import read_record
 from taiyaku.stats.tables import read_table
 from tiny import save_model
@@ -58,7 +59,10 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
 
     with terminal.open("w") as file:
         words = snakemake_words(tmp_path, config, "--profile", "slurm")
-        run = subprocess.Popen(words, cwd=tmp_path, stdout=file, stderr=file)
+        # Without bfloat16, the jobs compute what the unbroken run on the CPU does.
+        gpus = fake_gpus(tmp_path / "gpus", count=2, capability=(7, 5))
+        del gpus["CUDA_VISIBLE_DEVICES"]
+        run = subprocess.Popen(words, cwd=tmp_path, stdout=file, stderr=file, env=os.environ | gpus)
     try:
         job = wait_for(lambda: job_in_training(0), run)
         described = slurm("scontrol", "show", "job", job)

@@ -90,7 +90,7 @@ def test_a_dropped_format_leaves_the_results_and_is_freed_whole(moved):
 def test_after_a_failed_rerun_no_table_looks_current_and_an_adapter_keeps_its_base(moved):
     results = moved / "results/mine"
     report, base = (results / "report.html").read_bytes(), read_record(moved / RESULTS / "pretrained/en-de")
-    output = snakemake(moved, changed(pretrain={"block_size": 128, "learning_rate": 1e30}), check=False)
+    output = snakemake(moved, changed(pretrain={"learning_rate": 1e30}), check=False)
     assert "lower learning_rate" in output
     for name in (
         "report.html",

@@ -4,6 +4,7 @@ import signal
 import sys
 
 from taiyaku.config.errors import UserError
+from taiyaku.data.offline import go_offline
 
 
 def _run_user_command() -> None:
@@ -55,6 +56,9 @@ def main() -> None:
 
             run_command(sys.argv[2:])
         else:
+            # These load only a folder, but some architectures would fetch kernels of their own accord.
+            if sys.argv[1:2] in (["translate"], ["export"]):
+                go_offline()
             _run_user_command()
     except UserError as error:
         sys.exit(f"Error: {error}")

@@ -20,7 +20,7 @@ class Resources(Settings):
     threads: int | None = Field(None, ge=1)
     """Cores for each job that runs a model. By default a GPU's share, or all. Tiny models run best on 1."""
     micro_batch: dict[str, Annotated[WholeNumber, Field(ge=1)]] = Field({})
-    """Examples in one forward pass, by rule, as in `{pretrain: 1}`. By default it follows their length."""
+    """Examples in one forward pass, by rule, as in `{pretrain: 1}`. By default, what fits the GPU."""
     devices: int = Field(1, ge=1)
     """GPUs for each training job, or processes where there is no GPU. On Slurm the profile decides."""
     shard: bool = False

@@ -8,6 +8,7 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import cache_folder, digest_file, digest_json
+from taiyaku.data.offline import is_offline
 
 _WEB_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?(<!doctype html|<(html|head|body)[\s>])",
@@ -111,6 +112,11 @@ def fetch(file: RemoteFile) -> Path:
         return found
     if file.manual or not file.url:
         raise UserError(f"{file.name} cannot be downloaded: {how_to_supply(file)}")
+    if is_offline():
+        raise UserError(
+            f"{file.name} is no longer in the cache or TAIYAKU_DATA, and this job may not use the network; "
+            "give the same command once with `--forcerun download`"
+        )
     # Importing this and requests takes longer than most calls, which find the file in place.
     import filelock
 
