@@ -11,7 +11,6 @@ import sys
 import tomllib
 from pathlib import Path
 
-import uv
 from filelock import FileLock
 from packaging.specifiers import SpecifierSet
 
@@ -51,6 +50,8 @@ def python_of(project: Path) -> Path:
 
 
 def _build(project: Path, folder: Path) -> None:
+    import uv  # which a job that only uses the environment may lack
+
     versions = tomllib.loads((project / _LOCK).read_text(encoding="utf-8"))["requires-python"]
     # Every node can reach the interpreter that runs Taiyaku. Where it does not fit, uv finds or gets one.
     fits = ".".join(map(str, sys.version_info[:3])) in SpecifierSet(versions)
