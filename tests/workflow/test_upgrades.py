@@ -12,13 +12,19 @@ from safetensors.numpy import load_file
 from recordings import FIRST_RELEASE, unpack
 from taiyaku.config.errors import UserError
 from taiyaku.config.job import read_record
+from taiyaku.data.corpus import read_pairs, write_pairs
+from taiyaku.data.digests import digest_path
 from taiyaku.pipeline.adoption import adopt
-from taiyaku.pipeline.outputs import outputs_in, salvage
-from taiyaku.pipeline.recipes import key_of, with_precision
+from taiyaku.pipeline.lineage import Lineage
+from taiyaku.pipeline.outputs import output_at, outputs_in, salvage, shelve
+from taiyaku.pipeline.recipes import key_of, with_precision, write_json
+from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.retraining import refuse_repeat
+from taiyaku.pipeline.runner import run_stage
 from taiyaku.pipeline.stage_versions import Version
 from taiyaku.pipeline.stages import STAGES
 from taiyaku.pipeline.store import damage, entries, entry_of, is_usable
+from taiyaku.pipeline.store_upkeep import choose, list_entries
 from workflows import planned, snakemake, taiyaku
 
 
@@ -112,6 +118,7 @@ def test_work_of_unknown_code_is_asked_about_and_can_be_adopted(old, finished):
     entry = rekey(entry, "0123456789abcdef")
     with pytest.raises(UserError, match=r"code that no release had.*store adopt"):
         refuse_repeat(store, recipe, asked["settings"])
+    (store / key_of(recipe) / "work").mkdir(parents=True)  # as a rerun that was interrupted leaves it
     assert adopt(store, []) == ["finetune"]
     refuse_repeat(store, recipe, asked["settings"])
     assert is_usable(entry_of(store, recipe)) if finished else entry_of(store, recipe) == entry
@@ -159,10 +166,14 @@ def test_damage_is_noticed_although_the_release_kept_no_manifests(old, stage, na
 def test_results_without_their_store_give_it_back_their_models(old):
     store = old / "results/mine/store"
     before, (_, recipe) = trainings(store), first(store, "pretrain")
-    shutil.rmtree(store)
-    for output in outputs_in(store):
+    for name in ("store", "logs"):
+        shutil.rmtree(store.with_name(name))
+    for output in outputs_in(store, or_perhaps=True):
         salvage(output, store)
     assert trainings(store) == before
+    assert {entry.state for entry in list_entries(store)} == {"in use"}
+    corpus = output_at(store.parent / "translation/filtered", store)
+    assert len(Lineage(store).trainings()[corpus.stamp["digest"]]) == 3
     assert is_usable(entry_of(store, recipe))
 
 
@@ -172,3 +183,37 @@ def test_a_users_copy_of_a_model_is_not_taken_for_an_output(old):
     for copy in ("translation/models/en-de.full-backup", "best"):
         shutil.copytree(results / "translation/models/en-de.full", results / copy)
     assert {output.folder for output in outputs_in(results / "store")} == stamped
+
+
+def test_an_older_corpus_is_kept_for_the_models_that_reach_it_only_through_packed_tokens(old):
+    store = old / "results/mine/store"
+    shelf = shelve(output_at(store.parent / "translation/filtered", store), store)
+    assert shelf.parent not in [entry.folder for entry in choose(list_entries(store), [])]
+    assert adopt(store, []) == ["select_pairs"]
+
+
+def test_cheap_work_that_nothing_can_vouch_for_is_done_again(old):
+    store = old / "results/mine/store"
+    shutil.rmtree(store / "outcomes")
+    assert [is_usable(first(store, stage)[0]) for stage in ("translate", "pretrain")] == [False, True]
+
+
+def test_a_dev_set_that_chose_a_checkpoint_and_overlaps_a_test_set_can_be_kept_whole(old):
+    store, data = old / "results/mine/store", old / "results/mine/translation"
+    entry, recipe = first(store, "pretrain")
+    recipe["settings"]["training"]["keep"] = "best"
+    write_json(entry / "recipe.json", recipe)
+    inputs = {"dev": [data / "filtered"], "tests": [store_test_set(data)]}
+    request = Request("dev_pairs", {"key": "pretrain.dev"}, data / "dev/pretrain", inputs, store=store)
+    with pytest.raises(UserError, match=r"leave the dev set.*1 of pretrain.*store adopt"):
+        run_stage(request)
+    assert adopt(store, []) == ["dev_pairs"]
+    shutil.rmtree(request.out)
+    run_stage(request)
+    assert digest_path(request.out) == digest_path(data / "filtered")
+
+
+def store_test_set(data):
+    (data / "overlapping").mkdir()
+    write_pairs([next(read_pairs(data / "filtered", ("en", "de")))], data / "overlapping", ("en", "de"))
+    return data / "overlapping"

@@ -8,6 +8,7 @@ from typing import Any
 
 from taiyaku.config.job import RECORD, read_record
 from taiyaku.data.links import link_files
+from taiyaku.pipeline.lineage import Lineage
 from taiyaku.pipeline.manifests import files_in
 from taiyaku.pipeline.outputs import ADOPTED, shelved
 from taiyaku.pipeline.recipes import STAMP, Recipe, key_of, write_json
@@ -15,7 +16,7 @@ from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.retraining import is_older, older_data
 from taiyaku.pipeline.stage_versions import code, version_of
 from taiyaku.pipeline.stages import STAGES
-from taiyaku.pipeline.store import entry_of, finish, fresh_folder, has_work, is_usable, refile
+from taiyaku.pipeline.store import damage, entry_of, finish, fresh_folder, progress, refile
 from taiyaku.pipeline.store_upkeep import list_entries
 
 
@@ -34,15 +35,12 @@ def _link_as(done: Path, recipe: Recipe, out: Path, work: Path) -> None:
 
 
 def _adopt_entry(entry: Path, recipe: Recipe) -> bool:
-    if has_work(entry_of(entry.parent, recipe)):
+    if progress(entry) <= progress(entry_of(entry.parent, recipe)) or damage(entry):
         return False
-    target = entry.parent / key_of(recipe)
-    if is_usable(entry):
-        finish(target, recipe, partial(_link_as, entry / "done", recipe))
-    elif (entry / "work").exists() and not (entry / "done").exists():
-        refile(entry, recipe)
+    if (entry / "done").exists():
+        finish(entry.with_name(key_of(recipe)), recipe, partial(_link_as, entry / "done", recipe))
     else:
-        return False
+        refile(entry, recipe)
     return True
 
 
@@ -63,10 +61,12 @@ def adopt(store: Path, named: Collection[str]) -> list[str]:
         if wanted and key_of(recipe) not in begun and _adopt_entry(entry.folder, recipe):
             adopted.append(stage)
             begun.add(key_of(recipe))
-    needed = {entry.folder for entry in listed if entry.needed_by}
+    trained = Lineage(store).trainings()
     for output in shelved(store):
         stage, entry_folder = output.stamp["stage"], output.folder.parent
-        is_data = entry_folder in needed and stage in (named or STAGES) and not STAGES[stage].stored
+        is_data = (
+            output.stamp["digest"] in trained and stage in (named or STAGES) and not STAGES[stage].stored
+        )
         if is_data and is_older(output.stamp) and not (entry_folder / ADOPTED).exists():
             (entry_folder / ADOPTED).touch()
             adopted.append(stage)
@@ -75,8 +75,8 @@ def adopt(store: Path, named: Collection[str]) -> list[str]:
 
 def take_adopted_data(request: Request, recipe: Recipe, digest: str) -> str:
     """Put an older version's data in place of the new, if the user chose to keep it. Return the digest."""
-    older = older_data(request.store, recipe) if request.store and not request.retrain else None
-    if not older or older.stamp["digest"] == digest or not (older.folder.parent / ADOPTED).exists():
+    older = older_data(request.store, recipe, adopted=True) if request.store and not request.retrain else None
+    if not older or older.stamp["digest"] == digest:
         return digest
     names = [name for name in files_in(older.folder) if name.name not in (STAMP, ".snakemake_timestamp")]
     link_files(older.folder, names, fresh_folder(request.out))

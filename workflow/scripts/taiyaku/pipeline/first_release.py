@@ -14,6 +14,7 @@ from taiyaku.config.job import RECORD
 from taiyaku.data.digests import digest_json, digest_members, digest_path
 from taiyaku.pipeline.recipes import Recipe, key_of, outcome_path, read_json, with_precision
 from taiyaku.pipeline.request import Request
+from taiyaku.pipeline.stages import STAGES
 
 
 @cache
@@ -84,7 +85,8 @@ def damaged_without_manifest(entry: Path) -> list[Path]:
     if cut := cut_weights(done):
         return cut
     matches = list(_matches_outcomes(entry, record["stage"]))
-    return [] if any(matches) or not matches else [done]
+    # Where nothing tells, weights that open are trusted. The rest is cheap to make again.
+    return [] if any(matches) or (not matches and STAGES[record["stage"]].trains) else [done]
 
 
 def has_log(output: Path, stage: str, results: Path) -> bool:

@@ -1,7 +1,7 @@
 """What was made from what, by the digests in the store's recipes."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
 from pathlib import Path
 
 from taiyaku.pipeline.recipes import Recipe, input_digests
@@ -23,13 +23,17 @@ class Lineage:
         for entry, recipe in self._trainings.items():
             self._made_from[digest_of(entry)] |= input_digests(recipe)
 
-    def behind(self, recipe: Recipe, apart_from: Collection[str] = ()) -> set[str]:
-        """Return the digests of all that the work rests on, without going through those in `apart_from`."""
+    def behind(self, recipe: Recipe, known: Mapping[str, Recipe] | None = None) -> set[str]:
+        """Return the digests of all that the work rests on.
+
+        Several recipes can give one digest. All of them count, unless `known` has the one that did.
+        """
+        made_from = self._made_from | {digest: input_digests(its) for digest, its in (known or {}).items()}
         found: set[str] = set()
         waiting = input_digests(recipe)
-        while waiting := waiting - found - set(apart_from):
+        while waiting := waiting - found:
             found |= waiting
-            waiting = {each for digest in waiting for each in self._made_from[digest]}
+            waiting = {each for digest in waiting for each in made_from.get(digest, ())}
         return found
 
     def trainings(self) -> dict[str, dict[Path, Recipe]]:

@@ -70,6 +70,7 @@ def note_outcome(request: Request, recipe: Recipe, digest: str) -> None:
     stamp = outcome | {
         "place": Path(os.path.relpath(out, store.parent)).as_posix() if store else out.name,
         "published": [path.name for path in request.publish],
+        "in_slurm": "SLURM_JOB_ID" in os.environ,
         "files": manifest_of(out),
     }
     if store:
@@ -87,18 +88,20 @@ def _clear_shelves(stamp: Recipe, store: Path) -> None:
             shutil.rmtree(output.folder if has_work(entry) else entry, ignore_errors=True)
 
 
-def _is_in_its_place(output: Output, results: Path) -> bool:
-    if "place" in output.stamp:
-        return bool(results / output.stamp["place"] == output.folder)
-    return has_log(output.folder, output.stamp["stage"], results)
+def outputs_in(store: Path, *, or_perhaps: bool = False) -> Iterator[Output]:
+    """Yield the finished outputs of the store's results folder, and no copy that a user made of one.
 
-
-def outputs_in(store: Path) -> Iterator[Output]:
-    """Yield the finished outputs of the store's results folder, and no copy that a user made of one."""
+    The first release's outputs cannot always be told from copies. `or_perhaps` takes them all.
+    """
     results = store.parent
     for section in sorted(set(results.glob("*/")) - {store}):
-        for stamp in sorted(path for depth in range(3) for path in section.glob("*/" * depth + STAMP)):
-            if (output := output_at(stamp.parent, store)) and _is_in_its_place(output, results):
+        for path in sorted(path for depth in range(3) for path in section.glob("*/" * depth + STAMP)):
+            if not (output := output_at(path.parent, store)):
+                continue
+            if "place" in output.stamp:
+                if results / output.stamp["place"] == output.folder:
+                    yield output
+            elif or_perhaps or has_log(output.folder, output.stamp["stage"], results):
                 yield output
 
 
@@ -112,6 +115,9 @@ def _link_own_files(output: Output, part: Path, folder: Path, work: Path) -> Non
 
 def salvage(output: Output, store: Path) -> None:
     """Give the store what it lacks of a whole output, which may be the last copy of days of training."""
+    stamp = read_json(output.folder / STAMP)
+    if stamp and not read_json(noted := outcome_path(store, key_of(stamp))):
+        write_json(noted, {name: stamp[name] for name in (*RECIPE_FIELDS, "format_version", "digest")})
     for part in output.parts() if STAGES[output.stamp["stage"]].stored else []:
         if record := read_json(part / RECORD):
             entry, recipe = store / record["key"], {name: record[name] for name in RECIPE_FIELDS}

@@ -2,19 +2,32 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import RECORD
+from taiyaku.config.job import RECORD, read_record
+from taiyaku.data.digests import digest_path
+from taiyaku.data.links import link_files
 from taiyaku.pipeline.lineage import Lineage
-from taiyaku.pipeline.outputs import Output, shelved
-from taiyaku.pipeline.recipes import PRECISIONS, Recipe, input_digests, key_of, read_json, with_precision
+from taiyaku.pipeline.manifests import files_in
+from taiyaku.pipeline.outputs import ADOPTED, Output, note_outcome, shelve, shelved
+from taiyaku.pipeline.recipes import (
+    PRECISIONS,
+    STAMP,
+    Recipe,
+    input_digests,
+    key_of,
+    read_json,
+    with_precision,
+    write_json,
+)
 from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.stage_versions import number_in, version_of
 from taiyaku.pipeline.stages import STAGES
-from taiyaku.pipeline.store import damage, entries, entry_of, has_work
+from taiyaku.pipeline.store import damage, entries, entry_of, fresh_folder, has_work
 
 GO_AHEAD = "add `--config retrain=true` to the command"
 
@@ -96,10 +109,27 @@ def _is_same_job(earlier: Recipe, recipe: Recipe, ignored: Collection[str] = ())
     )
 
 
-def older_data(store: Path, recipe: Recipe) -> Output | None:
+def _is_adopted(output: Output) -> bool:
+    return (output.folder.parent / ADOPTED).exists()
+
+
+def older_data(store: Path, recipe: Recipe, *, adopted: bool = False) -> Output | None:
     """Return what an older version made for this very job, which is kept while models rest on it."""
     alike = (each for each in shelved(store) if is_older(each.stamp) and _is_same_job(each.stamp, recipe))
-    return next((each for each in alike if each.is_whole()), None)
+    return next((each for each in alike if (_is_adopted(each) or not adopted) and each.is_whole()), None)
+
+
+def _shelve_whole_dev_set(request: Request, recipe: Recipe, store: Path) -> None:
+    """The first release chose checkpoints by the whole set, as a version 0 of `dev_pairs` would have."""
+    whole, folder = request.inputs["dev"][0], request.out.with_name(f".{request.out.name}-whole")
+    link_files(
+        whole, [name for name in files_in(whole) if name.name not in (RECORD, STAMP)], fresh_folder(folder)
+    )
+    record, older = read_record(request.out), recipe | {"code": "0"}
+    facts = record["facts"] | {"kept": record["facts"]["read"], "dropped": {}, "warnings": []}
+    write_json(folder / RECORD, record | older | {"key": key_of(older), "facts": facts})
+    note_outcome(replace(request, out=folder), older, digest_path(folder))
+    shelve(Output(folder, read_json(folder / STAMP) or {}), store)
 
 
 def _refuse_upgraded_data(request: Request, recipe: Recipe, trainings: Mapping[Path, Recipe]) -> UserError:
@@ -135,6 +165,10 @@ def _refuse_held_out(request: Request, recipe: Recipe, earlier: Sequence[Recipe]
     )
 
 
+def _chose_by_dev_set(recipe: Recipe) -> bool:
+    return recipe["stage"] == "pretrain" and recipe["settings"]["training"]["keep"] == "best"
+
+
 def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
     """Raise if models were trained on this job's output, and an upgrade or a held-out set now changes it."""
     if STAGES[request.stage].stored or request.retrain or not request.store:
@@ -158,12 +192,19 @@ def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
     present = [each for each in alike if not is_older(each)]
     # With the very same inputs it is the user's own edit to the code that changes the data.
     if present and not any(each["inputs"] == recipe["inputs"] for each in present):
+        adopted = {each.stamp["digest"] for each in shelved(request.store) if _is_adopted(each)}
+        if adopted & {each["digest"] for each in present}:
+            raise UserError(
+                "the models rest on adopted data of an older version, which cannot be made for other dev or "
+                "test sets. To keep the models, put the sets back as they were, and give a new one "
+                f"`decontaminate: false`; to train again, {GO_AHEAD}"
+            )
         raise _refuse_held_out(request, recipe, present)
     if older and not present:
         trainings = {entry: its for each in older for entry, its in trained[each["digest"]].items()}
         raise _refuse_upgraded_data(request, recipe, trainings)
     if request.stage == "dev_pairs" and not present:
-        # The first release had no such stage, and chose its checkpoints by the whole set.
-        whole = trained.get(recipe["inputs"]["dev"][0], {}).values()
-        if any(its["stage"] == "pretrain" and its["settings"]["training"]["keep"] == "best" for its in whole):
-            raise _refuse_held_out(request, recipe, [{"inputs": {}}])
+        whole = trained.get(recipe["inputs"]["dev"][0], {})
+        if choosing := {entry: its for entry, its in whole.items() if _chose_by_dev_set(its)}:
+            _shelve_whole_dev_set(request, recipe, request.store)
+            raise _refuse_upgraded_data(request, recipe, choosing)

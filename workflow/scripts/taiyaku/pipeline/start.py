@@ -18,9 +18,9 @@ from taiyaku.pipeline.forecast import Forecast
 from taiyaku.pipeline.leases import visible_gpus
 from taiyaku.pipeline.locks import run_lock
 from taiyaku.pipeline.model_checks import check_model
-from taiyaku.pipeline.outputs import output_at, salvage
+from taiyaku.pipeline.outputs import output_at, outputs_in, salvage
 from taiyaku.pipeline.project import ROOT
-from taiyaku.pipeline.recipes import PRECISIONS
+from taiyaku.pipeline.recipes import PRECISIONS, depends_on_device
 from taiyaku.pipeline.request import Request
 from taiyaku.pipeline.retraining import GO_AHEAD, refuse_damaged, refuse_repeat
 from taiyaku.pipeline.run import Run
@@ -66,13 +66,19 @@ class Start:
             self._forecast = Forecast([job.request for job in jobs], run.store, cache(self._precisions))
         except UserError as error:
             sys.exit(f"Error: {error}")
-        self.stale_outputs = [str(path) for path in self._forecast.stale]
+        self.stale_outputs = [str(path) for path in (*self._forecast.stale, *self._made_off_the_cluster())]
         self.published = {str(path) for job in jobs for path in job.request.publish}
 
     def _precisions(self) -> Sequence[str]:
         """Return what `auto` may come to. A cluster's login node cannot tell."""
         on_login_node = not self._executing and not visible_gpus() and shutil.which("sbatch")
         return PRECISIONS if self._remote or on_login_node else [auto_precision()]
+
+    def _made_off_the_cluster(self) -> Iterator[Path]:
+        """Only a job can tell whether `auto` comes to the same on a node as where these were made."""
+        for request in (job.request for job in self._jobs if self._remote and depends_on_device(job.request)):
+            if (output := output_at(request.out, self._run.store)) and not output.stamp.get("in_slurm"):
+                yield request.out
 
     def _questions(self, requests: Sequence[Request]) -> Iterator[str]:
         """Yield what stands in the way of each job that would do stored training again."""
@@ -117,10 +123,9 @@ class Start:
     def check(self, needed: Sequence[Listed]) -> None:
         """End a run that could not finish, or would train again unasked. A dry run only says so."""
         requests, store = [job.request for job in needed], self._run.store
-        for request in requests if self._executing else []:
-            # Snakemake deletes an output before it runs its job.
-            if output := output_at(request.out, store):
-                salvage(output, store)
+        # Snakemake deletes an output before it runs its job, and only the store says what rests on it.
+        for output in outputs_in(store, or_perhaps=True) if self._executing and requests else []:
+            salvage(output, store)
         try:
             missing = list(_missing_files(requests))
             if self._executing and not self._remote and any(STAGES[each.stage].stored for each in requests):

@@ -53,20 +53,24 @@ def outcomes(store: Path) -> Iterator[Recipe]:
 def _under_earlier_keys(store: Path) -> dict[str, Path]:
     """Map keys to the entries that lie under another: those of the first release, and adopted checkpoints."""
     found = {}
-    # Where two Pythons began the same work, a finished entry wins.
-    for entry, recipe in sorted(entries(store), key=lambda each: (each[0] / "done").exists()):
+    # Where two Pythons began the same work, the entry that came further wins.
+    for entry, recipe in sorted(entries(store), key=lambda each: progress(each[0])):
         # A checkpoint does not say what `auto` came to, and goes on in either precision.
         for precision in PRECISIONS if key_of(recipe) != entry.name else ():
             found[key_of(recipe | {"settings": with_precision(recipe["settings"], precision)})] = entry
     return found
 
 
+def progress(entry: Path) -> tuple[bool, ...]:
+    """Return what sorts entries by how far their work has come."""
+    return tuple((entry / name).exists() for name in ("done", "work/checkpoint.safetensors", "work"))
+
+
 def entry_of(store: Path, recipe: Recipe) -> Path:
     own = store / key_of(recipe)
-    if has_work(own):
+    if (own / "done").exists() or not (earlier := _under_earlier_keys(store.absolute()).get(own.name)):
         return own
-    earlier = _under_earlier_keys(store.absolute()).get(own.name)
-    return store / earlier.name if earlier and has_work(earlier) else own
+    return max(own, store / earlier.name, key=progress)
 
 
 def has_work(entry: Path) -> bool:

@@ -52,15 +52,15 @@ def _describe(folder: Path, recipe: Recipe, users: dict[str, list[Path]]) -> Ent
 
 def list_entries(store: Path) -> list[Entry]:
     """Return the entries, oldest first."""
-    outputs = list(outputs_in(store))
+    outputs = list(outputs_in(store, or_perhaps=True))
     users = defaultdict(list)
     for part in (part for output in outputs for part in output.parts()):
         if record := read_json(part / RECORD):
             users[record["key"]].append(part.relative_to(store.parent))
     listed = [_describe(folder, recipe, users) for folder, recipe in entries(store)]
-    lineage, in_results = Lineage(store), {output.stamp["digest"] for output in outputs}
+    lineage, in_results = Lineage(store), {output.stamp["digest"]: output.stamp for output in outputs}
     for kept in (entry for entry in listed if entry.used_by or not entry.finished):
-        behind = lineage.behind(kept.recipe, apart_from=in_results)
+        behind = lineage.behind(kept.recipe, in_results) - in_results.keys()
         for entry in listed:
             if entry.digest in behind:
                 entry.needed_by.append(kept.folder.name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from taiyaku.pipeline.lineage import Lineage
-from taiyaku.pipeline.outputs import outputs_in, shelve
+from taiyaku.pipeline.outputs import output_at, outputs_in, shelve
 from taiyaku.pipeline.retraining import is_older
 from taiyaku.pipeline.stages import STAGES
 
@@ -17,9 +17,8 @@ def tidy(
     store: Path, made: Collection[Path], needed: Collection[Path], ends: Collection[Path], behind: Behind
 ) -> None:
     """`made` are all the outputs of the config, `needed` those that will be made now, and `ends` its last."""
-    present = list(outputs_in(store))
-    dropped = [output for output in present if output.folder not in made]
-    kept = [output for output in present if output.folder in made] if needed else []
+    dropped = [output for output in outputs_in(store) if output.folder not in made]
+    kept = [output for path in sorted(made) if needed and (output := output_at(path, store))]
     outdated = [
         output
         for output in kept

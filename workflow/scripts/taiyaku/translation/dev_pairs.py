@@ -10,6 +10,7 @@ from taiyaku.data.corpus import count_pairs, read_pairs, stored_languages, write
 from taiyaku.translation.overlap import HeldOut
 
 VERSION = 1
+"""Segments that a test set shares now leave the dev set."""
 
 
 class StageSettings(Settings):
