@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from combinations import Study
 from taiyaku.config.decoding import Decode
 from taiyaku.config.files import read_config
 from taiyaku.config.job import Parallelism
-from taiyaku.config.training import Lora, Training
+from taiyaku.config.training import Adapter, Lora, Training
 from taiyaku.models import budgets, memory
 from taiyaku.models.batching import in_batches
 from taiyaku.models.decoder import decode
@@ -18,6 +19,7 @@ from taiyaku.models.label_scores import Choice, label_scores
 from taiyaku.models.lora import add_adapter
 from taiyaku.models.shapes import find_shape, shape_of
 from taiyaku.models.step_loss import mean_loss
+from taiyaku.models.trainable import load_trainable
 from taiyaku.models.training import train
 from taiyaku.pipeline.estimates import Estimates
 from taiyaku.pipeline.gpu_fit import Gpus
@@ -152,6 +154,21 @@ def test_training_counts_on_checkpointing_that_is_turned_on_after_a_first_loss(m
     job = new_job(tmp_path, parallelism=Parallelism(activation_checkpointing=True))
     train(model, blocks, None, Training(batch_size=32), 0, job)
     assert passes == [16, 16]
+
+
+def test_a_loaded_model_is_counted_with_its_four_bits_and_both_adapters(tmp_path):
+    start, adapter = (
+        Study(tmp_path, "llama").pretrain("qlora", "qlora", epochs=1),
+        Adapter(lora=Lora(), base=""),
+    )
+    model = load_trainable(start, adapter, "bfloat16", 0, Parallelism(), section="finetune")
+    weights = budgets._weights(model, model.dtype)
+    adapters = {"default": 0, "taiyaku_earlier": 0}
+    for name, parameter in model.named_parameters():
+        if "lora_" in name:
+            adapters[name.split(".")[-2]] += parameter.numel()
+    assert [weights.trained, weights.of_adapter(weights.earlier)] == list(adapters.values())
+    assert (weights.quantised, weights.number_bytes) == (True, 2)
 
 
 def test_decoded_batches_follow_the_gpus_size(monkeypatch):

@@ -51,9 +51,9 @@ def test_shards_together_score_each_pair_once_even_if_some_are_empty(tmp_path):
 
 def test_lealla_takes_the_pooler_output_unless_told_otherwise():
     assert Filter().encoder_pooling() == "pooler"
-    assert Filter(encoder="models/LEALLA-small/").encoder_pooling() == "pooler"
+    assert Filter(encoder="models/LEALLA-small/", min=0.4, max=0.95).encoder_pooling() == "pooler"
     assert Filter(pooling="mean").encoder_pooling() == "mean"
-    assert Filter(encoder="sentence-transformers/LaBSE").encoder_pooling() == "auto"
+    assert Filter(encoder="sentence-transformers/LaBSE", min=0.4, max=0.95).encoder_pooling() == "auto"
 
 
 def test_pooling_is_never_guessed_and_a_pooler_never_invented(tmp_path):

@@ -189,7 +189,7 @@ def test_a_step_that_really_runs_out_of_memory_has_the_right_gradient(capsys):
     tokens = np.random.default_rng(0).integers(50304, size=64 * 512)
     blocks = Examples(tokens, np.arange(65) * 512, np.ones(64, int))
     expected = mean_loss(plain, blocks, np.arange(64), "float32", 2)
-    # All 64 blocks at once keep 5 GB of activations.
+    # All 64 blocks at once keep some 7 GB of activations.
     with room_for(2e9):
         assert mean_loss(strained, blocks, np.arange(64), "float32", 64) == pytest.approx(expected, rel=1e-4)
     assert "Memory ran out on 64" in capsys.readouterr().err
