@@ -16,7 +16,7 @@ from scipy.special import expit, ndtr
 
 from taiyaku.config.statistics import Statistics
 from taiyaku.instructions import score_rows as instructions
-from taiyaku.instructions.conditions import MEAN, Condition
+from taiyaku.instructions.conditions import INSTRUCTIONS, MEAN, Condition
 from taiyaku.instructions.metrics import macro_f1, rate
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
@@ -33,7 +33,7 @@ SYSTEMS = ("control", "same", "better")
 RESAMPLES = 400
 UNITS = (2, 3, 6, 12, 30)
 _FORMULAS = FORMULAS | {"accuracy": percentage, "macro_f1": macro_f1, "loss": percentage}
-_INSTRUCTIONS = dict(zip(("en", "tgt", "tgt-mt"), SYSTEMS, strict=True))
+_INSTRUCTIONS = dict(zip(INSTRUCTIONS, SYSTEMS, strict=True))
 
 Row = Mapping[str, Any]
 

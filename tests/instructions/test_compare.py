@@ -272,8 +272,8 @@ def test_an_unlucky_english_wording_does_not_average_out_over_the_languages(comp
     rows = compare(dict.fromkeys(codes, "x" * 1000), outputs, statistics={"resamples": 2000})
     mean, one = (float(rows[f"{code}.tgt.accuracy"]["p_value"]) for code in ("mean", "de"))
     assert mean == pytest.approx(one, abs=0.03)
-    # Welch's t for the four scores.
-    assert one == pytest.approx(ttest_ind([70, 69], [60, 40], equal_var=False).pvalue, abs=0.03)
+    # Welch's t for the four scores, and a little more for skew.
+    assert one == pytest.approx(ttest_ind([70, 69], [60, 40], equal_var=False).pvalue, abs=0.05)
 
 
 @pytest.mark.parametrize("labels", [(), LABELS])

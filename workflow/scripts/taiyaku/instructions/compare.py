@@ -26,6 +26,7 @@ from taiyaku.stats.bootstrap import Measured
 from taiyaku.stats.tables import write_table
 
 VERSION = 2
+"""Tests and intervals now hold on few passages and few wordings."""
 
 TABLES = {
     "scores": SCORE_COLUMNS,

@@ -43,7 +43,11 @@ def _luck(languages: Sequence[tuple[Wordings, Wordings]]) -> tuple[Variance, flo
             deviation += math.sqrt(weight * max(seen - own_noise, 0))
             noise += weight * own_noise
             counts.append(len(side))
-    return (Variance(deviation**2 + noise, min(counts) - 1), noise) if counts else None
+    if not counts:
+        return None
+    # Scores that lie far apart are squeezed by 0 and 100, and so skewed. This allows for a skewness of 1/2.
+    deviation *= 1 + 0.25 / min(counts)
+    return Variance(deviation**2 + noise, min(counts) - 1), noise
 
 
 def compare_over_wordings(

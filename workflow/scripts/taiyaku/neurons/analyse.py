@@ -24,6 +24,7 @@ from taiyaku.stats.significance import Difference
 from taiyaku.stats.tables import write_table
 
 VERSION = 2
+"""Tests and intervals now hold on few sentences and few passages."""
 
 Row = dict[str, object]
 

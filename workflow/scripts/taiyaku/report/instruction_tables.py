@@ -15,6 +15,7 @@ from taiyaku.stats.significance import ALPHA
 from taiyaku.stats.tables import read_table
 
 VERSION = 2
+"""A test of one wording is said to be about that wording."""
 
 Row = Mapping[str, str]
 Line = Mapping[str, Sequence[Row]]

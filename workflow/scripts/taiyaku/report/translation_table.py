@@ -13,6 +13,7 @@ from taiyaku.report.translation_scores import distinct, legend, score_tables
 from taiyaku.stats.tables import read_table
 
 VERSION = 2
+"""Stars use the adjusted p, and failed trainings are named."""
 
 Row = Mapping[str, str]
 

@@ -24,6 +24,7 @@ from taiyaku.report.page import render_page
 from taiyaku.report.table_files import write_table_files
 
 VERSION = 2
+"""Stars use the adjusted p, and no verdict rests on a failed training."""
 
 PAGE = "report.html"
 _IN_ORDER = (

@@ -20,6 +20,7 @@ from taiyaku.translation.measurement import HEADER, Measurement, read_measuremen
 from taiyaku.translation.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 
 VERSION = 2
+"""Tests and intervals now hold on few documents, and a failed training takes part in no test."""
 
 
 class StageSettings(Settings):
