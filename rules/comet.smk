@@ -18,6 +18,7 @@ rule comet_environment:
     benchmark:
         RESULTS + "/benchmarks/comet_environment.tsv"
     localrule: True
+    priority: 1
     threads: 1
     resources:
         mem_mb=2000,

@@ -131,11 +131,12 @@ def test_pairs_that_were_split_off_always_leave_the_corpus():
         ("pretrain: {keep: best}", "pretrain.keep: `best` needs pretrain.dev"),
         ("filter: {min: 0.9, max: 0.5}", "filter: min (0.9) must be below max (0.5)"),
         ("filter: {encoder: a/LaBSE}", "filter.min: give the band for a/LaBSE"),
+        ("filter: {encoder: a/LaBSE, max: 0.9}", "filter.min: give the band for a/LaBSE"),
         (
             SFT % "learning_rate: 1e-5, tunings: [full, {name: big, method: qlora}]",
             "finetune.learning_rate: one rate would serve both full tuning and an adapter, which needs a "
-            "higher one. Give it in each tuning, as in `tunings: [{name: full, learning_rate: 1e-05}, "
-            "{name: big, method: qlora, learning_rate: 0.0002}]`",
+            "higher one. Give it in each tuning: `learning_rate: 1e-05` in full, "
+            "`learning_rate: 0.0002` in big",
         ),
         (SFT % "learning_rate: 1e-5", "finetune.learning_rate: one rate would serve both"),
         ("corpus: data/gone.tsv", "corpus: data/gone.tsv does not exist"),

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from taiyaku.config.statistics import Statistics
 from taiyaku.config.yaml_text import load_yaml
 from taiyaku.pipeline.run import start_run
 from workflows import taiyaku
@@ -88,3 +89,8 @@ def test_snakemake_runs_the_config_as_it_was_typed(tmp_path):
         '"1.en-ja"',
     ):
         assert expected in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("typed", ["1.0e+4", "1e4"])
+def test_a_whole_number_may_have_an_exponent(typed):
+    assert Statistics.model_validate(load_yaml(f"resamples: {typed}")).resamples == 10_000

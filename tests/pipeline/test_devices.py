@@ -7,7 +7,7 @@ import pytest
 
 from fake_gpus import fake_gpus
 from taiyaku.config.errors import UserError
-from taiyaku.pipeline.devices import auto_precision, check_devices
+from taiyaku.pipeline.devices import auto_precision, check_devices, check_environment
 from taiyaku.pipeline.leases import ask_driver
 
 
@@ -90,3 +90,11 @@ finally:
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.stdout == "False\n"
     assert "1 GPU is visible, but torch" in ended.stderr
+
+
+def test_a_side_environments_torch_is_checked_too_and_the_remedy_names_it(install, tmp_path):
+    install(driver="535.104.05", usable=False)
+    python = tmp_path / "python"
+    python.symlink_to(sys.executable)
+    with pytest.raises(UserError, match=rf"uv pip install --python {python} .*cu126"):
+        check_environment(python)

@@ -32,8 +32,8 @@ def test_the_interval_of_an_accuracy_is_the_exact_binomial_one(right, items):
     assert estimate(np.arange(items) < right).interval == pytest.approx(expected, rel=0.05, abs=0.01)
 
 
-def test_one_document_says_nothing_about_others():
-    assert estimate(VALUES, documents=["a"] * 400).interval == (0, 100)
+def test_one_document_is_resampled_by_segment():
+    assert estimate(VALUES, documents=["a"] * 400).interval == estimate(VALUES).interval
 
 
 def test_scores_outside_the_range_are_not_squeezed_into_it():
@@ -61,7 +61,7 @@ def test_repeating_segments_within_documents_adds_no_certainty():
     [
         (None, None),
         ([None, None], None),
-        (["a", "a"], [0, 0]),
+        (["a", "a"], None),
         (["b", None, "1", "b", None], [0, 1, 2, 0, 3]),
     ],
 )

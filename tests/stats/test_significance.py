@@ -55,11 +55,6 @@ def test_documents_of_one_size_give_students_interval(documents):
     assert found.delta_high - found.delta_low == pytest.approx(high - low, rel=0.03)
 
 
-def test_one_document_settles_nothing_however_long():
-    first = np.random.default_rng(0).random(500)
-    assert compare(first, first / 2, documents=["a"] * 500)[1:] == (-100, 100, 1)
-
-
 @pytest.mark.parametrize(("segments", "p_value"), [(1, 1), (2, 0.5), (5, 0.0625)])
 def test_winning_a_handful_of_segments_proves_nothing(segments, p_value):
     assert compare(np.ones(segments), np.zeros(segments)).p_value == p_value

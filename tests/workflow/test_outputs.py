@@ -1,5 +1,6 @@
 """What a finished run hands over: its report, and models that need no Taiyaku."""
 
+import json
 import re
 
 import pytest
@@ -38,6 +39,11 @@ def test_a_card_names_the_data_that_its_model_saw_and_its_scores(finished, syste
         if row["system"] == system:
             cells = [row["direction"], row["metric"], f"{float(row['score']):.1f}"]
             assert re.search(r" +\| +".join(map(re.escape, cells)), card)
+
+
+def test_a_model_notes_the_precision_that_it_was_scored_in(finished):
+    note = finished / "results/mine/translation/models/en-de.full/.decode.json"
+    assert json.loads(note.read_bytes())["precision"] == "float32"
 
 
 def test_a_card_leaves_out_a_rate_that_was_not_measured():

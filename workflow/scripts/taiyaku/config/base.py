@@ -28,13 +28,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _no_truth_value_for_a_number(cls, value: object, info: ValidationInfo) -> object:
-        numbers = (int, float, int | None, float | None)
-        return (
-            _not_a_truth_value(value)
-            if cls.model_fields[str(info.field_name)].annotation in numbers
-            else value
-        )
+    def _a_number_as_typed(cls, value: object, info: ValidationInfo) -> object:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if annotation in (int, int | None) and re.fullmatch(r"\d+\.?\d*[eE]\+?\d{1,2}", str(value)):
+            return float(str(value))  # such as 1e4, which a whole number's own parser refuses
+        return _not_a_truth_value(value) if annotation in (int, float, int | None, float | None) else value
 
 
 def _language(value: object) -> str:

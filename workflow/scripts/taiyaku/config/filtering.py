@@ -62,8 +62,7 @@ class Filter(Cleaning, Band):
 
     @model_validator(mode="after")
     def _band_belongs_to_the_encoder(self) -> Self:
-        is_default = self.model_fields_set.isdisjoint(Band.model_fields)
-        if self.encoder and is_default and "lealla-large" not in self._encoder_name():
+        if self.encoder and "min" not in self.model_fields_set and "lealla-large" not in self._encoder_name():
             raise ValueError(
                 f"min: give the band for {self.encoder}, as the default, {self.min} to {self.max}, belongs "
                 "to LEALLA-large. To choose it, filter once with min -1 and max 2, and look at the histogram"

@@ -84,15 +84,11 @@ class Finetune(Sft):
         sharing = [tuning for tuning in self.tunings if "learning_rate" not in tuning.model_fields_set]
         if self.learning_rate and len({tuning.method == "full" for tuning in sharing}) > 1:
             rates: dict[Method, float] = {**PAPER_RATES, "full": self.learning_rate}
-            written = ", ".join(
-                f"{{name: {each.name}, "
-                + (f"method: {each.method}, " if each.name != each.method else "")
-                + f"learning_rate: {rates[each.method]:g}}}"
-                for each in sharing
-            )
+            written = ", ".join(f"`learning_rate: {rates[each.method]:g}` in {each.name}" for each in sharing)
             raise ValueError(
                 "learning_rate: one rate would serve both full tuning and an adapter, which needs a higher "
-                f"one. Give it in each tuning, as in `tunings: [{written}]`"
+                f"one. Give it in each tuning: {written}. A tuning with keys is written as in "
+                f"`tunings: [{{name: full, learning_rate: {self.learning_rate:g}}}, ...]`"
             )
         return self
 

@@ -29,7 +29,10 @@ def scored_decoding(model: Path) -> Decode | None:
     outputs = model.parent.parent / "outputs" / model.name
     records = sorted(outputs.glob(f"*/{RECORD}")) if model.parent.name == "models" else []
     if records:
-        return Decode.model_validate(read_record(records[0].parent)["settings"]["decode"])
+        record = read_record(records[0].parent)
+        return Decode.model_validate(
+            record["settings"]["decode"] | {"precision": record["facts"]["precision"]}
+        )
     if not (model / DECODING).exists():
         return None
     try:

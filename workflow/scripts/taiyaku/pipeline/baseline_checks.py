@@ -31,5 +31,6 @@ def check_baseline_model(model: str, direction: str, prefix: str | None, *, ask_
     except UserError as error:
         raise UserError(
             f"translation.baseline.model: {model} cannot serve {direction}: {error}; give `model` by "
-            "direction, as in {en-de: A}, and leave out a direction that has none"
+            "direction, as in {en-de: A}, and leave out a direction that has none. If it does serve, give "
+            "that direction a `prefix`, which may be empty"
         ) from None

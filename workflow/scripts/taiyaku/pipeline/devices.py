@@ -2,10 +2,12 @@
 
 import json
 import re
+import shlex
 import socket
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
@@ -70,7 +72,7 @@ def _fitting_build(driver: int, capabilities: list[float]) -> str | None:
     return "cu126" if driver >= 525 else None
 
 
-def _remedy(sight: _Sight, gpus: list[str]) -> str:
+def _remedy(sight: _Sight, gpus: list[str], python: str) -> str:
     drivers = ask_driver("driver_version")
     if not drivers:
         return "nvidia-smi finds no GPU or no working driver, so check CUDA_VISIBLE_DEVICES and the driver."
@@ -85,19 +87,25 @@ def _remedy(sight: _Sight, gpus: list[str]) -> str:
             f"Driver {drivers[0]} is new enough for it, so check that CUDA_VISIBLE_DEVICES names GPUs that "
             "`nvidia-smi -L` lists, and see what `python -c 'import torch; torch.cuda.init()'` says."
         )
+    is_own = python == sys.executable
+    where = "" if is_own else f"--python {shlex.quote(python)} "
     return (
-        f"The {build} build of torch fits driver {drivers[0]}: install it with `uv pip install "
-        f"--reinstall-package torch --torch-backend {build} 'torch>=2.11'`, and from then on use "
-        "`uv run --no-sync`, which keeps it."
+        f"The {build} build of torch fits driver {drivers[0]}: install it with `uv pip install {where}"
+        f"--reinstall-package torch --torch-backend {build} 'torch>=2.11'`"
+        f"{', and from then on use `uv run --no-sync`, which keeps it' * is_own}."
     )
 
 
-def _ask_torch() -> _Sight:
-    asked = subprocess.run([sys.executable, "-c", _PROBE], capture_output=True, text=True)
+def _ask_torch(python: str, gpus: list[str]) -> _Sight:
+    asked = subprocess.run([python, "-c", _PROBE], capture_output=True, text=True)
     if asked.returncode:
         reason = asked.stderr.strip().rpartition("\n")[2] or f"status {asked.returncode}"
         raise UserError(f"torch failed when asked about the GPUs ({reason}). {_ON_THE_CPU}")
-    return _Sight(**json.loads(asked.stdout.splitlines()[-1]))
+    sight = _Sight(**json.loads(asked.stdout.splitlines()[-1]))
+    if fault := _fault(sight, gpus):
+        seen = "1 GPU is" if len(gpus) == 1 else f"{len(gpus)} GPUs are"
+        raise UserError(f"{seen} visible, but {fault}. {_remedy(sight, gpus, python)} {_ON_THE_CPU}")
+    return sight
 
 
 def _capabilities() -> list[list[int]]:
@@ -110,10 +118,7 @@ def _capabilities() -> list[list[int]]:
     note = cache_folder() / "devices" / digest_json([machine, sys.prefix, version("torch"), gpus])
     if note.exists() and (remembered := note.read_text()).endswith("\n"):
         return list(json.loads(remembered))
-    sight = _ask_torch()
-    if fault := _fault(sight, gpus):
-        seen = "1 GPU is" if len(gpus) == 1 else f"{len(gpus)} GPUs are"
-        raise UserError(f"{seen} visible, but {fault}. {_remedy(sight, gpus)} {_ON_THE_CPU}")
+    sight = _ask_torch(sys.executable, gpus)
     note.parent.mkdir(parents=True, exist_ok=True)
     note.write_text(json.dumps(sight.capabilities) + "\n")
     return sight.capabilities
@@ -122,6 +127,12 @@ def _capabilities() -> list[list[int]]:
 def check_devices() -> None:
     """Refuse a visible GPU that torch cannot use, since its jobs would run on the CPU without a word."""
     _capabilities()
+
+
+def check_environment(python: Path) -> None:
+    """Do the same for a side environment, which has a torch of its own."""
+    if gpus := visible_gpus():
+        _ask_torch(str(python), gpus)
 
 
 def auto_precision() -> str:

@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.job import FORMAT_VERSION, RECORD, Facts, Job, Parallelism, read_record
 from taiyaku.data.digests import digest_members, digest_path
 from taiyaku.pipeline.adoption import take_adopted_data
-from taiyaku.pipeline.devices import auto_precision, check_devices
+from taiyaku.pipeline.devices import auto_precision, check_devices, check_environment
 from taiyaku.pipeline.leases import lease_gpus, visible_gpus
 from taiyaku.pipeline.locks import job_lock
 from taiyaku.pipeline.manifests import damaged_files
@@ -106,6 +107,13 @@ def _check_input(path: Path, request: Request) -> None:
         read_record(path)  # which refuses a format that is newer than this code
 
 
+def _check_environments(projects: Sequence[Path]) -> None:
+    for project in projects if visible_gpus() else []:
+        from taiyaku.models.environment import python_of
+
+        check_environment(python_of(project))
+
+
 def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     store, stage = request.store, STAGES[request.stage]
     parts = [(part, recipe_of(part)) for part in request.parts()]
@@ -115,6 +123,7 @@ def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     if stage.stored and not all(store and is_usable(entry_of(store, each)) for _, each in parts):
         devices = request.devices or len(visible_gpus()) or 1
         check_devices()
+        _check_environments(request.inputs.get("environment", []))
         # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.
         held.enter_context(lease_gpus(devices))
     parallelism = Parallelism(
@@ -126,6 +135,9 @@ def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
             from taiyaku.translation.segments import write_plain_text
 
             write_plain_text(part.out)
+    if request.stage == "environment":
+        # Now, and not only once all the training is done and a job needs it.
+        _check_environments(request.inputs["project"])
     return parts[0][1] if parts[0][0] == request else recipe_of(request)
 
 

@@ -12,7 +12,7 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.data.digests import MODEL_CARD
 from taiyaku.models.folder import noted_base
-from taiyaku.models.scored_decoding import note_decoding
+from taiyaku.models.scored_decoding import note_decoding, scored_decoding
 from taiyaku.models.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
 from taiyaku.report.licences import data_terms, model_licence
@@ -79,6 +79,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
     scores = read_table(job.input("scores"))
     for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
         record, tokenizer, pieces = read_record(folder), Tokenizer(folder), sentencepiece_file(folder)
+        # Only the outputs know what `precision: auto` came to.
+        decode = scored_decoding(folder) or settings.decode
         rows = [row for row in scores if row["system"] == system.name]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(
@@ -96,8 +98,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             },
             start=tokenizer.start,
             stops=sorted(tokenizer.stops),
-            decode=settings.decode,
-            decoding=_decoding(settings.decode),
+            decode=decode,
+            decoding=_decoding(decode),
             training=record["settings"]["training"],
             facts=record["facts"],
             data=_data_table(system, job.inputs["data"]),
@@ -111,5 +113,5 @@ def run(settings: StageSettings, job: Job) -> Facts:
         # A card from before may be a link to a stored file.
         (folder / MODEL_CARD).unlink(missing_ok=True)
         shutil.copyfile(job.out / f"{system.name}.md", folder / MODEL_CARD)
-        note_decoding(folder, settings.decode)
+        note_decoding(folder, decode)
     return {"cards": len(settings.systems)}

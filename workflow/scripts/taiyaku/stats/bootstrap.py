@@ -95,14 +95,14 @@ def percentage(sums: Array) -> Array:
 def document_units(documents: Sequence[str | None] | None) -> list[int] | None:
     """Number each segment's document, or return None when there are no documents to resample.
 
-    A segment without an id is a document of its own.
+    A segment without an id is a document of its own. A single document can only be resampled by segment.
     """
     numbers: dict[str | int, int] = {}
     units = [
         numbers.setdefault(segment if document is None else document, len(numbers))
         for segment, document in enumerate(documents or ())
     ]
-    return units if len(numbers) < len(units) else None
+    return units if 1 < len(numbers) < len(units) else None
 
 
 def _sum_by_unit(statistics: Array, units: list[int] | None) -> Array:
