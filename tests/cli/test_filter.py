@@ -23,7 +23,18 @@ def test_filter_keeps_the_band_with_the_encoders_own_similarities(tmp_path):
     (tmp_path / "in.tsv").write_text("".join(f"{one}\t{other}\n" for one, other in [GOOD[0], *BAD, GOOD[1]]))
     out = tmp_path / "out.jsonl"
     result = taiyaku(
-        "filter", tmp_path / "in.tsv", "--pair", "en-ja", "--encoder", ENCODER, "--max", 0.999, "--out", out
+        "filter",
+        tmp_path / "in.tsv",
+        "--pair",
+        "en-ja",
+        "--encoder",
+        ENCODER,
+        "--min",
+        0.4,
+        "--max",
+        0.999,
+        "--out",
+        out,
     )
     assert result.stdout.splitlines() == [
         "read 6",

@@ -51,10 +51,18 @@ def assert_close(made, recorded):
     if isinstance(recorded, list):
         for each in zip(made, recorded, strict=True):
             assert_close(*each)
+    elif isinstance(recorded, np.ndarray) and recorded.dtype == np.int64:
+        # Counts of activations above zero, of which one may lie within rounding of it.
+        np.testing.assert_allclose(made, recorded, rtol=0, atol=1)
     elif isinstance(recorded, np.ndarray | float):
         np.testing.assert_allclose(made, recorded, rtol=1e-3, atol=2e-4)
     else:
         assert made == recorded
+
+
+def tensors(path):
+    # A key's bias has no gradient, so Adam moves it by rounding noise alone.
+    return {name: values for name, values in load_file(path).items() if "key_value.bias" not in name}
 
 
 def cell(text):
@@ -65,7 +73,7 @@ def cell(text):
 
 
 READERS = {
-    ".safetensors": load_file,
+    ".safetensors": tensors,
     ".npy": np.load,
     ".npz": lambda path: dict(np.load(path)),
     ".parquet": lambda path: pq.read_table(path).to_pylist(),

@@ -90,23 +90,24 @@ def test_a_failed_job_names_its_cause_on_the_terminal_and_stays_to_be_done(moved
     assert planned(moved, config)["finetune"] == 1
 
 
-def test_a_full_disk_is_named_and_leaves_nothing_finished(moved):
+def test_a_full_disk_is_named_and_leaves_nothing_finished(tmp_path):
     private = ["unshare", "--user", "--map-root-user", "--mount"]
     if sys.platform != "linux" or subprocess.run([*private, "true"], capture_output=True).returncode:
         pytest.skip("needs a user namespace, to mount a small disk")
-    config = changed(ONE_SYSTEM, finetune={"epochs": 1})
-    words = snakemake_words(moved, config, f"{RESULTS}/models/en-de.full")
+    write_inputs(tmp_path)
+    (tmp_path / "results/mine/store").mkdir(parents=True)
+    words = snakemake_words(tmp_path, STUDY, f"{RESULTS}/models/original.full")
     script = """
         mount -t tmpfs -o size=100k none results/mine/store || exit 9
         "$@"
         echo "finished entries: $(find results/mine/store -name done | wc -l)"
     """
     result = subprocess.run(
-        [*private, "sh", "-c", script, "-", *words], cwd=moved, capture_output=True, text=True
+        [*private, "sh", "-c", script, "-", *words], cwd=tmp_path, capture_output=True, text=True
     )
-    assert "the disk is full; make room" in result.stderr
+    assert "finetune original.full: the disk is full; make room" in result.stderr
     assert "finished entries: 0" in result.stdout
-    assert not (moved / RESULTS / "models/en-de.full").exists()
+    assert not (tmp_path / RESULTS / "models/original.full").exists()
 
 
 def test_a_second_run_refuses_but_a_dry_run_may_look(moved):

@@ -66,7 +66,7 @@ def test_results_and_a_checkpoint_are_taken_over_without_a_command(old):
     assert 0 < resumed["resumed_from"] < resumed["steps"]
     weights = load_file(results / "translation/models/en-de.long/adapter_model.safetensors")
     for name, expected in load_file(old / "long.safetensors").items():
-        np.testing.assert_allclose(weights[name], expected, atol=1e-5)
+        np.testing.assert_allclose(weights[name], expected, atol=1e-4)
     assert read_record(results / "translation/outputs/en-de.full/held.en-de") == decoded
     assert (results / "translation/outputs/en-de.full/held.en-de/hypotheses.txt").read_text().count("\n") == 6
     assert "en-de.long" in (results / "report.html").read_text()

@@ -125,7 +125,10 @@ class Start:
         requests, store = [job.request for job in needed], self._run.store
         # Snakemake deletes an output before it runs its job, and only the store says what rests on it.
         for output in outputs_in(store, or_perhaps=True) if self._executing and requests else []:
-            salvage(output, store)
+            try:
+                salvage(output, store)
+            except OSError as error:
+                sys.exit(f"Error: {store} lacks {output.folder}, and cannot take it ({error}); make room")
         try:
             missing = list(_missing_files(requests))
             if self._executing and not self._remote and any(STAGES[each.stage].stored for each in requests):

@@ -21,6 +21,7 @@ from taiyaku.translation.failed_training import failure_notes
 from taiyaku.translation.prompts import split_template
 
 VERSION = 2
+"""A card's code now decodes as the model was scored, and the card names a failed training."""
 
 
 class System(Settings):
