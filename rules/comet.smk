@@ -17,8 +17,8 @@ rule comet_environment:
         RESULTS + "/logs/comet_environment.log",
     benchmark:
         RESULTS + "/benchmarks/comet_environment.tsv"
-    localrule: True
     priority: 1
+    localrule: True
     threads: 1
     resources:
         mem_mb=2000,
