@@ -51,6 +51,7 @@ def model(request, tmp_path_factory):
 def scored(model, settings):
     """Leave the record that the stage `translate` does, and return its outputs."""
     record = {"format_version": 1, "settings": {"direction": "en-ja", "decode": settings.model_dump()}}
+    record["facts"] = {"precision": "float32"}
     write_json(model.parents[1] / "outputs" / model.name / "news.en-ja" / RECORD, record)
     return outputs(model, settings)
 
