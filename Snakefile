@@ -1,9 +1,9 @@
 import sys
 from pathlib import Path
 
-from taiyaku.pipeline.commands import command, model_threads, untracked_flags
-from taiyaku.pipeline.run import print_tables, start_run
-from taiyaku.pipeline.stage_versions import code
+from taiyaku.plan.commands import command, model_threads, untracked_flags
+from taiyaku.plan.run import print_tables, start_run
+from taiyaku.engine.stages import code
 
 # A given config replaces the demo's, whose settings would otherwise leak into a real run.
 CONFIG_FILES = workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"]

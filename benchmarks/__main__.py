@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _start_with_the_jobs_allocator() -> None:
     """Give every side the settings that the rules give a job. glibc reads them when a process starts."""
     if "MALLOC_TRIM_THRESHOLD_" not in os.environ:
-        from taiyaku.pipeline.commands import KEEP_FREED_MEMORY
+        from taiyaku.plan.commands import KEEP_FREED_MEMORY
 
         os.execvp("env", ["env", *KEEP_FREED_MEMORY.split(), sys.executable, *sys.orig_argv[1:]])
 

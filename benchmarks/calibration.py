@@ -14,20 +14,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, ndtr
 
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
 from taiyaku.instructions import score_rows as instructions
-from taiyaku.instructions.conditions import INSTRUCTIONS, MEAN, Condition
 from taiyaku.instructions.metrics import macro_f1, rate
+from taiyaku.instructions.records import INSTRUCTIONS, MEAN, Condition
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
-from taiyaku.report.findings.effects import against_threshold, effect
-from taiyaku.report.findings.measurements import resample
+from taiyaku.report.findings.effects import against_threshold, effect, resample
 from taiyaku.report.findings.pooling import pooled_check
-from taiyaku.stats.bootstrap import Array, Measured, percentage
-from taiyaku.stats.significance import ALPHA
-from taiyaku.translation import score_rows as translation
-from taiyaku.translation.formulas import FORMULAS
-from taiyaku.translation.measurement import Measurement
+from taiyaku.stats.comparisons import ALPHA
+from taiyaku.stats.resampling import Array, Measured, percentage
+from taiyaku.translation.scoring import compare as translation
+from taiyaku.translation.scoring.formulas import FORMULAS
+from taiyaku.translation.scoring.measurement import Measurement
 
 SYSTEMS = ("control", "same", "better")
 RESAMPLES = 400

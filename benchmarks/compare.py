@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import Comparison, Setup, Timed, named_pairs, require_close, run_python, timed
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.download import RemoteFile, fetch
-from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.stats.tables import read_table
 
 _URL = (

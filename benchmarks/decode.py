@@ -20,19 +20,18 @@ import transformers
 from benchmarks.harness import LANGUAGES, Comparison, Disagreement, Setup, named_pairs, timed
 from benchmarks.samples import save_tiny, spread
 from taiyaku.config.decoding import Decode
-from taiyaku.config.job import Job
+from taiyaku.config.stage import Job
 from taiyaku.config.training import Training
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair, write_pairs
 from taiyaku.data.digests import cache_folder, digest_json
-from taiyaku.data.synthetic import synthetic_pairs
-from taiyaku.models.decoder import decode
-from taiyaku.models.fetch import locate_model
-from taiyaku.models.loading import load_model
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.models.weights import Model
-from taiyaku.translation import finetune
-from taiyaku.translation.default_prompts import prompt_template
-from taiyaku.translation.prompts import render_prompt
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.files.loading import load_model
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.files.weights import Model
+from taiyaku.models.generation.decoder import decode
+from taiyaku.translation.training import finetune
+from taiyaku.translation.training.prompts import prompt_template, render_prompt
 
 MODEL = "EleutherAI/pythia-70m"
 DIRECTION = "en-ja"

@@ -9,11 +9,11 @@ from sentence_transformers import SentenceTransformer
 
 from benchmarks.harness import Comparison, Setup, named_pairs, require_close, timed
 from benchmarks.samples import save_tiny, spread
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair
-from taiyaku.data.synthetic import synthetic_pairs
 from taiyaku.models.encoder import Encoder
-from taiyaku.models.fetch import locate_model
-from taiyaku.translation.embed import score_pairs
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.translation.corpus.embed import score_pairs
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 PAIRS = 300

@@ -20,11 +20,11 @@ from benchmarks.trainers import (
     same_training,
 )
 from taiyaku.data.corpus import write_pairs
-from taiyaku.models.examples import Examples
-from taiyaku.models.fetch import locate_model
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.translation.default_prompts import prompt_template
-from taiyaku.translation.sft_examples import build_examples
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.training.examples import Examples
+from taiyaku.translation.training.finetune import build_examples
+from taiyaku.translation.training.prompts import prompt_template
 
 BATCH = 64
 # TRL's default, above which it would cut examples short.

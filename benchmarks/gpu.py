@@ -17,7 +17,7 @@ from benchmarks.arguments import positive, timing_parser
 from benchmarks.harness import Comparison, Disagreement, Row, measure, write_table
 from benchmarks.trainers import NO_CHECKPOINTING, TINY, Work, random_examples, run_ours
 from taiyaku.config.training import Lora
-from taiyaku.models.weights import Model, best_device
+from taiyaku.models.files.weights import Model, best_device
 
 STAGES = ("pretrain", "finetune", "decode")
 # rinna/bilingual-gpt-neox-4b.

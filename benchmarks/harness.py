@@ -34,7 +34,7 @@ import numpy as np
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
-from taiyaku.data.parallel import read_source
+from taiyaku.data.formats.parallel import read_source
 from taiyaku.data.sources import resolve
 
 LANGUAGES = ("en", "ja")

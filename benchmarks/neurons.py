@@ -16,18 +16,18 @@ from benchmarks.harness import Comparison, Setup, named_pairs, require_close, ti
 from benchmarks.samples import save_tiny, spread
 from taiyaku.config.base import fill
 from taiyaku.config.datasets import DataSet
-from taiyaku.data.synthetic import synthetic_pairs
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.instructions.readers import read_rows
 from taiyaku.instructions.sources import resolve
 from taiyaku.instructions.tasks import label_values, read_text_file
-from taiyaku.models.chat import PromptEncoder
-from taiyaku.models.fetch import locate_model
-from taiyaku.models.label_scores import first_tokens, label_scores
-from taiyaku.models.loading import load_model
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.models.weights import Model
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.files.loading import load_model
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.files.weights import Model
+from taiyaku.models.generation.chat import PromptEncoder
+from taiyaku.models.generation.label_scores import first_tokens, label_scores
 from taiyaku.neurons.count import count_text
-from taiyaku.pipeline.project import ROOT
+from taiyaku.plan.commands import ROOT
 
 MODEL = "EleutherAI/pythia-70m"
 REVIEWS = 96

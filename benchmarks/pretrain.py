@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.harness import Comparison, Setup, Timed, in_new_process, named_pairs
 from benchmarks.trainers import MODEL, TINY, Work, join, random_examples, run_ours, run_trainer, same_training
-from taiyaku.models.examples import Examples
-from taiyaku.models.fetch import locate_model
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.training.examples import Examples
 
 BLOCKS, BLOCK_SIZE = 8, 512
 PEERS: dict[str, dict[str, Any]] = {

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.filtering import Band
-from taiyaku.config.formats import built_in_formats
-from taiyaku.config.job import read_record
+from taiyaku.config.pretraining import built_in_formats
+from taiyaku.config.stage import read_record
 from taiyaku.data.sources import resolve
-from taiyaku.pipeline.commands import as_json
+from taiyaku.plan.commands import as_json
 from taiyaku.report.markdown import table
 
 LANGUAGES = ("en", "ja")

@@ -23,12 +23,12 @@ import torch
 import transformers
 
 from benchmarks.harness import Stopwatch, Timed, require_close
-from taiyaku.config.job import Job, Parallelism
+from taiyaku.config.stage import Job, Parallelism
 from taiyaku.config.training import Lora, Training
-from taiyaku.models.examples import Examples
-from taiyaku.models.loading import compute_dtype, load_model
-from taiyaku.models.training import learning_rate, train
-from taiyaku.models.weights import best_device
+from taiyaku.models.files.loading import compute_dtype, load_model
+from taiyaku.models.files.weights import best_device
+from taiyaku.models.training.examples import Examples
+from taiyaku.models.training.loop import learning_rate, train
 
 MODEL = "EleutherAI/pythia-70m"
 TINY = transformers.GPTNeoXConfig(
@@ -87,7 +87,7 @@ class Work:
             with best_device():
                 model = transformers.AutoModelForCausalLM.from_config(self.model, dtype=dtype)
         if self.lora:
-            from taiyaku.models.lora import add_adapter
+            from taiyaku.models.training.adapters import add_adapter
 
             model = add_adapter(model, self.lora)
         return model
@@ -143,7 +143,7 @@ def run_ours(work: Work, micro_batch: int | None = None, activation_checkpointin
             contextlib.redirect_stdout(io.StringIO()),
             contextlib.redirect_stderr(io.StringIO()),
             # A run also measures its loss before and after, which would outweigh these few steps.
-            patch("taiyaku.models.training._checked_losses", return_value=[]),
+            patch("taiyaku.models.training.loop._checked_losses", return_value=[]),
         ):
             timer.on_train_begin()
             train(model, work.examples, None, work.settings, 0, job)

@@ -1,4 +1,4 @@
-from taiyaku.pipeline.card_jobs import CardJobs
+from taiyaku.plan.scoring_jobs import CardJobs
 
 CARDS = CardJobs(TRANSLATION)
 

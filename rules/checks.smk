@@ -2,9 +2,9 @@
 
 import snakemake.dag
 
-from taiyaku.pipeline.commands import request_in
-from taiyaku.pipeline.report_jobs import outputs_behind
-from taiyaku.pipeline.start import Listed, Start
+from taiyaku.plan.commands import request_in
+from taiyaku.plan.run import outputs_behind
+from taiyaku.plan.start import Listed, Start
 
 snakemakes_decision = snakemake.dag.DAG.update_needrun
 
@@ -17,7 +17,7 @@ async def checked_decision(dag, *arguments, **keywords):
     # Commands that only look, such as --dag, have no executor.
     executing = bool(workflow.executor_plugin) and not workflow.dryrun and not workflow.touch
     if executing and workflow.executor_plugin.name == "slurm":
-        from taiyaku.pipeline.slurm_status import check_slurm_status
+        from taiyaku.plan.slurm_status import check_slurm_status
 
         slurm = workflow.executor_settings
         check_slurm_status(slurm.status_command, slurm.init_seconds_before_status_checks)

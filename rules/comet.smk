@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from taiyaku.pipeline.translation_jobs import COMET_PROJECT
-from taiyaku.translation.fetch_comet import pin_unrecorded
+from taiyaku.plan.translation_jobs import COMET_PROJECT
+from taiyaku.translation.scoring.fetch_comet import pin_unrecorded
 
 if workflow.is_main_process:
     pin_unrecorded(Path(TRANSLATION.folder, "comet_model"))

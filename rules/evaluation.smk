@@ -1,6 +1,6 @@
 # From tuned models to the table.
 
-from taiyaku.pipeline.scoring_jobs import ScoringJobs
+from taiyaku.plan.scoring_jobs import ScoringJobs
 
 SCORING = ScoringJobs(TRANSLATION)
 

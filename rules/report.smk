@@ -1,6 +1,6 @@
 from functools import cache
 
-from taiyaku.pipeline.report_jobs import outputs_behind, report_inputs, report_settings
+from taiyaku.plan.run import outputs_behind, report_inputs, report_settings
 
 PAGE = RESULTS + "/report.html"
 BEHIND = cache(lambda: outputs_behind(set(rules.all.input) - {PAGE}, workflow.rules))

@@ -4,12 +4,12 @@ import peft
 import torch
 import transformers
 
-from taiyaku.config.job import FORMAT_VERSION, RECORD
 from taiyaku.config.pretraining import PretrainLora
+from taiyaku.config.stage import FORMAT_VERSION, RECORD
 from taiyaku.config.training import Lora, adapter_settings
-from taiyaku.models.folder import noted_base
-from taiyaku.pipeline.recipes import write_json
-from taiyaku.translation import finetune, pretrain
+from taiyaku.engine.store.recipes import write_json
+from taiyaku.models.files.folder import noted_base
+from taiyaku.translation.training import finetune, pretrain
 from tiny import new_job, save_model, store_blocks, store_pairs
 
 METHODS = ("full", "lora", "qlora")

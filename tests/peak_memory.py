@@ -13,16 +13,16 @@ from typing import NamedTuple
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-from taiyaku.config.job import Parallelism
 from taiyaku.config.pretraining import PretrainLora
+from taiyaku.config.stage import Parallelism
 from taiyaku.config.training import Adapter, Lora, Training
-from taiyaku.models.examples import read_blocks
-from taiyaku.models.fetch import locate_model
+from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.memory import Passes, Weights, training_bytes
 from taiyaku.models.shapes import find_shape
-from taiyaku.models.trainable import load_trainable
-from taiyaku.models.training import train
-from taiyaku.pipeline.gpu_needs import number_bytes
+from taiyaku.models.training.examples import read_blocks
+from taiyaku.models.training.loop import train
+from taiyaku.models.training.trainable import load_trainable
+from taiyaku.plan.gpu_fit import number_bytes
 from tiny import new_job, store_blocks
 
 

@@ -4,17 +4,17 @@ import json
 
 import numpy as np
 
-from taiyaku.config.job import FORMAT_VERSION, RECORD, Job
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
+from taiyaku.config.stage import FORMAT_VERSION, RECORD, Job
 from taiyaku.config.study import parse_study
 from taiyaku.instructions.compare import TABLES
-from taiyaku.instructions.conditions import Condition
 from taiyaku.instructions.metrics import rate
+from taiyaku.instructions.records import Condition
 from taiyaku.instructions.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 from taiyaku.stats.tables import write_table
-from taiyaku.translation import compare
-from taiyaku.translation.find_seen import SEEN
-from taiyaku.translation.measurement import Measurement, write_measurement
+from taiyaku.translation.corpus.find_seen import SEEN
+from taiyaku.translation.scoring import compare
+from taiyaku.translation.scoring.measurement import Measurement, write_measurement
 
 SPREAD = 10
 """Of one system's segment scores. Two systems then differ by 0.7 at p = 0.05 on 1,500 segments."""

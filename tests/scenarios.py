@@ -13,8 +13,9 @@ import torch
 from pydantic import BaseModel
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Job, Parallelism
-from taiyaku.models import checkpoints, processes, stopping, training
+from taiyaku.config.stage import Job, Parallelism
+from taiyaku.models import progress
+from taiyaku.models.training import checkpoints, loop, processes
 
 
 class Scenario(BaseModel):
@@ -37,7 +38,7 @@ class StageSettings(BaseModel):
 
 def _wait_for_a_stop(folder):
     (folder / "waiting").touch()
-    while not processes.in_any([stopping._requested])[0]:
+    while not processes.in_any([progress._requested])[0]:
         time.sleep(0.05)
 
 
@@ -80,7 +81,7 @@ def play(scenario):
         ),
     )
     seen = {"threads": torch.get_num_threads(), "calls": []}
-    step = training._Run.step
+    step = loop._Run.step
 
     def watched_step(run, *arguments):
         if scenario.mishap and run.progress.step == 2:
@@ -102,7 +103,7 @@ def play(scenario):
 
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     # Small files, so that every process writes some.
-    with patch.object(training._Run, "step", watched_step), patch.object(checkpoints, "_FILE_BYTES", 100_000):
+    with patch.object(loop._Run, "step", watched_step), patch.object(checkpoints, "_FILE_BYTES", 100_000):
         try:
             facts = module.run(module.StageSettings(**scenario.settings), job)
         except UserError as error:

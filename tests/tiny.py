@@ -8,9 +8,9 @@ import tokenizers
 import torch
 import transformers
 
-from taiyaku.config.job import Job
+from taiyaku.config.stage import Job
 from taiyaku.data.corpus import Pair, write_pairs
-from taiyaku.models.examples import LAYOUT, TOKEN_TYPE, TOKENS, Examples
+from taiyaku.models.training.examples import LAYOUT, TOKEN_TYPE, TOKENS, Examples
 
 LANGUAGES = ("en", "ja")
 TEXT = [

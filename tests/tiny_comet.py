@@ -13,7 +13,7 @@ from pathlib import Path
 
 def in_comet(*arguments, stdin=""):
     from taiyaku.models.environment import python_of
-    from taiyaku.pipeline.project import ROOT
+    from taiyaku.plan.commands import ROOT
 
     words = [python_of(ROOT / "envs/comet"), "-I", __file__, *arguments]
     result = subprocess.run(words, input=stdin, capture_output=True, text=True)
@@ -23,7 +23,7 @@ def in_comet(*arguments, stdin=""):
 
 def save_comet(folder, samples=()):
     """Fill the folder. COMET's own loader scores any `samples`, one at a time, into expected.json."""
-    from taiyaku.data.synthetic import synthetic_pairs
+    from taiyaku.data.catalogue.synthetic import synthetic_pairs
 
     text = [side for pair in synthetic_pairs("dev") for side in pair[:2]]
     in_comet(folder.absolute(), stdin=json.dumps({"text": text, "samples": samples}))

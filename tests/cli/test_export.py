@@ -10,9 +10,9 @@ from combinations import PAIRS, Study, load_without_taiyaku, logits
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_path
-from taiyaku.models import export as exporting
-from taiyaku.models.export import export
-from taiyaku.translation.translate import translate
+from taiyaku.translation.systems import export as exporting
+from taiyaku.translation.systems.export import export
+from taiyaku.translation.systems.translate import translate
 
 
 @pytest.fixture(scope="module")

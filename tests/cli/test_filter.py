@@ -3,7 +3,7 @@ import json
 import pytest
 from sentence_transformers import SentenceTransformer
 
-from taiyaku.models.fetch import locate_model
+from taiyaku.models.files.fetch import locate_model
 from workflows import taiyaku
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

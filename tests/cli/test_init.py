@@ -3,8 +3,7 @@ import re
 import pytest
 import yaml
 
-from taiyaku.cli.init import init_command
-from taiyaku.cli.run import snakemake_words
+from taiyaku.cli.workflow import init_command, snakemake_words
 from taiyaku.config.errors import UserError
 from taiyaku.config.study import parse_study
 from tiny_study import pair_lines

@@ -6,11 +6,11 @@ import yaml
 
 from taiyaku.config.files import read_config
 from taiyaku.config.training import Lora
-from taiyaku.models.lora import add_adapter
 from taiyaku.models.shapes import find_shape
-from taiyaku.pipeline.estimates import Estimates
-from taiyaku.pipeline.gpu_fit import USABLE, Gpus, find_gpus, misfits
-from taiyaku.pipeline.run import Run
+from taiyaku.models.training.adapters import add_adapter
+from taiyaku.plan.estimates import Estimates
+from taiyaku.plan.gpu_fit import USABLE, Gpus, find_gpus, misfits
+from taiyaku.plan.run import Run
 from taiyaku.report.plan_text import plan_text
 from tiny import random_model
 from tiny_study import STUDY, changed, write_inputs

@@ -11,16 +11,16 @@ from typer.testing import CliRunner
 
 from taiyaku.cli.score import score_command
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import RECORD, Job
-from taiyaku.data.lines import read_lines
-from taiyaku.data.synthetic import synthetic_pairs
-from taiyaku.stats.bootstrap import Measured, bootstrap
-from taiyaku.stats.significance import paired_test
+from taiyaku.config.stage import RECORD, Job
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
+from taiyaku.data.formats.lines import read_lines
+from taiyaku.stats.comparisons import paired_test
+from taiyaku.stats.resampling import Measured, bootstrap
 from taiyaku.stats.tables import read_table
-from taiyaku.translation import compare, measure
-from taiyaku.translation.formulas import FORMULAS
-from taiyaku.translation.metrics import Scorer
-from taiyaku.translation.segments import Translation, write_segments
+from taiyaku.translation.scoring import compare, measure
+from taiyaku.translation.scoring.formulas import FORMULAS
+from taiyaku.translation.scoring.metrics import Scorer
+from taiyaku.translation.systems.segments import Translation, write_segments
 
 app = typer.Typer()
 app.command()(score_command)

@@ -1,10 +1,10 @@
 import typer
 from typer.testing import CliRunner
 
-from taiyaku.cli.translate import translate_command
+from taiyaku.cli.models import translate_command
 from taiyaku.config.decoding import Decode
-from taiyaku.models.folder import ModelNotes, write_notes
-from taiyaku.translation.translate import translate
+from taiyaku.models.files.folder import ModelNotes, write_notes
+from taiyaku.translation.systems.translate import translate
 from tiny import save_model
 
 

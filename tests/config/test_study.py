@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from taiyaku.config.errors import UserError
-from taiyaku.pipeline.run import Run
+from taiyaku.plan.run import Run
 
 SHORTEST = """
 languages: [en, ja]

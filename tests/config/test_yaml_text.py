@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from taiyaku.config.statistics import Statistics
-from taiyaku.config.yaml_text import load_yaml
-from taiyaku.pipeline.run import start_run
+from taiyaku.config.files import load_yaml
+from taiyaku.config.scoring import Statistics
+from taiyaku.plan.run import start_run
 from workflows import taiyaku
 
 STUDY = """

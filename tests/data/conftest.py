@@ -1,7 +1,7 @@
 import pytest
 
 from taiyaku.config.datasets import DataSet
-from taiyaku.data.parallel import read_source
+from taiyaku.data.formats.parallel import read_source
 from taiyaku.data.sources import resolve
 
 

@@ -8,10 +8,10 @@ import pytest
 
 from file_server import serving
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Job
+from taiyaku.config.stage import Job
+from taiyaku.data import download
 from taiyaku.data.download import RemoteFile, fetch, locate
 from taiyaku.data.transfer import RETRIES
-from taiyaku.translation import download
 
 CONTENT = random.Random(0).randbytes(1000)
 NEWER = CONTENT[::-1]

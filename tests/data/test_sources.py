@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from taiyaku.config.base import describe
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue import catalogue
-from taiyaku.data.parallel import read_source
+from taiyaku.data.catalogue.sets import catalogue
+from taiyaku.data.formats.parallel import read_source
 from taiyaku.data.sources import Source, path_of, resolve
 
 PUBLISHED_SIZES = {

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import sentencepiece
 
-from taiyaku.data.synthetic import synthetic_pairs
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 
 HERE = Path(__file__).parent.absolute()
 TRAIN = """--arch transformer --encoder-layers 2 --decoder-layers 1 --encoder-embed-dim 24

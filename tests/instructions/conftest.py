@@ -2,9 +2,9 @@ import pytest
 import yaml
 
 from taiyaku.config.instructions import Instructions
-from taiyaku.config.statistics import Statistics
-from taiyaku.pipeline.fetches import Fetches
-from taiyaku.pipeline.instruction_jobs import InstructionJobs
+from taiyaku.config.scoring import Statistics
+from taiyaku.plan.commands import Fetches
+from taiyaku.plan.instruction_jobs import InstructionJobs
 
 TICKETS = r"""
 kind: classify

@@ -4,12 +4,12 @@ import pytest
 import torch
 
 from taiyaku.config.decoding import Decode
+from taiyaku.engine.runner import Request, run_stage
 from taiyaku.instructions import answer
 from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, write_records
-from taiyaku.models import loading
-from taiyaku.models.decoder import decode
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.pipeline.runner import Request, run_stage
+from taiyaku.models.files import loading
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.generation.decoder import decode
 from tiny import new_job, save_model
 
 TEXTS = dict(

@@ -12,11 +12,11 @@ from scipy.stats import ttest_ind
 from sklearn.metrics import f1_score
 
 from taiyaku.config.errors import UserError
+from taiyaku.engine.runner import Request, run_stage
 from taiyaku.instructions import metrics
 from taiyaku.instructions.examples import read_examples
 from taiyaku.instructions.records import ANSWERS, INSTANCES, write_records
 from taiyaku.instructions.tasks import built_in_tasks
-from taiyaku.pipeline.runner import Request, run_stage
 from taiyaku.stats.tables import read_table
 
 LABELS = ["a", "b", "c"]

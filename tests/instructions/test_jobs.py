@@ -11,16 +11,16 @@ from pydantic import ValidationError
 
 from taiyaku.config.base import describe, fill, placeholders
 from taiyaku.config.errors import UserError
+from taiyaku.config.files import load_yaml
 from taiyaku.config.instructions import Instructions, Task
-from taiyaku.config.yaml_text import load_yaml
-from taiyaku.data.language_id import identify
+from taiyaku.data.languages.identification import identify
 from taiyaku.instructions.tasks import built_in_tasks, read_text_file, whole_task
-from taiyaku.report import instruction_tables
-from taiyaku.report.instruction_notes import instruction_notes
+from taiyaku.report.instructions import tables
+from taiyaku.report.instructions.scores import instruction_notes
 
 
 def notes(made):
-    settings = instruction_tables.StageSettings.model_validate_json(made.tables())
+    settings = tables.StageSettings.model_validate_json(made.tables())
     return instruction_notes({"sets": [], "models": {}}, settings.remarks, [])
 
 

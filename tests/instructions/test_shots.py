@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
+from taiyaku.engine.runner import Request, run_stage
+from taiyaku.instructions.instances import text_key
 from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, read_records
-from taiyaku.instructions.shots import text_key
-from taiyaku.pipeline.runner import Request, run_stage
-from taiyaku.report.instruction_notes import instruction_notes
+from taiyaku.report.instructions.scores import instruction_notes
 
 SIZES = {"billing": 30, "delivery": 6, "quality": 4}
 ROWS = [f"{label[0]} 문의가 {n}건 있습니다,{label}" for label, size in SIZES.items() for n in range(size)]

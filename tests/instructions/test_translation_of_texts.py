@@ -9,13 +9,12 @@ import transformers
 from taiyaku.config.base import placeholders
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Task
-from taiyaku.data.language_id import identify
+from taiyaku.data.languages.identification import identify
 from taiyaku.instructions import translate_texts
 from taiyaku.instructions.records import WORDINGS, read_records
 from taiyaku.instructions.tasks import whole_task
-from taiyaku.instructions.template_translation import translate_template
-from taiyaku.instructions.translator import Translator
-from taiyaku.models.fetch import locate_model
+from taiyaku.instructions.translate_texts import Translator, translate_template
+from taiyaku.models.files.fetch import locate_model
 from tiny import new_job, save_model
 
 TEMPLATE = "Read it. Say `{label_a}` or `no`, one of {labels}.\n\nText: {text}\n{more}\nClass: "

@@ -9,22 +9,22 @@ import torch
 from combinations import Study
 from taiyaku.config.decoding import Decode
 from taiyaku.config.files import read_config
-from taiyaku.config.job import Parallelism
+from taiyaku.config.stage import Parallelism
 from taiyaku.config.training import Adapter, Lora, Training
 from taiyaku.models import budgets, memory
 from taiyaku.models.batching import in_batches
-from taiyaku.models.decoder import decode
-from taiyaku.models.examples import Examples
-from taiyaku.models.label_scores import Choice, label_scores
-from taiyaku.models.lora import add_adapter
+from taiyaku.models.generation.decoder import decode
+from taiyaku.models.generation.label_scores import Choice, label_scores
 from taiyaku.models.shapes import find_shape, shape_of
-from taiyaku.models.step_loss import mean_loss
-from taiyaku.models.trainable import load_trainable
-from taiyaku.models.training import train
-from taiyaku.pipeline.estimates import Estimates
-from taiyaku.pipeline.gpu_fit import Gpus
-from taiyaku.pipeline.project import ROOT
-from taiyaku.pipeline.run import Run
+from taiyaku.models.training.adapters import add_adapter
+from taiyaku.models.training.examples import Examples
+from taiyaku.models.training.loop import train
+from taiyaku.models.training.step_loss import mean_loss
+from taiyaku.models.training.trainable import load_trainable
+from taiyaku.plan.commands import ROOT
+from taiyaku.plan.estimates import Estimates
+from taiyaku.plan.gpu_fit import Gpus
+from taiyaku.plan.run import Run
 from tiny import new_job, random_examples, random_model
 
 GIB = 1 << 30

@@ -6,7 +6,7 @@ import transformers
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Filter
 from taiyaku.models.encoder import Encoder
-from taiyaku.translation import embed
+from taiyaku.translation.corpus import embed
 from tiny import LANGUAGES, new_job, store_pairs
 
 TEXTS = ["a b c d e f g", "b", "c a", "d d d d d d d d d d", "e f"]

@@ -15,17 +15,17 @@ from peak_memory import CASES, measure
 from scenarios import Scenario, play
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Parallelism
-from taiyaku.models.decoder import decode
-from taiyaku.models.examples import Examples
-from taiyaku.models.export import export
-from taiyaku.models.label_scores import Choice, label_scores
-from taiyaku.models.loading import compute_dtype, load_model
-from taiyaku.models.step_loss import mean_loss
-from taiyaku.models.weights import best_device
-from taiyaku.pipeline.devices import auto_precision
-from taiyaku.pipeline.launch import launch
-from taiyaku.pipeline.project import ROOT
+from taiyaku.config.stage import Parallelism
+from taiyaku.engine.launch import launch
+from taiyaku.models.devices import auto_precision
+from taiyaku.models.files.loading import compute_dtype, load_model
+from taiyaku.models.files.weights import best_device
+from taiyaku.models.generation.decoder import decode
+from taiyaku.models.generation.label_scores import Choice, label_scores
+from taiyaku.models.training.examples import Examples
+from taiyaku.models.training.step_loss import mean_loss
+from taiyaku.plan.commands import ROOT
+from taiyaku.translation.systems.export import export
 from tiny import new_job, random_model, save_model, store_pairs
 
 DEVICE, REHEARSAL = best_device().type, "REHEARSE_GPU_TESTS" in os.environ
@@ -226,4 +226,4 @@ def test_the_memory_estimate_is_within_a_quarter_of_the_peak(pythias_shape, tmp_
 def test_more_processes_than_gpus_are_refused(tmp_path):
     job = new_job(tmp_path, parallelism=Parallelism(devices=torch.cuda.device_count() + 1))
     with pytest.raises(UserError, match=r"resources\.devices is \d+, but this job sees"):
-        launch("taiyaku.translation.pretrain", {"training": {}, "seed": 0}, job)
+        launch("taiyaku.translation.training.pretrain", {"training": {}, "seed": 0}, job)

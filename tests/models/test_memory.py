@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from peak_memory import CASES, PYTHIA, Case, measure
-from taiyaku.models.fetch import locate_model
+from taiyaku.models.files.fetch import locate_model
 from tiny import save_model
 
 

@@ -14,9 +14,9 @@ from combinations import Study
 from file_server import serving
 from offline import network_refused
 from taiyaku.config.errors import UserError
-from taiyaku.data.offline import go_offline
+from taiyaku.config.stage import go_offline
 from taiyaku.models.environment import python_of
-from taiyaku.pipeline.project import ROOT
+from taiyaku.plan.commands import ROOT
 
 # The commands and `import taiyaku` have no stage's variables to keep them offline.
 WORK = """
@@ -52,7 +52,7 @@ def as_on_such_a_cpu(loader, module, execute=SourceFileLoader.exec_module):
         module.has_avx512bf16 = lambda: next(first, False) or own()
 SourceFileLoader.exec_module = as_on_such_a_cpu
 
-from taiyaku.models.loading import load_model
+from taiyaku.models.files.loading import load_model
 layers = {type(layer).__module__ for layer in load_model(use("qlora"), None).modules()}
 assert "peft.tuners.lora.bnb" in layers
 assert hasattr(sys.modules["bitsandbytes.backends.cpu.ops"], "gemm_4bit_forward_kernel")
@@ -90,7 +90,7 @@ def test_a_stage_that_does_not_fetch_is_offline_even_where_a_library_would_fetch
 import sys
 from contextlib import suppress
 from taiyaku.cli.stage import stage_command
-from taiyaku.pipeline import runner
+from taiyaku.engine import runner
 
 def careless_stage(request):
     import transformers

@@ -6,12 +6,12 @@ import pytest
 import torch
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
 from taiyaku.config.training import Lora
-from taiyaku.models.lora import add_adapter
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.training.adapters import add_adapter
 from taiyaku.neurons import ablate
-from taiyaku.neurons.ablation import Sentences, random_like, switched_off
+from taiyaku.neurons.ablate import Sentences, random_like, switched_off
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Losses, read_losses, write_neurons, write_sentences
 from tiny import new_job, random_model, save_tokenizer

@@ -2,12 +2,12 @@ import json
 
 import numpy as np
 
-from taiyaku.config.job import FORMAT_VERSION, RECORD, Job
+from taiyaku.config.stage import FORMAT_VERSION, RECORD, Job
 from taiyaku.neurons import analyse
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, write_counts, write_neurons
-from taiyaku.report import neuron_figures
-from taiyaku.report.neuron_plots import language_neurons_figure
-from taiyaku.report.neuron_section import read_analysed
+from taiyaku.report.neurons import section
+from taiyaku.report.neurons.plots import language_neurons_figure
+from taiyaku.report.neurons.section import read_analysed
 from taiyaku.stats.tables import read_table
 
 MODEL = "models/$a_b^$"
@@ -49,8 +49,8 @@ def test_the_held_out_table_reads_held_out_text_and_keeps_a_language_without_neu
         ("de", "de", "0.75"),
     ]
 
-    page = neuron_figures.StageSettings(stems={MODEL: "model"}, texts=["own"], not_run=[])
-    neuron_figures.run(page, Job(folders["figures"], tmp_path, {"analysed": [folders["analysed"]]}))
+    page = section.StageSettings(stems={MODEL: "model"}, texts=["own"], not_run=[])
+    section.run(page, Job(folders["figures"], tmp_path, {"analysed": [folders["analysed"]]}))
     table = (folders["figures"] / "table.md").read_text()
     assert "| de   |   - | **75.0** |" in table
     assert "No neuron belongs to en" in table

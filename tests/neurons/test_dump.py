@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Job
-from taiyaku.models.loading import load_for_inference
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.config.stage import Job
+from taiyaku.models.files.loading import load_for_inference
+from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.neurons import dump
 from taiyaku.neurons.activations import last_token_bits
+from taiyaku.neurons.dump import draw_evenly
 from taiyaku.neurons.files import read_dump
-from taiyaku.neurons.prompt_pairs import draw_evenly
 
 REVIEWS = {3: "gut", 5: "x" * 30, 8: "sehr schlecht", 9: "na ja"}
 

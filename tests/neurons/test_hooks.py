@@ -5,10 +5,9 @@ from torch.nn.functional import gelu, silu
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import Lora
-from taiyaku.models.lora import add_adapter
-from taiyaku.neurons.activations import count_active, last_token_bits
+from taiyaku.models.training.adapters import add_adapter
+from taiyaku.neurons.activations import count_active, hooked, last_token_bits
 from taiyaku.neurons.architectures import LAYOUTS, check_architecture
-from taiyaku.neurons.hooks import hooked
 
 # Id 0 pads a batch, and is also a real token here.
 SEQUENCES = [[5, 9, 0, 7], [1], [200, 3, 3, 90, 41, 0, 17, 8, 0], [4, 4], [77, 12, 130, 6, 9, 250]]

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import Dump
 from taiyaku.neurons.instruction_effect import PromptPairs, compare_instructions, read_passages
 

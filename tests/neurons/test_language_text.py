@@ -71,7 +71,7 @@ def test_the_demo_is_aligned_and_says_who_wrote_it():
 
 @pytest.mark.usefixtures("real_data")
 def test_each_language_sample_is_in_its_language():
-    from taiyaku.data.language_id import identify
+    from taiyaku.data.languages.identification import identify
 
     assert len(catalogue()["language-samples"].files) == 8
     for language in catalogue()["language-samples"].files:

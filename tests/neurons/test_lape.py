@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from taiyaku.config.job import Job
 from taiyaku.config.neurons import Lape
+from taiyaku.config.stage import Job
 from taiyaku.neurons import identify
 from taiyaku.neurons.files import IDENTIFY, Counts, read_neurons, write_counts
-from taiyaku.neurons.lape import entropy, select_neurons
+from taiyaku.neurons.identify import entropy, select_neurons
 
 LANGUAGES = ("en", "de", "ja")
 PLANTED = {

@@ -5,7 +5,7 @@ import pytest
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.neurons import Neurons
-from taiyaku.pipeline.run import Run
+from taiyaku.plan.run import Run
 
 RC = {"data": {"de": "demo/rc-de", "fr": "demo/rc-fr"}}
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from taiyaku.neurons.files import Dump
-from taiyaku.neurons.patterns import active_rates, language_shares, patterns_per_layer
+from taiyaku.neurons.instruction_effect import active_rates, language_shares, patterns_per_layer
 
 
 def masks(*layers):

@@ -12,8 +12,8 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import read_pairs
 from taiyaku.neurons import language_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, read_neurons, read_sentences
-from taiyaku.pipeline.estimates import Estimates
-from taiyaku.pipeline.run import Run
+from taiyaku.plan.estimates import Estimates
+from taiyaku.plan.run import Run
 from taiyaku.stats.tables import read_table
 from tiny import new_job, store_pairs
 from tiny_study import changed, write_inputs

@@ -5,9 +5,11 @@ import pytest
 
 from planted import measurements, study, write_translation
 from report_blocks import blocks, prose, tables, texts
-from taiyaku.report import findings_section, neuron_section, score_section
+from taiyaku.report import score_section
 from taiyaku.report.blocks import FinishedRun
-from taiyaku.report.translation_table import render
+from taiyaku.report.findings import section as findings_section
+from taiyaku.report.neurons import section as neuron_section
+from taiyaku.report.translation.table import render
 from taiyaku.stats.tables import read_table
 
 FORMATS = ["original", "monolingual", "de-fr", "mix"]

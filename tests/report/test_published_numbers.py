@@ -9,7 +9,7 @@ from taiyaku.config.files import read_config
 from taiyaku.config.study import parse_study
 from taiyaku.report import score_section
 from taiyaku.report.blocks import Bullets
-from taiyaku.report.published.papers import read_paper
+from taiyaku.report.published.beside import read_paper
 from taiyaku.stats.tables import write_table
 
 CONFIGS = Path(__file__).parents[2] / "configs"

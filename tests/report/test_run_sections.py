@@ -10,16 +10,16 @@ import sacrebleu
 from taiyaku.config.files import read_config
 from taiyaku.config.study import Study, parse_study
 from taiyaku.data.sources import resolve
+from taiyaku.engine.request import Request
+from taiyaku.engine.runner import WorkClock, run_stage
 from taiyaku.instructions.examples import Answer, Example, ExampleSet
-from taiyaku.pipeline import report_jobs
-from taiyaku.pipeline.commands import as_json
-from taiyaku.pipeline.report_jobs import report_settings
-from taiyaku.pipeline.request import Request
-from taiyaku.pipeline.runner import run_stage
-from taiyaku.pipeline.work_clock import WorkClock
-from taiyaku.report import cost_section, data_section, example_section, settings_section, training_section
+from taiyaku.plan import run
+from taiyaku.plan.commands import as_json
+from taiyaku.plan.run import report_settings
+from taiyaku.report import cost_section, example_section, settings_section
 from taiyaku.report.blocks import Figure, FinishedRun, Paragraph, Table
 from taiyaku.report.licences import NO_CARD, OWN_FILE, Terms, data_terms, model_licence
+from taiyaku.report.translation import data_section, training_section
 from workflows import ROOT
 
 CONFIG = {
@@ -270,7 +270,7 @@ def test_the_stage_gets_the_whole_config_but_not_the_resources(path):
 
 
 def test_an_edit_to_a_template_changes_the_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(report_jobs, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(run, "_PACKAGE", tmp_path)
     (tmp_path / "page.css").write_text("a")
     before = report_settings(STUDY, [])
     (tmp_path / "page.css").write_text("b")

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
-from taiyaku.stats.bootstrap import Measured, average, bootstrap, document_units, percentage
+from taiyaku.stats.resampling import Measured, average, bootstrap, document_units, percentage
 
 
 def mean_of(values):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from taiyaku.stats.bootstrap import Measured, bootstrap, percentage
-from taiyaku.stats.significance import ALPHA, enough_resamples, holm, paired_test
+from taiyaku.stats.comparisons import ALPHA, enough_resamples, holm, paired_test
+from taiyaku.stats.resampling import Measured, bootstrap, percentage
 
 
 def compare(first, second, **options):

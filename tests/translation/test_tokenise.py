@@ -9,12 +9,13 @@ import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.formats import Share, built_in_formats
-from taiyaku.config.job import Job
+from taiyaku.config.pretraining import Share, built_in_formats
+from taiyaku.config.stage import Job
 from taiyaku.data.corpus import Pair, write_pairs
-from taiyaku.models.fetch import locate_model
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.translation import joining, pack, sentence_tokens, tokenise
+from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.translation import joining, sentence_tokens, tokenise
+from taiyaku.translation.training import pack
 
 EN_JA = ("en", "ja")
 FORMATS = {name: each.documents for name, each in built_in_formats(EN_JA).items() if each.documents} | {

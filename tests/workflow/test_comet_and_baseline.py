@@ -5,8 +5,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import yaml
 
-from taiyaku.config.job import read_record
-from taiyaku.data.synthetic import synthetic_pairs
+from taiyaku.config.stage import read_record
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.stats.tables import read_table
 from tiny import save_model
 from tiny_baseline import jparacrawl_baseline

@@ -11,8 +11,8 @@ import time
 import pytest
 from safetensors.numpy import load
 
-from taiyaku.config.job import read_record
-from taiyaku.pipeline.locks import job_lock, run_lock
+from taiyaku.config.stage import read_record
+from taiyaku.engine.locks import job_lock, run_lock
 from tiny_study import ONE_SYSTEM, STUDY, changed, write_inputs
 from workflows import planned, snakemake, snakemake_words, wait_for
 

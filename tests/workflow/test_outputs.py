@@ -7,9 +7,9 @@ import pytest
 
 from browser import check_report
 from cards import card_translator
-from taiyaku.report.model_cards import score_table
+from taiyaku.report.translation.model_cards import score_table
 from taiyaku.stats.tables import read_table
-from taiyaku.translation.measurement import read_json_lines
+from taiyaku.translation.scoring.measurement import read_json_lines
 
 
 def test_the_report_opens_and_starts_with_the_findings(finished):

@@ -6,10 +6,10 @@ import transformers
 import yaml
 
 from combinations import load_without_taiyaku
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.data.corpus import read_pairs
 from taiyaku.stats.tables import read_table
-from taiyaku.translation.measurement import read_json_lines
+from taiyaku.translation.scoring.measurement import read_json_lines
 from workflows import ROOT, snakemake, taiyaku
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,7 @@ from file_server import serving
 from taiyaku.instructions.catalogue import catalogue
 from taiyaku.instructions.records import PROMPTS, read_records
 from taiyaku.neurons.catalogue import catalogue as texts
-from taiyaku.pipeline.run import Run
+from taiyaku.plan.run import Run
 from taiyaku.stats.tables import read_table
 from workflows import ROOT, planned, snakemake
 

@@ -14,13 +14,13 @@ from file_server import serving
 from published_sets import StandIns
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.config.study import parse_study
 from taiyaku.config.training import Lora
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.sources import resolve
-from taiyaku.data.synthetic import synthetic_pairs
-from taiyaku.models.lora import add_adapter
-from taiyaku.pipeline.run import Run
+from taiyaku.models.training.adapters import add_adapter
+from taiyaku.plan.run import Run
 from taiyaku.stats.tables import read_table
 from tiny import save_model
 from tiny_baseline import jparacrawl_baseline

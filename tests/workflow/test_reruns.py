@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.data.corpus import read_pairs
-from taiyaku.pipeline.store import entries, has_work
+from taiyaku.engine.store.entries import entries, has_work
 from taiyaku.stats.tables import read_table
 from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
 from workflows import ROOT, planned, snakemake, taiyaku
@@ -66,7 +66,7 @@ def append(root, module, text):
 def test_nothing_reruns_for_what_changes_no_result(moved, code):
     for path in (moved / "crawl {1}.tsv", moved / "my model", *(moved / "my model").iterdir()):
         os.utime(path)
-    append(code, "models/training.py", '# A comment.\n"""And a docstring."""\n')
+    append(code, "models/training/loop.py", '# A comment.\n"""And a docstring."""\n')
     resources = {"threads": 2, "micro_batch": {"pretrain": 1}, "devices": 2, "shard": True}
     config = reordered(STUDY | {"resources": resources | {"checkpoint_minutes": 1}, "retrain": True})
     assert planned(moved, config, "--cores", "7", root=code) == {}
@@ -115,10 +115,10 @@ def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, na
     ("module", "jobs"),
     [
         ("report/markdown.py", TABLE | {"filter_page": 1}),
-        ("report/page.py", {"report": 1}),
-        ("translation/metrics.py", SCORING | {"measure": 4}),
-        ("models/decoder.py", DECODING),
-        ("models/loss.py", TUNING | {"pretrain": 1}),
+        ("report/whole_report.py", {"report": 1}),
+        ("translation/scoring/metrics.py", SCORING | {"measure": 4}),
+        ("models/generation/decoder.py", DECODING),
+        ("models/training/loss.py", TUNING | {"pretrain": 1}),
     ],
 )
 def test_an_edit_to_code_reruns_the_stages_that_use_it(moved, code, module, jobs):
@@ -170,7 +170,7 @@ def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_othe
 
 
 def test_adopted_work_is_not_done_again_and_says_so(moved, code):
-    append(code, "models/loss.py", "EDITED = True\n")
+    append(code, "models/training/loss.py", "EDITED = True\n")
     before = read_record(moved / "results/mine/translation/pretrained/en-de")
     assert plan(moved)["pretrain"] == (1, 0, 0)
     assert "4 of finetune, 1 of pretrain" in taiyaku("store", "adopt", moved / "results/mine").stdout
@@ -203,7 +203,7 @@ def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
 def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_training(
     moved, code, seen, data
 ):
-    append(code, "translation/overlap.py", "UPGRADED = True\n")
+    append(code, "translation/corpus/repeats.py", "UPGRADED = True\n")
     pair = next(read_pairs(moved / "results/mine/translation" / seen, ("en", "de")))
     (moved / "new.tsv").write_text("".join([f"{pair.first.upper()}\tanother\n", *pair_lines(3, 2)]))
     config = changed(ONE_SYSTEM, test_sets={"new": "new.tsv"})

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 from fake_gpus import fake_gpus
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.stats.tables import read_table
 from tiny import save_model
 from tiny_study import ONE_SYSTEM, changed, write_inputs

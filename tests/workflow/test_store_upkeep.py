@@ -8,9 +8,9 @@ import pytest
 
 from fake_gpus import fake_gpus
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import read_record
-from taiyaku.pipeline.store import entries
-from taiyaku.pipeline.store_upkeep import choose, list_entries
+from taiyaku.config.stage import read_record
+from taiyaku.engine.store.entries import entries
+from taiyaku.engine.store.upkeep import choose, list_entries
 from tiny_study import STUDY, changed
 from workflows import planned, snakemake, taiyaku
 

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from cards import card_translator
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.stats.tables import read_table
-from taiyaku.translation.measurement import read_json_lines
+from taiyaku.translation.scoring.measurement import read_json_lines
 from tiny_study import changed
 from workflows import ROOT, snakemake, taiyaku
 

@@ -11,20 +11,17 @@ from safetensors.numpy import load_file
 
 from recordings import FIRST_RELEASE, unpack
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.data.corpus import read_pairs, write_pairs
 from taiyaku.data.digests import digest_path
-from taiyaku.pipeline.adoption import adopt
-from taiyaku.pipeline.lineage import Lineage
-from taiyaku.pipeline.outputs import output_at, outputs_in, salvage, shelve
-from taiyaku.pipeline.recipes import key_of, with_precision, write_json
-from taiyaku.pipeline.request import Request
-from taiyaku.pipeline.retraining import refuse_repeat
-from taiyaku.pipeline.runner import run_stage
-from taiyaku.pipeline.stage_versions import Version
-from taiyaku.pipeline.stages import STAGES
-from taiyaku.pipeline.store import damage, entries, entry_of, is_usable
-from taiyaku.pipeline.store_upkeep import choose, list_entries
+from taiyaku.engine.request import Request
+from taiyaku.engine.runner import run_stage
+from taiyaku.engine.stages import STAGES, Version
+from taiyaku.engine.store.entries import damage, entries, entry_of, is_usable
+from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
+from taiyaku.engine.store.recipes import key_of, with_precision, write_json
+from taiyaku.engine.store.retraining import Lineage, refuse_repeat
+from taiyaku.engine.store.upkeep import adopt, choose, list_entries
 from workflows import planned, snakemake, taiyaku
 
 
@@ -127,7 +124,7 @@ def test_work_of_unknown_code_is_asked_about_and_can_be_adopted(old, finished):
 def test_a_raised_version_of_training_says_what_changed_and_what_it_costs(old, monkeypatch):
     store = old / "results/mine/store"
     _, recipe = first(store, "pretrain")
-    monkeypatch.setattr("taiyaku.pipeline.retraining.version_of", lambda _: Version(2, "Decay is fixed."))
+    monkeypatch.setattr("taiyaku.engine.store.retraining.version_of", lambda _: Version(2, "Decay is fixed."))
     with pytest.raises(
         UserError, match=r"Decay is fixed\. .*1 of pretrain, which took \d\d:\d\d of CPU time"
     ):

@@ -40,7 +40,7 @@ def draft_command(
     ] = None,
 ) -> None:
     """Have a chat model draft a task's instruction in each language, and check it against the English one."""
-    from taiyaku.config.instruction_texts import ENGLISH
+    from taiyaku.config.instructions import ENGLISH
     from taiyaku.data.destinations import Destination, Kind
     from taiyaku.instructions.drafting import Drafter, is_rejected_file, read_definition
     from taiyaku.instructions.endpoint import Endpoint

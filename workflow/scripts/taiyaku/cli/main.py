@@ -4,22 +4,18 @@ import signal
 import sys
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.offline import go_offline
+from taiyaku.config.stage import go_offline
 
 
 def _run_user_command() -> None:
     import typer
 
     from taiyaku.cli.draft import draft_command
-    from taiyaku.cli.export import export_command
-    from taiyaku.cli.filter_pairs import filter_command
-    from taiyaku.cli.import_pairs import import_command
-    from taiyaku.cli.init import init_command
-    from taiyaku.cli.plan import plan_command
-    from taiyaku.cli.run import run_command
+    from taiyaku.cli.models import export_command, translate_command
+    from taiyaku.cli.pairs import filter_command, import_command
     from taiyaku.cli.score import score_command
     from taiyaku.cli.store import store_app
-    from taiyaku.cli.translate import translate_command
+    from taiyaku.cli.workflow import init_command, plan_command, run_command
 
     app = typer.Typer(
         help="Study how multilingual language models learn to translate and follow instructions.",
@@ -52,7 +48,7 @@ def main() -> None:
 
             stage_command(sys.argv[2:])
         elif sys.argv[1:2] == ["run"]:
-            from taiyaku.cli.run import run_command
+            from taiyaku.cli.workflow import run_command
 
             run_command(sys.argv[2:])
         else:

@@ -11,7 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
 
 if TYPE_CHECKING:
-    from taiyaku.translation.comet_scorer import CometScorer
+    from taiyaku.translation.scoring.comet import CometScorer
 
 
 def _chosen_metrics(options: list[str] | None) -> list[Metric]:
@@ -24,8 +24,8 @@ def _chosen_metrics(options: list[str] | None) -> list[Metric]:
 
 
 def _is_score_table(path: Path) -> bool:
-    from taiyaku.data.lines import read_lines
-    from taiyaku.translation.score_rows import SCORE_COLUMNS
+    from taiyaku.data.formats.lines import read_lines
+    from taiyaku.translation.scoring.compare import SCORE_COLUMNS
 
     # Columns are added from release to release, so an earlier table may lack some.
     header = set(next(read_lines(path), "").split("\t"))
@@ -34,9 +34,9 @@ def _is_score_table(path: Path) -> bool:
 
 def _start_comet(model: str, stack: ExitStack) -> "CometScorer":
     from taiyaku.models.environment import python_of
-    from taiyaku.pipeline.project import ROOT
-    from taiyaku.translation.comet_scorer import CometScorer
-    from taiyaku.translation.fetch_comet import comet_source, gather
+    from taiyaku.plan.commands import ROOT
+    from taiyaku.translation.scoring.comet import CometScorer
+    from taiyaku.translation.scoring.fetch_comet import comet_source, gather
 
     source = comet_source(model, "--comet-model")
     folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -97,11 +97,11 @@ def score_command(
     from pydantic import ValidationError
 
     from taiyaku.config.base import describe
-    from taiyaku.config.statistics import Statistics
+    from taiyaku.config.scoring import Statistics
     from taiyaku.data.destinations import Destination, Kind
     from taiyaku.stats.tables import write_table
-    from taiyaku.translation.score_files import score_files
-    from taiyaku.translation.score_rows import SCORE_COLUMNS
+    from taiyaku.translation.scoring.compare import SCORE_COLUMNS
+    from taiyaku.translation.scoring.score_files import score_files
 
     try:
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.offline import go_offline
+from taiyaku.config.stage import go_offline
+from taiyaku.engine.request import Request, parse_request
 from taiyaku.models.batching import is_out_of_memory
-from taiyaku.pipeline.request import Request, parse_request
 
 FETCHING = ("fetch_model", "download", "fetch_comet", "environment")
 """The only stages that may use the network."""
@@ -26,7 +26,7 @@ def stage_command(words: Sequence[str]) -> None:
         # The libraries read these when they are first imported, which is why the runner comes later.
         for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ[name] = str(request.threads)
-    from taiyaku.pipeline.runner import run_stage
+    from taiyaku.engine.runner import run_stage
 
     try:
         with ExitStack() as stack:

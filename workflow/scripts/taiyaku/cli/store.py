@@ -23,8 +23,8 @@ def _store(results: Path) -> Path:
 @store_app.command("list")
 def list_command(results: Results) -> None:
     """List the stored work, oldest first."""
-    from taiyaku.pipeline.store_upkeep import list_entries
-    from taiyaku.report.sizes import readable_size
+    from taiyaku.engine.store.upkeep import list_entries
+    from taiyaku.report.plan_text import readable_size
 
     listed = list_entries(_store(results))
     for entry in listed:
@@ -45,9 +45,9 @@ def free_command(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Delete stored work that no output holds or needs. Unfinished work goes only when named."""
-    from taiyaku.pipeline.locks import run_lock
-    from taiyaku.pipeline.store_upkeep import choose, free, list_entries
-    from taiyaku.report.sizes import readable_size
+    from taiyaku.engine.locks import run_lock
+    from taiyaku.engine.store.upkeep import choose, free, list_entries
+    from taiyaku.report.plan_text import readable_size
 
     with run_lock(_store(results)):
         chosen = choose(list_entries(_store(results)), keys or [])
@@ -69,9 +69,9 @@ def adopt_command(
     """Keep what an older version or other code made, finished or not, so that no run does it again."""
     from collections import Counter
 
-    from taiyaku.pipeline.adoption import adopt
-    from taiyaku.pipeline.locks import run_lock
-    from taiyaku.pipeline.stages import STAGES
+    from taiyaku.engine.locks import run_lock
+    from taiyaku.engine.stages import STAGES
+    from taiyaku.engine.store.upkeep import adopt
 
     if unknown := set(stages or []) - STAGES.keys():
         raise UserError(f"{min(unknown)} is not a stage; those are {', '.join(STAGES)}")

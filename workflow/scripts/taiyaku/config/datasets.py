@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from taiyaku.config.base import Settings, WholeNumber
-from taiyaku.config.yaml_text import PaddedNumber
+from taiyaku.config.files import PaddedNumber
 
 Column = int | str
 SplitPart = Literal["finetune", "dev", "test"]

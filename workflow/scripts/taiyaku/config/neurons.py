@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, field_
 
 from taiyaku.config.base import Language, Name, Settings, describe
 from taiyaku.config.datasets import DataSet
-from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.pretraining import ORIGINAL
 
 _TRANSLATION = "translation:"
 STARTING_MODEL = _TRANSLATION + ORIGINAL

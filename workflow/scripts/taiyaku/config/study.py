@@ -9,10 +9,10 @@ from pydantic import Field, ValidationError, model_validator
 from taiyaku.config.base import Name, Settings, WholeNumber, describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import check_size
-from taiyaku.config.formats import ORIGINAL
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.neurons import Neurons
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.pretraining import ORIGINAL
+from taiyaku.config.scoring import Statistics
 from taiyaku.config.translation import Translation
 
 

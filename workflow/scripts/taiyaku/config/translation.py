@@ -7,16 +7,14 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from taiyaku.config.base import Language, Name, Settings, placeholders
-from taiyaku.config.baseline import Baseline
 from taiyaku.config.datasets import DataSet, Seed, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
-from taiyaku.config.formats import Format, built_in_formats
-from taiyaku.config.pretraining import Pretrain
+from taiyaku.config.pretraining import Format, Pretrain, built_in_formats
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
+from taiyaku.config.systems import UNTUNED, Baseline, Untuned
 from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
-from taiyaku.config.untuned import UNTUNED, Untuned
 
 
 def _require_distinct(names: Iterable[str], key: str) -> None:

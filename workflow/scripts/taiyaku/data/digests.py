@@ -1,13 +1,15 @@
-"""Digests of what files and folders hold, whatever they are called and whenever they were written."""
+"""Digests of what files and folders hold, whatever their names and times, and hard links to them."""
 
 import hashlib
 import json
 import os
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from taiyaku.config.job import RECORD
+from taiyaku.config.stage import RECORD
 
 ROWS_DIGEST = ".rows.sha256"
 """It stands for the Parquet shards beside it, whose bytes name the version of pyarrow that wrote them."""
@@ -73,3 +75,13 @@ def digest_members(folder: Path) -> dict[str, str]:
 
 def digest_path(path: Path) -> str:
     return digest_json(digest_members(path)) if path.is_dir() else digest_file(path)
+
+
+def link_files(source: Path, names: Iterable[Path], target: Path) -> None:
+    """Hard-link the named files of one folder into another, or copy them where links cannot be made."""
+    for name in names:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (target / name).hardlink_to((source / name).resolve())
+        except OSError:
+            shutil.copyfile(source / name, target / name)

@@ -1,14 +1,17 @@
-"""Published files: found in TAIYAKU_DATA or in the cache, or else downloaded, and always verified."""
+"""Stage: find published files in TAIYAKU_DATA or the cache, or else download them, and always verify them."""
 
 import hashlib
+import json
 import os
 import re
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
+from taiyaku.config.stage import Facts, Job, is_offline
 from taiyaku.data.digests import cache_folder, digest_file, digest_json
-from taiyaku.data.offline import is_offline
+
+VERSION = 1
 
 _WEB_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?(<!doctype html|<(html|head|body)[\s>])",
@@ -134,3 +137,13 @@ def fetch(file: RemoteFile) -> Path:
             f"or {how_to_supply(file)}"
         ) from None
     return target
+
+
+class StageSettings(Settings):
+    files: list[RemoteFile]
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    digests = {file.name: digest_file(fetch(file)) for file in settings.files}
+    (job.out / "receipt.json").write_text(json.dumps(digests, indent=2, sort_keys=True) + "\n")
+    return {"files": len(digests)}

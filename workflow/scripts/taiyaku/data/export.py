@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.destinations import Destination, Kind
-from taiyaku.data.lines import read_lines
+from taiyaku.data.formats.lines import read_lines
 
 Record = Mapping[str, str | float]
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue import Layout, Reading, catalogue
+from taiyaku.data.catalogue.flores import FLORES_PARTS, flores_entry
+from taiyaku.data.catalogue.overrides import apply_overrides
+from taiyaku.data.catalogue.sets import Layout, Reading, catalogue
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
-from taiyaku.data.flores import FLORES_PARTS, flores_entry
-from taiyaku.data.lines import format_suffix
-from taiyaku.data.overrides import apply_overrides
+from taiyaku.data.formats.lines import format_suffix
 
 
 class LocalFile(Settings):

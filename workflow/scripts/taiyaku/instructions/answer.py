@@ -9,13 +9,13 @@ from pydantic import Field
 
 from taiyaku.config.base import Settings
 from taiyaku.config.decoding import Decode
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.stage import Facts, Job
 from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, write_records
-from taiyaku.models.chat import PromptEncoder, Shot, prompt_encoder
-from taiyaku.models.decoder import decode
-from taiyaku.models.label_scores import first_tokens, label_scores, whole_labels
-from taiyaku.models.loading import context_length, load_for_inference
-from taiyaku.models.weights import Model
+from taiyaku.models.files.loading import context_length, load_for_inference
+from taiyaku.models.files.weights import Model
+from taiyaku.models.generation.chat import PromptEncoder, Shot, prompt_encoder
+from taiyaku.models.generation.decoder import decode
+from taiyaku.models.generation.label_scores import first_tokens, label_scores, whole_labels
 
 VERSION = 2
 """A chat template's own system prompt is now left out, and its date is fixed."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from taiyaku.config.base import placeholders
 from taiyaku.config.errors import UserError
-from taiyaku.config.instruction_texts import TRANSLATED, Text
-from taiyaku.data.lines import read_start
+from taiyaku.config.instructions import TRANSLATED, Text
+from taiyaku.data.formats.lines import read_start
 
 MAX_CHARACTERS = 1_000_000
 

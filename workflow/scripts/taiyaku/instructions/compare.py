@@ -8,11 +8,10 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Facts, Job, read_record
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
+from taiyaku.config.stage import Facts, Job, read_record
 from taiyaku.instructions import metrics
-from taiyaku.instructions.conditions import Condition
-from taiyaku.instructions.records import ANSWERS, INSTANCES, read_records
+from taiyaku.instructions.records import ANSWERS, INSTANCES, Condition, read_records
 from taiyaku.instructions.score_rows import (
     COMPARISON_COLUMNS,
     CONDITION_COLUMNS,
@@ -22,7 +21,7 @@ from taiyaku.instructions.score_rows import (
     Row,
     score_rows,
 )
-from taiyaku.stats.bootstrap import Measured
+from taiyaku.stats.resampling import Measured
 from taiyaku.stats.tables import write_table
 
 VERSION = 2

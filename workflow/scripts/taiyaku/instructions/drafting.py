@@ -10,9 +10,8 @@ import yaml
 
 from taiyaku.config.base import fill, placeholders
 from taiyaku.config.errors import UserError
-from taiyaku.config.instruction_texts import ENGLISH, Text, TextFile
-from taiyaku.config.instructions import Task
-from taiyaku.data.language_id import identify
+from taiyaku.config.instructions import ENGLISH, Task, Text, TextFile
+from taiyaku.data.languages.identification import identify
 from taiyaku.instructions.endpoint import Reply
 from taiyaku.instructions.tasks import built_in_tasks, fields_of, language_name, read_text_file, whole_task
 

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.data.digests import digest_path
 from taiyaku.instructions.compare import InstanceSet, StageSettings, answers_by_wording, output_of
-from taiyaku.instructions.conditions import Instruction, LabelSet
 from taiyaku.instructions.metrics import is_correct
-from taiyaku.instructions.records import INSTANCES, read_records
+from taiyaku.instructions.records import INSTANCES, Instruction, LabelSet, read_records
 
 
 class Answer(NamedTuple):

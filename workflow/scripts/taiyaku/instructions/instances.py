@@ -1,27 +1,28 @@
-"""Stage: read one task's instances in one language, counting every row that is left out."""
+"""Stage: read one task's instances in one language, count every row that is left out, and draw the shots."""
 
 import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import cycle, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Facts, Job
-from taiyaku.data.language_id import identify, is_foreign, is_identifiable
-from taiyaku.data.sizes import UNCONFIRMED_TOLERANCE
+from taiyaku.config.stage import Facts, Job
+from taiyaku.data.catalogue.overrides import UNCONFIRMED_TOLERANCE
+from taiyaku.data.formats.table import as_text
+from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
+from taiyaku.data.languages.scripts import wording_key
 from taiyaku.data.sources import LocalFile
-from taiyaku.data.table import as_text
 from taiyaku.instructions.catalogue import Subset
-from taiyaku.instructions.gold import accepted_answers, first_answer, known_label
-from taiyaku.instructions.readers import read_rows
+from taiyaku.instructions.metrics import PASSAGE
+from taiyaku.instructions.readers import accepted_answers, first_answer, known_label, read_rows
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
-from taiyaku.instructions.shots import Instance, draw_shots, text_key
 from taiyaku.instructions.sources import Source
 
 VERSION = 2
@@ -32,6 +33,40 @@ Item = TypeVar("Item")
 _AUTHORS_SEED = 42
 _LANGUAGE_SAMPLE = 200
 _CLEAR_CASE = 20
+
+Instance = dict[str, Any]
+
+
+def text_key(instance: Instance) -> tuple[str, ...]:
+    """Return what an example shares with each instance whose answer it could give away."""
+    fields = instance["fields"]
+    return tuple(map(wording_key, [fields[PASSAGE]] if PASSAGE in fields else fields.values()))
+
+
+def draw_shots(instances: Sequence[Instance], labels: Sequence[str], count: int, seed: int) -> list[Instance]:
+    """Draw distinct texts. The labels' counts differ by one at most, and their order shows no pattern."""
+    # The second word keeps this draw out of step with that of a `sample` with the same seed.
+    random = np.random.RandomState([seed, 1])
+
+    def shuffled(items: Sequence[Any]) -> list[Any]:
+        return [items[index] for index in random.permutation(len(items))]
+
+    def label_of(instance: Instance) -> str | None:
+        return instance["gold"][0] if labels else None
+
+    texts = list({text_key(instance): instance for instance in shuffled(instances)}.values())
+    shots = []
+    for label, wanted in Counter(islice(cycle(shuffled(labels) or [None]), count)).items():
+        own = [instance for instance in texts if label_of(instance) == label]
+        # With none left to score, macro-F1 would be a mean over other labels than without examples.
+        if len(own) <= wanted:
+            whose = "the data" if label is None else f"the label {label}"
+            raise UserError(
+                f"`shots: {count}` needs {wanted + 1} different texts of {whose}, {wanted} to show and one "
+                f"to score, but it has {len(own)}"
+            )
+        shots += own[:wanted]
+    return shuffled(shots)
 
 
 class StageSettings(Settings):

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from taiyaku.data.language_id import is_identifiable, off_target
-from taiyaku.stats.bootstrap import Array, Formula, Measured, percentage
+from taiyaku.data.languages.identification import is_identifiable, off_target
+from taiyaku.stats.resampling import Array, Formula, Measured, percentage
 
 PASSAGE = "passage"
 """The field that answers may quote, and whose questions are resampled together."""

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from taiyaku.config.base import Settings, fill
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.stage import Facts, Job
 from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, WORDINGS, read_records, write_records
 
 VERSION = 1

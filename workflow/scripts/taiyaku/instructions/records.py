@@ -1,9 +1,17 @@
-"""The JSON Lines files that this study's stages hand to each other."""
+"""The conditions that are compared, and the JSON Lines files that this study's stages hand to each other."""
 
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+Instruction = Literal["en", "tgt", "tgt-mt"]
+LabelSet = Literal["en", "tgt"]
+
+INSTRUCTIONS: tuple[Instruction, ...] = ("en", "tgt", "tgt-mt")
+LABEL_SETS: tuple[LabelSet, ...] = ("en", "tgt")
+MEAN = "mean"
+"""In place of a language, on the rows that average them."""
 
 INSTANCES = "instances.jsonl"
 """`id`, `fields`, `gold` (a list), and for classification `file_label`, the label as the file spells it."""
@@ -16,6 +24,19 @@ ANSWERS = "answers.jsonl"
 """`wording`, `id` and `too_long`; unless too long, also `raw` and `truncated`, or `scores` by label."""
 WORDINGS = "wordings.jsonl"
 """`english`, its machine translation `wording`, and `in_pieces`."""
+
+
+class Condition(NamedTuple):
+    task: str
+    language: str
+    instruction: Instruction
+    labels: LabelSet | None = None
+    """The language of the label words, or None where answers are generated."""
+
+    @property
+    def name(self) -> str:
+        """The name of its folders, such as `rc.de.tgt.en`."""
+        return ".".join(filter(None, self))
 
 
 def write_records(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

@@ -10,9 +10,9 @@ from pydantic import Field
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
+from taiyaku.data.catalogue.overrides import apply_overrides
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, locate
-from taiyaku.data.overrides import apply_overrides
 from taiyaku.data.sources import LocalFile, local_file, path_of
 from taiyaku.instructions.catalogue import Entry, Layout, Subset, catalogue
 

@@ -13,9 +13,8 @@ from pydantic import ValidationError
 from taiyaku.config.base import describe, fill, placeholders
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.config.instruction_texts import ENGLISH, TRANSLATED, Text, TextFile
-from taiyaku.config.instructions import Kind, Task
-from taiyaku.config.yaml_text import load_yaml
+from taiyaku.config.files import load_yaml
+from taiyaku.config.instructions import ENGLISH, TRANSLATED, Kind, Task, Text, TextFile
 
 _PACKAGE = Path(__file__).parent
 _LABEL = "label_"

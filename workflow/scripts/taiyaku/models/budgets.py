@@ -3,10 +3,11 @@
 import torch
 
 from taiyaku.config.training import Lora
-from taiyaku.models import memory, processes
-from taiyaku.models.quantising import is_quantised
+from taiyaku.models import memory
+from taiyaku.models.files.loading import is_quantised
+from taiyaku.models.files.weights import Model
 from taiyaku.models.shapes import shape_of
-from taiyaku.models.weights import Model
+from taiyaku.models.training import processes
 
 # For a model whose memory cannot be counted. If it is too much, the first batch shows that, and is halved.
 _UNKNOWN_DECODED_TOKENS = 16_384

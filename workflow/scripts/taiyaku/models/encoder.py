@@ -10,7 +10,7 @@ import transformers
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Pooling
 from taiyaku.models.batching import in_batches
-from taiyaku.models.weights import NO_HUB_KERNELS, best_device, load_weights
+from taiyaku.models.files.weights import NO_HUB_KERNELS, best_device, load_weights
 
 _TOKENS_PER_BATCH = {"cuda": 32_768, "cpu": 1024}
 

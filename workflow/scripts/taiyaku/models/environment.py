@@ -16,9 +16,9 @@ from packaging.specifiers import SpecifierSet
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.stage import Facts, Job, is_offline
 from taiyaku.data.digests import cache_folder, digest_file
-from taiyaku.data.offline import is_offline
+from taiyaku.models.devices import check_environment
 
 VERSION = 1
 
@@ -72,6 +72,8 @@ def _build(project: Path, folder: Path) -> None:
 def run(settings: StageSettings, job: Job) -> Facts:
     project = job.input("project")
     python = python_of(project)
+    # Now, and not only once all the training is done and a job needs it.
+    check_environment(python)
     for name in ("pyproject.toml", _LOCK):
         shutil.copyfile(project / name, job.out / name)
     return {"environment": python.parents[1].name}

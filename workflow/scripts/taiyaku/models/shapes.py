@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from taiyaku.config.training import ALL_LAYERS, Lora
-from taiyaku.models.hub import cached_config
+from taiyaku.models.files.hub import cached_config
 
 _GATED = ("llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "phi3")
 

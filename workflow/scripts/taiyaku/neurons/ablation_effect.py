@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
-from taiyaku.stats.bootstrap import Array, Estimate, Measured, bootstrap
-from taiyaku.stats.significance import enough_resamples, holm, paired_test
+from taiyaku.stats.comparisons import enough_resamples, holm, paired_test
+from taiyaku.stats.resampling import Array, Estimate, Measured, bootstrap
 
 NONE = "none"
 CONTRASTS = ((SPECIFIC, NONE), (RANDOM, NONE), (SPECIFIC, RANDOM))

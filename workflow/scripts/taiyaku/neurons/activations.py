@@ -1,6 +1,11 @@
-"""Which neurons are active, that is above 0: summed over all tokens, or at the last token alone."""
+"""Watch or change every feed-forward block's activations, and find the neurons that are above 0.
+
+One output is a neuron. In a gated block that is the gate, before its product with the up projection.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -8,9 +13,12 @@ import torch
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import in_batches
-from taiyaku.models.weights import Model
-from taiyaku.neurons.hooks import backbone, hooked
-from taiyaku.stats.bootstrap import Array
+from taiyaku.models.files.weights import Model
+from taiyaku.neurons.architectures import layout_of
+from taiyaku.stats.resampling import Array
+
+Hook = Callable[[int, torch.Tensor], torch.Tensor | None]
+"""Gets a layer's number and its neurons [rows, tokens, width]. A tensor that it returns replaces them."""
 
 T = TypeVar("T")
 Sequences = Sequence[Sequence[int]]
@@ -20,6 +28,32 @@ Reduction = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 _TOKENS_PER_BATCH = 8192
 # A CPU is no faster on more, and fewer rows hold less padding.
 _TOKENS_PER_CPU_BATCH = 512
+
+
+def backbone(model: Model) -> Model:
+    """Return the model without its output head. An adapter's layers stay in place inside it."""
+    return getattr(model, "get_base_model", lambda: model)().base_model
+
+
+def activation_functions(model: Model) -> list[torch.nn.Module]:
+    """Return each layer's activation function, from the input upwards."""
+    layout = layout_of(model.config.model_type)
+    return [layer.get_submodule(layout.activation) for layer in backbone(model).get_submodule(layout.layers)]
+
+
+def _call(
+    hook: Hook, layer: int, _module: object, _inputs: object, output: torch.Tensor
+) -> torch.Tensor | None:
+    return hook(layer, output)
+
+
+@contextmanager
+def hooked(model: Model, hook: Hook) -> Iterator[None]:
+    """Call `hook` for every layer in each forward pass made inside this block."""
+    with ExitStack() as stack:
+        for layer, function in enumerate(activation_functions(model)):
+            stack.enter_context(function.register_forward_hook(partial(_call, hook, layer)))
+        yield
 
 
 def pieces(ids: list[int], start: list[int], context: int | None) -> Iterator[list[int]]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import Settings
-from taiyaku.config.job import Facts, Job, read_record
 from taiyaku.config.neurons import STARTING_MODEL, in_translation
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import Statistics
+from taiyaku.config.stage import Facts, Job, read_record
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import (
     HELD_OUT,
@@ -17,10 +17,17 @@ from taiyaku.neurons.files import (
     read_losses,
     read_neurons,
 )
-from taiyaku.neurons.instruction_effect import PromptPairs, compare_instructions, read_passages
-from taiyaku.neurons.patterns import PATTERNS, active_rates, language_shares, patterns_per_layer
-from taiyaku.stats.bootstrap import Array
-from taiyaku.stats.significance import Difference
+from taiyaku.neurons.instruction_effect import (
+    PATTERNS,
+    PromptPairs,
+    active_rates,
+    compare_instructions,
+    language_shares,
+    patterns_per_layer,
+    read_passages,
+)
+from taiyaku.stats.comparisons import Difference
+from taiyaku.stats.resampling import Array
 from taiyaku.stats.tables import write_table
 
 VERSION = 2

@@ -11,9 +11,9 @@ import yaml
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
+from taiyaku.data.catalogue.overrides import apply_overrides
 from taiyaku.data.download import RemoteFile
-from taiyaku.data.lines import format_suffix, read_lines
-from taiyaku.data.overrides import apply_overrides
+from taiyaku.data.formats.lines import format_suffix, read_lines
 from taiyaku.data.sources import LocalFile, local_file, path_of
 
 Layout = Literal["lines", "concept"]

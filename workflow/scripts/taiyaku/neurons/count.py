@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from taiyaku.config.base import Settings
-from taiyaku.config.job import Facts, Job
-from taiyaku.models.loading import context_length, load_for_inference
+from taiyaku.config.stage import Facts, Job
+from taiyaku.models.files.loading import context_length, load_for_inference
+from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.files.weights import Model
 from taiyaku.models.progress import progress_bar
-from taiyaku.models.tokenizer import Tokenizer
-from taiyaku.models.weights import Model
 from taiyaku.neurons.activations import count_active, pieces
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, read_sentences, write_counts
-from taiyaku.stats.bootstrap import Array
+from taiyaku.stats.resampling import Array
 
 VERSION = 1
 

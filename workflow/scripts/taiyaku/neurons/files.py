@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from taiyaku.config.job import FORMAT_VERSION
-from taiyaku.stats.bootstrap import Array
+from taiyaku.config.stage import FORMAT_VERSION
+from taiyaku.stats.resampling import Array
 
 IDENTIFY, HELD_OUT = "identify", "held_out"
 """The two parts of a language's text."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.stage import Facts, Job
 from taiyaku.data.corpus import read_pairs
 from taiyaku.neurons.catalogue import TextSource, read_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences

@@ -1,4 +1,4 @@
-"""What the report is made of.
+"""What the report is made of, with users' text as lines in which nothing acts on what surrounds it.
 
 A module that adds to the report has a function `sections(run: FinishedRun) -> list[Section]`, which returns
 nothing for a study that did not run. Every string here is plain text, never markup: each writer escapes it.
@@ -12,10 +12,27 @@ from typing import TYPE_CHECKING, Literal
 
 from taiyaku.config.study import Study
 
+LONGEST_QUOTE = 400
+
+# Controls, the marks that turn the direction of the text after them, and what is no character.
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
 if TYPE_CHECKING:
     import matplotlib.figure
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
+
+
+def visible(text: str) -> str:
+    line = re.sub(r"[ \t\r\n\u2028\u2029]+", " ", text).strip(" ")
+    return _UNSEEN.sub(lambda match: f"[U+{ord(match[0]):04X}]", line)
+
+
+def quoted(text: str) -> str:
+    """Shorten a sentence or passage for a table's cell."""
+    if not text.strip():
+        return "(empty)"
+    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]} […]"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from taiyaku.pipeline.stages import STAGES
+from taiyaku.engine.stages import STAGES
 from taiyaku.report.blocks import Block, Cell, FinishedRun, Note, Paragraph, Section, Table
 from taiyaku.report.records import Work, all_work
 

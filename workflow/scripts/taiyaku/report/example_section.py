@@ -10,14 +10,13 @@ import numpy as np
 
 from taiyaku.config.base import language_pair
 from taiyaku.instructions.examples import Example, ExampleSet, read_examples
-from taiyaku.report.blocks import Block, Cell, FinishedRun, Paragraph, Section, Table, file_name
-from taiyaku.report.plain_text import quoted
-from taiyaku.report.translation_names import metric_name
+from taiyaku.report.blocks import Block, Cell, FinishedRun, Paragraph, Section, Table, file_name, quoted
+from taiyaku.report.translation.scores import metric_name
 from taiyaku.stats.tables import read_table
-from taiyaku.translation.failed_training import failed_training
-from taiyaku.translation.formulas import FORMULAS
-from taiyaku.translation.measurement import read_json_lines, read_measurement
-from taiyaku.translation.segments import SEGMENTS
+from taiyaku.translation.scoring.failed_training import failed_training
+from taiyaku.translation.scoring.formulas import FORMULAS
+from taiyaku.translation.scoring.measurement import read_json_lines, read_measurement
+from taiyaku.translation.systems.segments import SEGMENTS
 
 EACH_WAY = 3
 _METRICS = ("chrf", "comet", "bleu")

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from noto_cjk_sans_jp_regular import FONT_PATH
 
-from taiyaku.report.plain_text import visible
+from taiyaku.report.blocks import visible
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY = COLOURS = (

@@ -8,8 +8,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from taiyaku.report.blocks import Cell, Table
-from taiyaku.report.plain_text import visible
+from taiyaku.report.blocks import Cell, Table, visible
 
 _BREAK = "\u200b"
 _REPLACEMENTS = str.maketrans(

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import yaml
 
-from taiyaku.config.job import read_record
-from taiyaku.data.catalogue import catalogue as parallel_sets
+from taiyaku.config.stage import read_record
+from taiyaku.data.catalogue.sets import catalogue as parallel_sets
 from taiyaku.instructions.catalogue import catalogue as instance_sets
 from taiyaku.neurons.catalogue import catalogue as language_texts
 

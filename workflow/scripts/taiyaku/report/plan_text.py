@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from tqdm import tqdm
 
 from taiyaku.config.study import Resources
-from taiyaku.pipeline.estimates import ASSUMPTIONS, Estimates
-from taiyaku.pipeline.gpu_fit import USABLE, Gpus, Need, Remedy, misfits
-from taiyaku.pipeline.gpu_needs import TUNINGS
+from taiyaku.plan.estimates import ASSUMPTIONS, Estimates
+from taiyaku.plan.gpu_fit import TUNINGS, USABLE, Gpus, Need, Remedy, misfits
 from taiyaku.report.markdown import bullets, escape, paragraph, table
-from taiyaku.report.sizes import readable_size
 
 _FATES = {"run": "To run", "store": "From the store", "undecided": "Undecided"}
+
+
+def readable_size(size: float) -> str:
+    return tqdm.format_sizeof(size, "B")
 
 
 def _jobs(jobs: Sequence[Sequence[str]]) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from taiyaku.config.job import RECORD, Facts, read_record
-from taiyaku.pipeline.stages import STAGES
+from taiyaku.config.stage import RECORD, Facts, read_record
+from taiyaku.engine.stages import STAGES
 from taiyaku.report.blocks import FinishedRun
 
 

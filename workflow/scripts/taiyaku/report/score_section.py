@@ -1,19 +1,23 @@
 """The report's scores: the papers' tables, the heat map of gains, and the published numbers beside them."""
 
 from taiyaku.config.instructions import Instructions
-from taiyaku.config.job import read_record
+from taiyaku.config.stage import read_record
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Block, Bullets, FinishedRun, Note, Paragraph, Section
-from taiyaku.report.findings.measurements import MeasuredStudy
-from taiyaku.report.gain_map import gain_blocks
-from taiyaku.report.instruction_notes import instruction_notes
-from taiyaku.report.instruction_scores import instruction_tables
-from taiyaku.report.instruction_tables import StageSettings
+from taiyaku.report.findings.effects import MeasuredStudy
+from taiyaku.report.instructions.scores import instruction_notes, instruction_tables
+from taiyaku.report.instructions.tables import StageSettings
 from taiyaku.report.markdown import plain
 from taiyaku.report.published.instructions import published_instructions
 from taiyaku.report.published.translation import published_translation
-from taiyaku.report.translation_faults import NOTABLE_RATE, fault_table, unmeasured_faults
-from taiyaku.report.translation_scores import legend, score_tables
+from taiyaku.report.translation.gain_map import gain_blocks
+from taiyaku.report.translation.scores import (
+    NOTABLE_RATE,
+    fault_table,
+    legend,
+    score_tables,
+    unmeasured_faults,
+)
 from taiyaku.stats.tables import read_table
 
 

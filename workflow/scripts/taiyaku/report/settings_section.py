@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from taiyaku.config.datasets import DataSet
-from taiyaku.config.formats import Format
+from taiyaku.config.pretraining import Format
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning
-from taiyaku.data.catalogue import catalogue
+from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.report.blocks import FinishedRun, Section, Table
 from taiyaku.report.licences import data_terms, model_licence
 from taiyaku.report.records import all_work

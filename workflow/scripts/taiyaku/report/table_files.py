@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 
 from taiyaku.report import markdown
-from taiyaku.report.blocks import Cell, Table
+from taiyaku.report.blocks import Cell, Table, visible
 from taiyaku.report.latex import latex_table
-from taiyaku.report.plain_text import visible
 from taiyaku.stats.tables import write_table
 
 

@@ -1,27 +1,27 @@
-"""Stage: the page that covers every study of a run, and its tables and figures as files."""
+"""Stage: one HTML page for every study of a run, which needs no other file, and its tables and figures."""
 
+import base64
+import io
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
+import jinja2
+from matplotlib.image import imread, imsave
+
 from taiyaku.config.base import Settings
-from taiyaku.config.job import Facts, Job
+from taiyaku.config.stage import Facts, Job
 from taiyaku.config.study import Study
-from taiyaku.report import (
-    cost_section,
-    data_section,
-    example_section,
-    findings_section,
-    neuron_section,
-    score_section,
-    settings_section,
-    training_section,
-)
-from taiyaku.report.blocks import Figure, FinishedRun, Section, Table
+from taiyaku.report import cost_section, example_section, score_section, settings_section
+from taiyaku.report.blocks import Figure, FinishedRun, Section, Table, visible
 from taiyaku.report.figures import figure_style, save_figure
+from taiyaku.report.findings import section as findings_section
 from taiyaku.report.latex import latex_document
-from taiyaku.report.page import render_page
+from taiyaku.report.neurons import section as neuron_section
 from taiyaku.report.table_files import write_table_files
+from taiyaku.report.translation import data_section, training_section
 
 VERSION = 2
 """Stars use the adjusted p, and no verdict rests on a failed training."""
@@ -37,6 +37,69 @@ _IN_ORDER = (
     cost_section,
     settings_section,
 )
+
+_WRAPPED_FROM = 28
+_MOST_OPEN_ROWS = 40
+
+
+def _row_spans(table: Table) -> list[int]:
+    """Say how many rows each first cell covers: equal ones in a row are shown once."""
+    firsts = [row[0] for row in table.cells()]
+    if table.text_columns < 2:
+        return [1] * len(firsts)
+    sizes = (len(list(equal)) for _, equal in groupby(firsts))
+    return [span for size in sizes for span in (size, *[0] * (size - 1))]
+
+
+def _column_classes(table: Table) -> list[str]:
+    rows = table.cells()
+    return [
+        "number"
+        if place >= table.text_columns
+        else "prose"
+        if any(len(row[place].text) > _WRAPPED_FROM or row[place].language for row in rows)
+        else ""
+        for place in range(len(table.header))
+    ]
+
+
+def _is_folded(block: Table | Figure) -> bool:
+    return block.folded or (isinstance(block, Table) and len(block.rows) > _MOST_OPEN_ROWS)
+
+
+def _caption(text: str) -> str:
+    """A caption of one sentence needs no full stop."""
+    return visible(text if ". " in text else text.removesuffix("."))
+
+
+def _webp(png: Path) -> str:
+    """Return the same pixels in less than half of the bytes, as base64."""
+    packed = io.BytesIO()
+    pixels = (imread(png) * 255).round().astype("uint8")
+    imsave(packed, pixels, format="webp", pil_kwargs={"lossless": True, "method": 1})
+    return base64.b64encode(packed.getvalue()).decode()
+
+
+def render_page(name: str, sections: Sequence[Section], figures: Path) -> str:
+    """`figures` holds each figure as PNG."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("taiyaku.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "visible": visible,
+        "caption": _caption,
+        "folded": _is_folded,
+        "kind": lambda block: type(block).__name__,
+        "anchor": lambda title: re.sub(r"\W+", "-", title.lower()).strip("-"),
+        "row_spans": _row_spans,
+        "column_classes": _column_classes,
+        "webp": lambda figure: _webp(figures / f"{figure.name}.png"),
+    }
+    return environment.get_template("page.html.jinja").render(name=name, sections=sections)
 
 
 class StageSettings(Settings):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from taiyaku.config.base import fill
 from taiyaku.data.corpus import ROWS_PER_BATCH, read_pairs
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.translation.joining import ends_visibly
 
 SENTENCES = "sentences.parquet"

@@ -3,8 +3,8 @@
 import gc
 
 from taiyaku.config.base import Settings
-from taiyaku.config.job import Facts, Job
-from taiyaku.models.tokenizer import Tokenizer
+from taiyaku.config.stage import Facts, Job
+from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.translation.joining import joins_at_spaces
 from taiyaku.translation.sentence_tokens import SENTENCES, write_sentences
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from taiyaku.instructions.conditions import MEAN
+from taiyaku.instructions.records import MEAN
 from taiyaku.report.findings.pooling import Row, grouped, is_main, large_enough
-from taiyaku.stats.significance import ALPHA, holm
+from taiyaku.stats.comparisons import ALPHA, holm
 
 
 class Standing(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from taiyaku.config.instruction_texts import ENGLISH
+from taiyaku.config.instructions import ENGLISH
 from taiyaku.report.findings.pooling import (
     Row,
     counted_rows,

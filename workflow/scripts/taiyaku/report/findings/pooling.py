@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean
 
-from taiyaku.instructions.conditions import MEAN
+from taiyaku.instructions.records import MEAN
 from taiyaku.report.findings.verdicts import FEWEST_UNITS, Check
-from taiyaku.stats.significance import ALPHA, Difference
+from taiyaku.stats.comparisons import ALPHA, Difference
 
 Row = Mapping[str, str]
 

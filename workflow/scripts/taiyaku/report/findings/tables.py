@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from taiyaku.report.blocks import Cell, Table, file_name
-from taiyaku.report.findings.baseline_record import RESULTS, Records
 from taiyaku.report.findings.best_instruction import Standing
-from taiyaku.report.findings.recommendation import Recommendation
+from taiyaku.report.findings.translation_findings import RESULTS, Recommendation, Records
 from taiyaku.report.findings.verdicts import Check, Finding, listed
-from taiyaku.report.translation_names import direction_name, metric_name
-from taiyaku.stats.significance import Difference
+from taiyaku.report.translation.scores import direction_name, metric_name
+from taiyaku.stats.comparisons import Difference
 
 Line = list[Cell | str]
 

@@ -1,18 +1,17 @@
-"""The claims of Kondo et al., as checks on a run. Every system is named by the config, never by its score."""
+"""The claims of Kondo et al., as checks on a run. A format is judged by its templates, never by its name."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
-from taiyaku.config.formats import ORIGINAL
-from taiyaku.config.scoring import BASELINE, RATES
-from taiyaku.config.statistics import Margins
+from taiyaku.config.base import placeholders
+from taiyaku.config.pretraining import ORIGINAL, built_in_formats
+from taiyaku.config.scoring import BASELINE, RATES, Margins
 from taiyaku.config.translation import Translation
-from taiyaku.report.findings.effects import Effect, against_threshold, counted_sets, effect
-from taiyaku.report.findings.format_kinds import formats_joining
-from taiyaku.report.findings.measurements import ResampledSet
+from taiyaku.report.findings.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
 from taiyaku.report.findings.verdicts import Check, Claim, Untested, all_of, listed, signed
-from taiyaku.report.translation_names import direction_name, metric_name
+from taiyaku.report.translation.scores import direction_name, metric_name
 
 FAR_MORE = 2
 """One gain is far more than another when it is over this many times as large."""
@@ -21,6 +20,30 @@ MOST_CHECKS = 12
 """Of one claim: two for each of two directions and three metrics."""
 # It stands among the formats' names, and one of those may be "baseline".
 _THE_BASELINE = "the baseline"
+
+
+def joined_directions(config: Translation, name: str) -> set[str]:
+    """Return the directions in which a format, or one that it continues from, joins the two sides."""
+    known = config.known_formats[name]
+    own = {
+        f"{first}-{second}"
+        for share in known.documents
+        for template in share.templates
+        for first, second in pairwise(placeholders(template))
+        if first != second
+    }
+    return own | joined_directions(config, known.parent) if known.parent else own
+
+
+def formats_joining(config: Translation, *directions: str) -> list[str]:
+    """Return the compared formats that join just these directions: built-in ones first, then as listed."""
+    built_in = built_in_formats(config.languages)
+    names = [
+        name
+        for name in config.compared_formats
+        if name != ORIGINAL and joined_directions(config, name) == set(directions)
+    ]
+    return sorted(names, key=lambda name: name not in built_in)
 
 
 class _Ground(NamedTuple):

@@ -1,22 +1,99 @@
-"""All that the report concludes from a translation study."""
+"""All that is concluded from a translation study: verdicts, the system to use, and the baseline's record."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import combinations
+from math import comb
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from taiyaku.config.scoring import RATES
-from taiyaku.config.statistics import Statistics
+from taiyaku.config.scoring import BASELINE, DEV_SET, RATES, Statistics
 from taiyaku.config.translation import Translation
-from taiyaku.report.findings.baseline_record import Records, baseline_records
-from taiyaku.report.findings.measurements import UNSEEN, MeasuredStudy, ResampledSet, resample
-from taiyaku.report.findings.recommendation import Recommendation, recommend
+from taiyaku.report.findings.effects import (
+    UNSEEN,
+    MeasuredStudy,
+    ResampledSet,
+    against_threshold,
+    effect,
+    resample,
+)
 from taiyaku.report.findings.translation_claims import MOST_CHECKS, translation_claims
 from taiyaku.report.findings.verdicts import FEWEST_UNITS, Finding, judge
-from taiyaku.report.translation_faults import Faults, notable_faults
-from taiyaku.stats.significance import enough_resamples
+from taiyaku.report.translation.scores import Faults, notable_faults
+from taiyaku.stats.comparisons import ALPHA, Difference, enough_resamples, holm
+from taiyaku.translation.scoring.measurement import Measurement
+
+RESULTS = ("wins", "ties", "losses")
+
+Records = dict[tuple[str, str, str], Counter[str]]
+"""By direction, system and metric."""
+
+PREFERRED_METRICS = ("comet", "chrf", "bleu")
+"""The first that was measured chooses."""
 
 _CLAIMS_BESIDE_FORMATS = 5
+
+
+def baseline_records(scores: Sequence[Mapping[str, str]], counted: Collection[tuple[str, str]]) -> Records:
+    """Count the rows of scores.tsv whose test set and direction are in `counted`."""
+    records: Records = defaultdict(Counter)
+    for row in scores:
+        if (
+            row["versus"] == BASELINE
+            and row["metric"] not in RATES
+            and (row["test_set"], row["direction"]) in counted
+        ):
+            settled = float(row["p_adjusted"]) < ALPHA
+            result = ("wins" if float(row["delta"]) > 0 else "losses") if settled else "ties"
+            records[row["direction"], row["system"], row["metric"]][result] += 1
+    return dict(records)
+
+
+class Rival(NamedTuple):
+    system: str
+    score: float
+    difference: Difference
+    """From the recommended system."""
+    p_adjusted: float
+
+    @property
+    def worse(self) -> bool:
+        return self.p_adjusted < ALPHA
+
+
+class Recommendation(NamedTuple):
+    dev: ResampledSet
+    metric: str
+    system: str
+    score: float
+    rivals: list[Rival]
+    """From the highest score down."""
+
+
+def recommend(
+    direction: str, systems: Mapping[str, Measurement], settings: Statistics
+) -> Recommendation | None:
+    """Return None if no system has a dev score."""
+    measured = {metric for each in systems.values() for metric in each.statistics}
+    metric = next((name for name in PREFERRED_METRICS if name in measured), None)
+    if not metric:
+        return None
+    resamples = enough_resamples(settings.resamples, comb(len(systems), 2))
+    dev = resample(DEV_SET, direction, systems, settings.model_copy(update={"resamples": resamples}))
+    scores = {system: estimates[metric].score for system, estimates in dev.estimates.items()}
+    best, *others = ranked = sorted(scores, key=lambda system: -scores[system])
+    # Any system could have come out on top, so the family is every pair, not only those with the winner.
+    differences = [
+        against_threshold(effect([dev], {lower: 1, higher: -1}, metric), 0)
+        for higher, lower in combinations(ranked, 2)
+    ]
+    adjusted = holm([each.p_value if dev.units >= FEWEST_UNITS else 1.0 for each in differences])
+    rivals = [
+        Rival(system, scores[system], difference, p_adjusted)
+        for system, difference, p_adjusted in zip(others, differences, adjusted, strict=False)
+    ]
+    return Recommendation(dev, metric, best, scores[best], rivals)
 
 
 class TranslationFindings(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from taiyaku.report.blocks import Verdict
-from taiyaku.stats.significance import ALPHA, Difference, holm
+from taiyaku.stats.comparisons import ALPHA, Difference, holm
 
 FEWEST_UNITS = 20
 """Sets count alike, so a smaller one would drown the others. And skew bears most on a one-sided claim."""

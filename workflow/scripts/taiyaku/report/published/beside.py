@@ -1,10 +1,68 @@
-"""Set published numbers beside measured ones, and say where they are not comparable."""
+"""Set the papers' published numbers beside measured ones, and say where the settings are not comparable."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import yaml
+from pydantic import BaseModel
+
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.study import Study, parse_study
 from taiyaku.report.blocks import Block, Cell, Note, Paragraph, Section, Table
-from taiyaku.report.published.gaps import Gap
+
+# Luck, rounding, and how the work is split or fetched.
+_IMMATERIAL = {"seed", "shots_seed", "precision", "evaluations", "shards", "urls"}
+
+
+class Paper(NamedTuple):
+    citation: str
+    setup: Study
+    """Kept apart from the preset, which users edit."""
+    numbers: dict[str, Any]
+
+
+@cache
+def read_paper(name: str) -> Paper:
+    content = yaml.safe_load((Path(__file__).parent / f"{name}.yaml").read_bytes())
+    return Paper(content["citation"], parse_study({"name": name} | content["setup"]), content["numbers"])
+
+
+class Gap(NamedTuple):
+    setting: str
+    here: str
+    there: str
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, DataSet):
+        # A set's own `decontaminate` acts only through the study's, which is compared.
+        keys = value.model_dump(mode="json", exclude_defaults=True, exclude=_IMMATERIAL | {"decontaminate"})
+        return ", ".join(
+            str(each) if key == "name" else f"{key}: {_text(each)}" for key, each in keys.items()
+        )
+    if isinstance(value, BaseModel):
+        return {key: _plain(each) for key, each in value if key not in _IMMATERIAL}
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def gaps(setting: str, here: object, there: object, ignore: Collection[str] = ()) -> list[Gap]:
+    """Compare key by key, so that a key which is added to the config is compared too."""
+    ours, theirs = _plain(here), _plain(there)
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        keys = [key for key in ours | theirs if key not in ignore]
+        return [gap for key in keys for gap in gaps(f"{setting}.{key}", ours.get(key), theirs.get(key))]
+    return [] if ours == theirs else [Gap(setting, _text(ours), _text(theirs))]
 
 
 class Published(NamedTuple):

@@ -4,14 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from taiyaku.config.instructions import Instructions, Task
-from taiyaku.config.job import Facts
 from taiyaku.config.neurons import Neurons
+from taiyaku.config.stage import Facts
 from taiyaku.instructions.tasks import built_in_tasks
 from taiyaku.report.blocks import Cell, Section, Table
 from taiyaku.report.findings.pooling import Row, grouped
-from taiyaku.report.published.beside import Comparison, Published
-from taiyaku.report.published.gaps import Gap, gaps
-from taiyaku.report.published.papers import read_paper
+from taiyaku.report.published.beside import Comparison, Gap, Published, gaps, read_paper
 
 _CAVEAT = (
     "The authors sampled without a seed, so equal settings give close numbers and not equal ones. They"

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 
-from taiyaku.config.formats import ORIGINAL
+from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import BASELINE
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Section, Table
-from taiyaku.report.published.beside import Comparison, Published
-from taiyaku.report.published.gaps import Gap, gaps
-from taiyaku.report.published.papers import read_paper
-from taiyaku.translation.bleu_tokenizer import check_bleu_tokenizer
+from taiyaku.report.published.beside import Comparison, Gap, Published, gaps, read_paper
+from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
 
 _CAVEAT = (
     "The paper names neither its BLEU tokenizer nor the size of its baseline, which no setting can settle."

@@ -1,0 +1,103 @@
+"""`taiyaku init`, `plan` and `run`: from a config to a finished study."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.files import read_config
+from taiyaku.data.destinations import Destination
+from taiyaku.plan.commands import ROOT
+
+_PROFILES = ("workstation", "slurm")
+
+
+def init_command(
+    preset: Annotated[
+        str, typer.Argument(help="mine, small, workstation-7b, paper-translation or paper-instructions.")
+    ] = "mine",
+) -> None:
+    """Write a commented config, and profiles to edit, into this folder. Nothing is overwritten."""
+    presets = {path.stem: path for path in sorted((ROOT / "configs").glob("*.yaml"))}
+    if preset not in presets:
+        raise UserError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
+    config = Path(presets[preset].name)
+    profiles = [Path("profiles", name, "config.yaml") for name in _PROFILES]
+    for target, source in ((config, presets[preset]), *((each, ROOT / each) for each in profiles)):
+        if os.path.lexists(target):
+            print(f"Kept {target}, which was there")
+            continue
+        Destination(target, option="").write_text(source.read_text(encoding="utf-8"))
+        print(f"Wrote {target}")
+    print(f"\nEdit {config}, and then:\n  taiyaku plan --configfile {config}")
+    print(f"  taiyaku run --profile workstation --configfile {config}")
+
+
+def _profile(name: str) -> str:
+    """Return the user's own profile of that name, or else the shipped one."""
+    own = Path("profiles", name.removeprefix("profiles/"))
+    return next((str(folder) for folder in (Path(name), own, ROOT / own) if folder.is_dir()), name)
+
+
+def snakemake_words(arguments: Sequence[str]) -> list[str]:
+    words: list[str] = []
+    for word in arguments:
+        if word.startswith("--profile="):
+            word = f"--profile={_profile(word.partition('=')[2])}"
+        elif words[-1:] == ["--profile"]:
+            word = _profile(word)
+        words.append(word)
+    return [sys.executable, "-m", "snakemake", "--snakefile", str(ROOT / "Snakefile"), *words]
+
+
+def run_command(arguments: Sequence[str]) -> None:
+    """Run the workflow in this folder. The arguments are Snakemake's."""
+    # Snakemake reads the file before the Snakefile can, and with no limits and worse messages.
+    parser = argparse.ArgumentParser(prog="taiyaku run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", type=Path, nargs="+", default=[])
+    for file in parser.parse_known_args(arguments)[0].configfile:
+        read_config(file)
+    os.execv(sys.executable, snakemake_words(arguments))
+
+
+def plan_command(
+    configfile: Annotated[Path | None, typer.Option(help="By default, the demo.")] = None,
+    gpu_memory: Annotated[
+        float | None,
+        typer.Option(
+            metavar="GB", help="Plan for `resources.devices` GPUs of this size, not for those visible."
+        ),
+    ] = None,
+) -> None:
+    """Check a config and its files, and list its jobs and what they will cost. Needs no network."""
+    from taiyaku.config.files import read_config
+    from taiyaku.plan.commands import ROOT
+    from taiyaku.plan.estimates import Estimates
+    from taiyaku.plan.gpu_fit import Gpus, find_gpus
+    from taiyaku.plan.run import Run
+    from taiyaku.plan.start import PLAN_FILE
+    from taiyaku.report.plan_text import plan_text
+
+    if gpu_memory is not None and not 0 < gpu_memory < 1000:
+        raise UserError(f"--gpu-memory: give one GPU's size in gigabytes, such as 24, not {gpu_memory:g}")
+    configfile = configfile or ROOT / "config.yaml"
+    run = Run(read_config(configfile))
+    with tempfile.TemporaryDirectory() as scratch:
+        findings = Path(scratch) / "plan.json"
+        words = snakemake_words(["--dry-run", "--cores", "1", "--quiet", "--configfile", str(configfile)])
+        result = subprocess.run(
+            words, env=os.environ | {PLAN_FILE: str(findings)}, capture_output=True, text=True
+        )
+        if result.returncode:
+            raise UserError(f"the dry run failed:\n{result.stdout}{result.stderr}".strip())
+        found = json.loads(findings.read_bytes())
+    gpus = Gpus(run.study.resources.devices, gpu_memory * 1e9) if gpu_memory else find_gpus()
+    print(plan_text(found["jobs"], found["missing"], Estimates(run, gpus), gpus, found["questions"]))

@@ -1,0 +1,88 @@
+"""What a stage declares, what it is given, and what it leaves behind.
+
+A stage is a module with a settings class `StageSettings` and a function `run(settings, job)`. It reads
+`job.inputs`, fills `job.out`, and returns facts about its work (counts in and out), which the runner
+records in `record.json` beside the outputs.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from taiyaku.config.errors import UserError
+
+Facts = dict[str, Any]
+
+RECORD = "record.json"
+FORMAT_VERSION = 1
+
+_OFFLINE = "TAIYAKU_OFFLINE"
+
+
+@dataclass(frozen=True)
+class Parallelism:
+    """How one training run is spread over devices."""
+
+    devices: int = 1
+    """Processes on each node: one for each GPU, or CPU processes where there is no GPU."""
+    nodes: int = 1
+    shard: bool = False
+    """Each process holds a part of the weights, gradients and optimiser state (FSDP2), not a copy."""
+    activation_checkpointing: bool = False
+    offload: bool = False
+    """As `shard`, but the parts lie in the host's memory, and a layer visits the GPU when it is needed."""
+
+    @property
+    def needs_workers(self) -> bool:
+        """Offloading is FSDP2's, which needs a process group even for one process."""
+        return self.devices * self.nodes > 1 or self.offload
+
+
+@dataclass(frozen=True)
+class Job:
+    """Folders and resources. Nothing here may change a result beyond rounding."""
+
+    out: Path
+    """An empty folder to fill."""
+    work: Path
+    """A folder for checkpoints and scratch files. A stored stage finds it again after a crash."""
+    inputs: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    """The paths given after each flag. Their names carry no meaning: a store key holds only their content."""
+    micro_batch: int | None = None
+    """Examples in one forward pass, or None to let the stage choose."""
+    logs: Path | None = None
+    """Where TensorBoard can follow a training run."""
+    checkpoint_seconds: float = 600.0
+    label: str = ""
+    """What to call the job beside its progress bar."""
+    parallelism: Parallelism = Parallelism()
+
+    def input(self, flag: str) -> Path:
+        """Return the single path given after --flag."""
+        paths = self.inputs.get(flag, [])
+        if len(paths) != 1:
+            raise UserError(f"this stage needs one path after --{flag}, and got {len(paths)}")
+        return paths[0]
+
+
+def read_record(folder: Path) -> dict[str, Any]:
+    """Return what made a stage's output: `settings`, `inputs`, `code`, `versions` and the stage's `facts`."""
+    record: dict[str, Any] = json.loads((folder / RECORD).read_bytes())
+    if record["format_version"] > FORMAT_VERSION:
+        raise UserError(
+            f"{folder} was written by a newer Taiyaku (format {record['format_version']}); upgrade"
+        )
+    return record
+
+
+def go_offline() -> None:
+    """Call it before the model libraries are imported. It also holds for the processes that this starts."""
+    # Offline, Transformers would still run kernels that some other program has left in the hub's cache.
+    os.environ.update({_OFFLINE: "1", "HF_HUB_OFFLINE": "1", "USE_HUB_KERNELS": "NO"})
+
+
+def is_offline() -> bool:
+    return _OFFLINE in os.environ

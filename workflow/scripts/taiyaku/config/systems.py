@@ -1,0 +1,66 @@
+"""The systems that a study scores, and the settings of those that it does not train."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from taiyaku.config.base import Name, Settings, WholeNumber
+
+Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
+Text = Annotated[str, Field(min_length=1)]
+
+UNTUNED = "untuned"
+"""It stands where other systems' names have their format."""
+
+
+class Baseline(Settings):
+    """A model's name, or a mapping with these keys."""
+
+    model: str | dict[str, str] | None = None
+    """`jparacrawl/big`, `jparacrawl/base`, or the hub id or folder of a Hugging Face encoder-decoder or a
+    CTranslate2 model. Give one-way models by direction, as in `{en-de: A, de-en: B}`."""
+    outputs: dict[Name, dict[str, Text]] = Field({})
+    """In place of `model`: UTF-8 files with a line for each segment, by test set and then by direction."""
+    beam_size: int = Field(6, ge=1)
+    """The width of the model's beam search."""
+    prefix: dict[str, str] = Field({})
+    """Text to put before each source, by direction. By default it follows the model's family."""
+    urls: dict[str, Annotated[str, Field(pattern=r"^https?://")]] = Field({})
+    """Other addresses for JParaCrawl's archives, by file name. The checksums still apply."""
+    checksums: dict[str, Sha256] = Field({})
+    """Another SHA-256 to expect of a JParaCrawl archive, by file name. The table then says so."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_form(cls, value: object) -> object:
+        return {"model": value} if isinstance(value, str) else value
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _one_or_one_each(cls, value: object) -> object:
+        names = list(value.values()) if isinstance(value, dict) else [value]
+        if value is not None and not (names and all(isinstance(name, str) and name for name in names)):
+            raise ValueError(f"give one model, or a mapping from direction to model, not {value!r:.80}")
+        return value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.model) == any(self.outputs.values()):
+            raise ValueError("give exactly one of `model` and `outputs`")
+        if not self.model and (others := self.model_fields_set - {"model", "outputs"}):
+            raise ValueError(f"`{min(others)}` describes a model, so it needs `model`")
+        return self
+
+
+class Untuned(Settings):
+    shots: list[Annotated[WholeNumber, Field(ge=0, le=100)]] = Field([0], min_length=1)
+    """The numbers of examples in the prompt. Each gives a system, such as `untuned.5-shot`."""
+
+    @field_validator("shots", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        return value if isinstance(value, list) else [value]
+
+    @property
+    def systems(self) -> list[str]:
+        return [f"{UNTUNED}.{shots}-shot" for shots in sorted(set(self.shots))]

@@ -1,0 +1,204 @@
+"""TSV and CSV as people save them: finds the delimiter, the header and the wanted columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.errors import UserError
+from taiyaku.data.formats.cells import (
+    NumberedCells,
+    has_spreadsheet_quoting,
+    head_of,
+    split_on_tabs,
+    split_quoted,
+)
+from taiyaku.data.formats.columns import (
+    COLUMNS_SETTING,
+    HEAD_ROWS,
+    Field,
+    OnEmptyRow,
+    Row,
+    Warn,
+    candidates,
+    is_header,
+    positions,
+    show,
+)
+from taiyaku.data.formats.lines import format_suffix, read_ended_lines
+
+DELIMITERS = "\t,;|"
+_HEAD_LINES = 200
+# The first line by which a CSV file tells Excel its delimiter.
+_DECLARATION = re.compile(r"sep=([\t,;|])\s*$")
+
+
+class _Shape(NamedTuple):
+    delimiter: str
+    start: int
+    """The first line that may hold data."""
+    positions: list[int]
+    width: int | None
+    """The cells that a row may fill, or None if any number will do."""
+    quoted_header: bool = False
+    padded: bool = False
+    """Whether a space follows each delimiter."""
+
+
+def _width(cells: Sequence[str]) -> int:
+    return max((number for number, cell in enumerate(cells, start=1) if cell.strip()), default=0)
+
+
+def _head(lines: Sequence[str], delimiter: str, path: Path) -> list[NumberedCells]:
+    rows = split_on_tabs(lines) if delimiter == "\t" else split_quoted(lines, delimiter, path)
+    return head_of(rows, HEAD_ROWS)
+
+
+def _shape_under_header(
+    path: Path, lines: Sequence[str], fields: Sequence[Field], warn: Warn
+) -> _Shape | None:
+    headers = []
+    for delimiter in DELIMITERS:
+        head = _head(lines, delimiter, path)
+        if found := next((row for row in head if is_header(fields, row[1])), None):
+            headers.append((found[0], -len(found[1]), delimiter, found[1], head))
+    if not headers:
+        return None
+    number, _, delimiter, names, head = min(headers, key=lambda header: header[:2])
+    # One sentence of a tab-separated file may well read `English, Japanese`.
+    tabs_above = any("\t" in line.strip() for line in lines[:number])
+    if tabs_above and delimiter != "\t":
+        return None
+    if any(_width(cells) >= max(_width(names), 2) for line, cells in head if line < number):
+        warn(f"{path}: line {number} was taken as the header, and the lines above it were skipped")
+    return _Shape(
+        delimiter,
+        number + 1 + "".join(names).count("\n"),
+        positions(fields, names, f"{path}, line {number}"),
+        None if all(isinstance(field.column, int) for field in fields) else _width(names),
+        quoted_header=all(re.fullmatch(r'(".*")?', name) for name in names),
+        padded=delimiter != "\t" and len(names) > 1 and all(name.startswith(" ") for name in names[1:]),
+    )
+
+
+def _likeliest_delimiter(path: Path, lines: Sequence[str]) -> str:
+    # Outside a .csv file, commas without a header are far likelier to be one language's running text.
+    if format_suffix(path) != ".csv":
+        return "\t"
+    if declared := _DECLARATION.match(lines[0]):
+        return declared[1]
+    regular_rows = {}
+    for delimiter in DELIMITERS:
+        widths = Counter(len(cells) for _, cells in _head(lines, delimiter, path) if len(cells) > 1)
+        regular_rows[delimiter] = max(widths.values(), default=0)
+    best = [delimiter for delimiter in DELIMITERS if regular_rows[delimiter] == max(regular_rows.values())]
+    if len(best) > 1 and "\t" not in best:
+        raise UserError(
+            f"{path}, line 1: the delimiter could be {' or '.join(map(repr, best))}; add a header row"
+        )
+    return best[0] if regular_rows[best[0]] else ","
+
+
+def _first_data_row(head: Sequence[NumberedCells], lines: Sequence[str], fields: int) -> NumberedCells | None:
+    rows = [
+        row for row in head if len(row[1]) >= min(fields, 2) and not _DECLARATION.match(lines[row[0] - 1])
+    ]
+    if len(rows) > 1 and fields > 1:
+        # Spreadsheets pad a title to the table's width, so only the gap below tells it from a half-empty row.
+        (number, cells), (following, _) = rows[:2]
+        if _width(cells) == 1 and following > number + 1 + cells[0].count("\n"):
+            return rows[1]
+    return rows[0] if rows else None
+
+
+def _is_partial_header(fields: Sequence[Field], cells: Sequence[str]) -> bool:
+    """`en, de` is a header that lacks a wanted column, but `English, 英語` and `Hi., नमस्ते` are pairs."""
+    names = [cell for cell in cells if not cell.rstrip().endswith((".", "!", "?", "。"))]
+    return any(
+        0 < len(candidates(Field(field.column, field.aliases[:1]), names)) < _width(cells) for field in fields
+    )
+
+
+def _shape_without_header(
+    path: Path, lines: Sequence[str], fields: Sequence[Field], by_position: bool, warn: Warn
+) -> _Shape:
+    delimiter = _likeliest_delimiter(path, lines)
+    head = _head(lines, delimiter, path)
+    if delimiter == "\t" and has_spreadsheet_quoting(iter(lines)):
+        head = head_of(split_quoted(lines, delimiter, path), HEAD_ROWS)
+    wanted = " and ".join(str(field.column) for field in fields)
+    first = _first_data_row(head, lines, len(fields))
+    if first is None:
+        if delimiter != "\t":
+            # If broken quoting cut the head short, that is the error to show.
+            list(islice(split_quoted(lines, delimiter, path), HEAD_ROWS))
+        raise UserError(
+            f"{path}, line {head[0][0] if head else 1}: found one column, and no header that names {wanted}; "
+            f"separate the columns with tabs, name them with {COLUMNS_SETTING}, or give two aligned files"
+        )
+    number, cells = first
+    where = f"{path}, line {number}"
+    if number > head[0][0] and not _DECLARATION.match(lines[0]):
+        warn(f"{path}: the lines above line {number} have one column, and were skipped as a title")
+    rows = [cells for line, cells in head if line >= number]
+    padded = delimiter != "\t" and all(cell.startswith(" ") for cells in rows for cell in cells[1:])
+    if all(isinstance(field.column, int) for field in fields):
+        return _Shape(delimiter, number, positions(fields, max(rows, key=len), where), None, padded=padded)
+    if not by_position or _width(cells) > len(fields) or _is_partial_header(fields, cells):
+        raise UserError(
+            f"{where}: cannot tell which columns hold {wanted} among {show(cells)}; "
+            f"give their names or numbers with {COLUMNS_SETTING}"
+        )
+    return _Shape(delimiter, number, list(range(len(fields))), len(fields), padded=padded)
+
+
+def read_delimited(
+    path: Path,
+    fields: Sequence[Field],
+    encoding: str,
+    *,
+    by_position: bool,
+    complete: bool,
+    warn: Warn,
+    on_empty_row: OnEmptyRow,
+) -> Iterator[Row]:
+    lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
+    if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
+        for _ in lines:
+            on_empty_row()
+        return
+    # UTF-16 without a byte-order mark can pass for UTF-8 in which every other character is NUL.
+    if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)) > 200:
+        raise UserError(f"{path}, line 1: this is not {encoding} text; set `encoding` (--encoding)")
+    shape = _shape_under_header(path, lines, fields, warn) or _shape_without_header(
+        path, lines, fields, by_position, warn
+    )
+    for line in lines[: shape.start - 1]:
+        if not line.replace(shape.delimiter, "").strip():
+            on_empty_row()
+    body = islice(read_ended_lines(path, encoding), shape.start - 1, None)
+    if (
+        shape.delimiter != "\t"
+        or shape.quoted_header
+        or has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
+    ):
+        rows = split_quoted(
+            body, shape.delimiter, path, shape.start, padded=shape.padded, on_empty_row=on_empty_row
+        )
+    else:
+        rows = split_on_tabs(body, shape.start, on_empty_row)
+    needed = max(shape.positions) + 1
+    for number, cells in rows:
+        if shape.width is not None and len(cells) > shape.width and _width(cells) > shape.width:
+            raise UserError(
+                f"{path}, line {number}: {_width(cells)} columns where {shape.width} are expected; remove or "
+                f"quote the stray {shape.delimiter!r}, or pick columns by number with {COLUMNS_SETTING}"
+            )
+        if len(cells) >= needed:
+            yield Row(f"line {number}", tuple([cells[position] for position in shape.positions]))
+        elif complete:
+            raise UserError(f"{path}, line {number}: column {needed} is missing from {show(cells)}")
+        else:
+            yield Row(f"line {number}", tuple(cells[p] if p < len(cells) else None for p in shape.positions))

@@ -1,0 +1,112 @@
+"""Load causal language models: whole, in 4 bits through bitsandbytes, or as an adapter on its base."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from taiyaku.models.files.folder import base_of, noted_base
+from taiyaku.models.files.weights import Model, best_device, load_weights, read_pretrained
+
+
+@contextmanager
+def hidden(package: str) -> Iterator[None]:
+    """Let a package seem not to be installed."""
+    imported = sys.modules.get(package)
+    sys.modules[package] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[package]
+        if imported:
+            sys.modules[package] = imported
+
+
+def _import_bitsandbytes() -> None:
+    """On a CPU with AVX512-BF16, its import would ask the hub for a kernel that `compute_in` turns off."""
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    with hidden("kernels"):
+        import bitsandbytes  # noqa: F401
+
+
+def four_bits(dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
+    """Return what `from_pretrained` needs in order to round a model's linear layers as it reads them."""
+    _import_bitsandbytes()
+    # An adapter fits one rounding of its base, so that must be the same for any precision and device. Hence
+    # it starts from the exact values, and the blocks' scales are not rounded a second time.
+    config = transformers.BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
+    )
+    return {"quantization_config": config, "dtype": torch.float32, "device_map": {"": device}}
+
+
+def is_quantised(model: Any) -> bool:
+    return getattr(model, "is_loaded_in_4bit", False)
+
+
+def compute_in(model: Any, dtype: torch.dtype) -> None:
+    """Bring a model that was loaded with `four_bits` to the precision that it computes in."""
+    from bitsandbytes.nn import Linear4bit
+
+    for parameter in model.parameters():
+        if parameter.is_floating_point():
+            parameter.data = parameter.data.to(dtype)
+    for layer in model.modules():
+        if isinstance(layer, Linear4bit):
+            layer.weight.quant_state.dtype = dtype
+            # On such a CPU, the first evaluation would repack the weights for a 16-bit kernel that passes no
+            # gradient on, and training would go on without a warning.
+            layer.support_avx512bf16_for_cpu = False
+
+
+def dequantised(layer: Any) -> torch.Tensor:
+    """Return the values that a 4-bit layer computes with: [outputs, inputs]."""
+    from bitsandbytes.functional import dequantize_4bit
+
+    return dequantize_4bit(layer.weight.data, layer.weight.quant_state)
+
+
+def compute_dtype(precision: str) -> torch.dtype:
+    if precision == "auto":
+        native = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+        precision = "bfloat16" if native else "float32"
+    return getattr(torch, precision)
+
+
+def load_base(folder: Path, dtype: torch.dtype | None, device: str | None, *, quantised: bool) -> Model:
+    """Load a whole causal model. In 4 bits it goes straight to the GPU, if there is one, which rounds it."""
+    if not quantised:
+        return load_weights(transformers.AutoModelForCausalLM, folder, dtype, device=device)
+    dtype = dtype or torch.float32
+    own = torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else best_device()
+    model = read_pretrained(transformers.AutoModelForCausalLM, folder, **four_bits(dtype, own))
+    compute_in(model, dtype)
+    return model
+
+
+def load_model(folder: Path, dtype: torch.dtype | None, device: str | None = None) -> Model:
+    """Load a causal model, or an adapter on its base, in 4 bits if trained so. No dtype means as stored."""
+    base, noted = base_of(folder), noted_base(folder)
+    model = load_base(base or folder, dtype, device, quantised=bool(noted and noted.quantised))
+    if base is None:
+        return model
+    from taiyaku.models.training.adapters import load_adapter
+
+    return load_adapter(model, folder)
+
+
+@lru_cache(maxsize=1)
+def load_for_inference(folder: Path, precision: str) -> Model:
+    """Load a model once for all the sets or conditions of a job."""
+    return load_model(folder, compute_dtype(precision)).eval()
+
+
+def context_length(model: Model) -> int | None:
+    """Return the most tokens that the model takes, or None if it states no limit."""
+    return getattr(model.config.get_text_config(), "max_position_embeddings", None)

@@ -1,0 +1,179 @@
+"""Translate with an encoder-decoder, in Hugging Face's format or in CTranslate2's."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+import sentencepiece
+import torch
+import transformers
+
+from taiyaku.config.errors import UserError
+from taiyaku.models.batching import in_batches
+from taiyaku.models.files.weights import load_weights
+from taiyaku.models.generation.target_language import Target, choose_target
+from taiyaku.models.progress import progress_bar
+
+MAX_TOKENS = 512
+_BEAM_TOKENS_PER_BATCH = 8192
+_TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "bad_words_ids")
+
+
+class Translated(NamedTuple):
+    text: str
+    truncated: bool
+    """The source or the output was cut at the limit of tokens."""
+
+
+def _load_tokenizer(folder: Path) -> Any:
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise UserError(f"cannot load the model's tokenizer: {str(error).splitlines()[0]}") from error
+    # Without these files, the library makes a tokenizer to which every word is unknown.
+    names = list(tokenizer.vocab_files_names.values())
+    if names and not any((folder / name).exists() for name in [*names, "tokenizer.json"]):
+        raise UserError(f"the model has none of its tokenizer's files: {', '.join(names)}")
+    return tokenizer
+
+
+def _encode(tokenizer: Any, text: str, limit: int) -> tuple[list[int], bool]:
+    """Return at most `limit` ids, the special ones included, and whether that lost any."""
+    longer, ids = (tokenizer.encode(text, truncation=True, max_length=most) for most in (limit + 1, limit))
+    return ids, longer != ids
+
+
+class _HuggingFace:
+    def __init__(self, folder: Path) -> None:
+        try:
+            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"cannot load the model in {folder}: {str(error).splitlines()[0]}") from error
+        if not config.is_encoder_decoder:
+            raise UserError(f"{folder.name} is no encoder-decoder, such as Marian or NLLB")
+        self._model = load_weights(transformers.AutoModelForSeq2SeqLM, folder, torch.float32).eval()
+        # A checkpoint's own penalties and sampling would otherwise fill in whatever is left unset.
+        shipped = self._model.generation_config
+        self._model.generation_config = transformers.GenerationConfig(
+            **{name: getattr(shipped, name) for name in _TOKEN_IDS}
+        )
+        self.tokenizer = _load_tokenizer(folder)
+        self.tasks = getattr(config, "task_specific_params", None) or {}
+        self.positions = getattr(config, "max_position_embeddings", None) or MAX_TOKENS
+
+    def encode(self, text: str, limit: int) -> tuple[list[Any], bool]:
+        return _encode(self.tokenizer, text, limit)
+
+    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Translated]:
+        first = self.tokenizer.convert_tokens_to_ids(first_token) if first_token else None
+        inputs = self.tokenizer.pad({"input_ids": sources}, padding_side="right", return_tensors="pt")
+        rows = self._model.generate(
+            **inputs.to(self._model.device), num_beams=beams, max_new_tokens=limit, forced_bos_token_id=first
+        )
+        outputs = []
+        # Not every tokenizer counts its language codes as special.
+        for row in rows[:, 2 if first_token else 1 :].tolist():
+            ended = self.tokenizer.eos_token_id in row
+            written = row[: row.index(self.tokenizer.eos_token_id)] if ended else row
+            outputs.append(Translated(self.tokenizer.decode(written, skip_special_tokens=True), not ended))
+        return outputs
+
+
+class _CTranslate2:
+    """Its tokenizer is Hugging Face's, or else a sentencepiece model for each side."""
+
+    positions = MAX_TOKENS
+
+    def __init__(self, folder: Path) -> None:
+        self.tasks: dict[str, Any] = {}
+        self.tokenizer: Any = None
+        subwords = [folder / "source.spm", folder / "target.spm"]
+        if (folder / "tokenizer_config.json").exists():
+            self.tokenizer = _load_tokenizer(folder)
+        elif all(path.exists() for path in subwords) and _adds_source_eos(folder):
+            self._source, self._target = (sentencepiece.SentencePieceProcessor(str(p)) for p in subwords)
+        else:
+            raise UserError(
+                "a CTranslate2 model needs tokenizer_config.json and its tokenizer's other files in its "
+                "folder, or, if it came from fairseq or Marian, source.spm and target.spm"
+            )
+        try:
+            # Its wheels need the cuBLAS of CUDA 12, and torch brings that of CUDA 13.
+            self._model = ctranslate2.Translator(
+                str(folder), device="cpu", compute_type="float32", intra_threads=torch.get_num_threads()
+            )
+        except (RuntimeError, ValueError) as error:
+            raise UserError(f"cannot load the CTranslate2 model in {folder}: {error}") from error
+
+    def encode(self, text: str, limit: int) -> tuple[list[Any], bool]:
+        if self.tokenizer is None:
+            pieces = self._source.encode(text, out_type=str)
+            return pieces[: limit - 1], len(pieces) >= limit
+        ids, cut = _encode(self.tokenizer, text, limit)
+        return self.tokenizer.convert_ids_to_tokens(ids), cut
+
+    def _decode(self, tokens: list[str]) -> str:
+        if self.tokenizer is None:
+            return self._target.decode(tokens)
+        return self.tokenizer.decode(self.tokenizer.convert_tokens_to_ids(tokens), skip_special_tokens=True)
+
+    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Translated]:
+        prefixes = [[first_token]] * len(sources) if first_token else None
+        results = self._model.translate_batch(sources, prefixes, beam_size=beams, max_decoding_length=limit)
+        return [
+            Translated(self._decode(tokens[1:] if first_token else tokens), len(tokens) >= limit)
+            for tokens in (result.hypotheses[0] for result in results)
+        ]
+
+
+def _adds_source_eos(folder: Path) -> bool:
+    """A model converted from Hugging Face leaves that to its tokenizer, and rambles without it."""
+    return bool(json.loads((folder / "config.json").read_bytes()).get("add_source_eos"))
+
+
+# A job alternates between the models of two directions.
+@lru_cache(maxsize=2)
+def _load(folder: Path) -> _HuggingFace | _CTranslate2:
+    return _CTranslate2(folder) if ctranslate2.contains_model(str(folder)) else _HuggingFace(folder)
+
+
+class Translator:
+    def __init__(self, folder: Path, source: str, target: str, prefix: str | None = None) -> None:
+        """A `prefix` replaces the one that the model's family would get."""
+        self._backend = backend = _load(folder)
+        self.is_t5 = "T5" in type(backend.tokenizer).__name__
+        self.target = None if prefix is None else Target(prefix)
+        """None for a model that is told nothing."""
+        if backend.tokenizer is not None:
+            self.target = choose_target(backend.tokenizer, backend.tasks, source, target, prefix)
+
+    def translate(
+        self,
+        sentences: Sequence[str],
+        beams: int,
+        max_tokens: int = MAX_TOKENS,
+        batch_size: int | None = None,
+        label: str = "",
+    ) -> list[Translated]:
+        """Return one translation for each sentence, in order. That of an empty sentence is empty."""
+        backend, target = self._backend, self.target or Target()
+        limit = min(max_tokens, backend.positions)
+        if target.source_code:
+            backend.tokenizer.src_lang = target.source_code
+        filled = [index for index, sentence in enumerate(sentences) if sentence.strip()]
+        encoded = [backend.encode(target.prefix + sentences[index], limit) for index in filled]
+        lengths = [len(tokens) for tokens, _ in encoded]
+        translations = [Translated("", False)] * len(sentences)
+
+        def search(batch: list[int]) -> list[Translated]:
+            return backend.search([encoded[row][0] for row in batch], target.first_token, beams, limit)
+
+        with progress_bar(label, len(filled), "segment") as bar:
+            for batch, outputs in in_batches(search, lengths, batch_size, _BEAM_TOKENS_PER_BATCH // beams):
+                for row, (text, endless) in zip(batch, outputs, strict=True):
+                    translations[filled[row]] = Translated(text, endless or encoded[row][1])
+                bar.update(len(batch))
+        return translations

@@ -1,0 +1,129 @@
+"""From `translation.baseline` to the inputs and settings of its jobs, with its direction checked first."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from taiyaku.config.base import language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.config.systems import Baseline
+from taiyaku.data.download import RemoteFile
+from taiyaku.data.sources import local_file
+from taiyaku.models.generation.target_language import check_direction
+from taiyaku.plan.commands import Fetches, as_json
+from taiyaku.translation.systems import jparacrawl
+
+_KEY = "translation.baseline"
+
+
+def _settings_file(model: str, name: str, ask_hub: bool) -> dict[str, Any]:
+    """Return nothing for a file that cannot be had. If the model needs it, its own job will tell why."""
+    from huggingface_hub import hf_hub_download
+
+    folder = Path(model).expanduser()
+    with suppress(Exception):
+        path = (
+            folder / name if folder.is_dir() else hf_hub_download(model, name, local_files_only=not ask_hub)
+        )
+        return dict(json.loads(Path(path).read_bytes()))
+    return {}
+
+
+def check_baseline_model(model: str, direction: str, prefix: str | None, *, ask_hub: bool) -> None:
+    tokenizer = _settings_file(model, "tokenizer_config.json", ask_hub)
+    tasks = _settings_file(model, "config.json", ask_hub).get("task_specific_params") or {}
+    try:
+        check_direction(tokenizer, tasks, *language_pair(direction), prefix)
+    except UserError as error:
+        raise UserError(
+            f"translation.baseline.model: {model} cannot serve {direction}: {error}; give `model` by "
+            "direction, as in {en-de: A}, and leave out a direction that has none. If it does serve, give "
+            "that direction a `prefix`, which may be empty"
+        ) from None
+
+
+class BaselineJobs:
+    def __init__(
+        self,
+        config: Baseline,
+        directions: Sequence[str],
+        tests: Mapping[str, str],
+        folder: str,
+        fetches: Fetches,
+    ) -> None:
+        """`directions` are those of the study's own systems, and `tests` has the folder of each test set."""
+        self._config, self._folder, self._fetches = config, folder, fetches
+        self._names = (
+            dict.fromkeys(directions, config.model) if isinstance(config.model, str) else config.model or {}
+        )
+        self.from_files = not self._names
+        self._archives: dict[str, dict[str, RemoteFile]] = {}
+        self._models = {direction: self._model(direction) for direction in self._names}
+        known = sorted({name for files in self._archives.values() for name in files})
+        for key, names in {"urls": config.urls, "checksums": config.checksums}.items():
+            if unknown := names.keys() - known:
+                raise UserError(
+                    f"{_KEY}.{key}: {min(unknown)} is not among its archives ({', '.join(known) or 'none'})"
+                )
+        if unused := config.prefix.keys() - self._names.keys():
+            raise UserError(f"{_KEY}.prefix: there is no model for {min(unused)}")
+        self.check_directions(ask_hub=False)
+
+        places = [(name, way) for name in tests for way in config.outputs.get(name, self._names)]
+        self.parts = dict(sorted((f"{name}.{way}", (name, way)) for name, way in places))
+        """The test set and direction of each part, in the runner's order."""
+        self.test_sets = [tests[name] for name, _ in self.parts.values()]
+        self.models = [self._models[way] for _, way in self.parts.values() if way in self._models]
+        self.converted = [self._models[direction] for direction in self._archives]
+        self.settings = as_json(parts={part: self._part(*place) for part, place in self.parts.items()})
+
+    def check_directions(self, *, ask_hub: bool) -> None:
+        """Without `ask_hub`, a hub model is judged by what the cache holds of it."""
+        for direction, name in self._names.items():
+            if direction not in self._archives:
+                check_baseline_model(name, direction, self._config.prefix.get(direction), ask_hub=ask_hub)
+
+    def _model(self, direction: str) -> str:
+        """Return the folder that will hold a direction's model."""
+        name = self._names[direction]
+        if not name.startswith("jparacrawl/"):
+            return self._fetches.model(name, f"{_KEY}.model")
+        if name not in jparacrawl.SIZES:
+            raise UserError(f"{_KEY}.model: {name} is neither {' nor '.join(jparacrawl.SIZES)}")
+        if direction not in jparacrawl.DIRECTIONS:
+            raise UserError(f"{_KEY}.model: {name} translates between en and ja, not {direction}")
+        self._archives[direction] = {
+            name: file.model_copy(
+                update={
+                    "url": self._config.urls.get(name, file.url),
+                    "sha256": self._config.checksums.get(name, file.sha256),
+                }
+            )
+            for name, file in jparacrawl.archives(jparacrawl.SIZES[name], direction).items()
+        }
+        self.downloads(direction)
+        return f"{self._folder}/baseline/{direction}"
+
+    def _part(self, test_set: str, direction: str) -> dict[str, object]:
+        config = self._config
+        if self.from_files:
+            try:
+                return {"direction": direction, "file": local_file(config.outputs[test_set][direction])}
+            except UserError as error:
+                raise UserError(f"{_KEY}.outputs.{test_set}.{direction}: {error}") from None
+        return {
+            "direction": direction,
+            "beam_size": config.beam_size,
+            "prefix": config.prefix.get(direction),
+            "both_ways": list(self._models.values()).count(self._models[direction]) > 1,
+        }
+
+    def downloads(self, direction: str) -> list[str]:
+        return self._fetches.files(list(self._archives[direction].values()))
+
+    def convert(self, direction: str) -> str:
+        weights, subwords = self._archives[direction].values()
+        size = jparacrawl.SIZES[self._names[direction]]
+        return as_json(size=size, direction=direction, weights=weights, subwords=subwords)

@@ -1,0 +1,118 @@
+"""What the rules share: the command that starts a stage, its settings as one string, and what is fetched."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from types import SimpleNamespace
+
+from pydantic_core import to_jsonable_python
+
+from taiyaku.config.study import Study
+from taiyaku.data.digests import digest_file, digest_json
+from taiyaku.data.download import RemoteFile, supplied_copy
+from taiyaku.engine.request import Request, parse_request
+from taiyaku.engine.stages import STAGES
+from taiyaku.models.devices import visible_gpus
+from taiyaku.models.files.fetch import model_source
+
+_PACKAGE = Path(__file__).parents[1]
+_SHIPPED = _PACKAGE / "workflow"
+
+ROOT = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parents[2]
+"""The copy that a wheel carries, or else the checkout."""
+
+SPREAD_STAGES = ("pretrain", "finetune")
+"""The stages that can use several devices."""
+
+# By default glibc gives each step's tensors back to the system, and faults them in again for the next step.
+KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1073741824"
+_CALL = " -m taiyaku stage "
+
+
+def as_json(settings: object = None, **keys: object) -> str:
+    """Write a stage's settings the same way, whatever the order of the keys in the config."""
+    return json.dumps(
+        to_jsonable_python(keys if settings is None else settings), sort_keys=True, ensure_ascii=False
+    )
+
+
+def command(stage: str, inputs: str = "") -> str:
+    """Return a rule's shell template. Snakemake fills it in, and tracks only the template and the params."""
+    # With exec, no shell is left to die of the signal that tells a training job to save.
+    words = f"exec {{PYTHON:q}}{_CALL}{stage} --settings {{params.settings:q}} --out {{output[0]:q}}"
+    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{stage}}}"
+    if STAGES[stage].stored:
+        words = f"{KEEP_FREED_MEMORY} {words}"
+    if stage in SPREAD_STAGES:
+        words += " --devices {resources.devices} --nodes {resources.nodes}"
+    return f"{words} {inputs}".strip()
+
+
+def request_in(shell_command: str) -> Request:
+    """Read back a filled-in command."""
+    return parse_request(shlex.split(shell_command.partition(_CALL)[2]))
+
+
+def untracked_flags(study: Study) -> SimpleNamespace:
+    """Return, by stage, the flags that change no result. Unlike params, they never cause a rerun."""
+    resources, flags = study.resources, {}
+    for stage, traits in STAGES.items():
+        spread = stage in SPREAD_STAGES
+        offered = {
+            f"--micro-batch {resources.micro_batch.get(stage)}": stage in resources.micro_batch,
+            f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": traits.stored,
+            "--shard": spread and resources.shard,
+            "--offload": spread and resources.offload,
+            "--activation-checkpointing": spread and resources.activation_checkpointing,
+            "--retrain": study.retrain,
+        }
+        flags[stage] = " ".join(flag for flag, wanted in offered.items() if wanted)
+    return SimpleNamespace(**flags)
+
+
+def model_threads(study: Study, cores: int, devices: int = 1) -> int:
+    """Share the cores out by GPU, so that Snakemake starts as many model jobs as there are GPUs for."""
+    if study.resources.threads:
+        return study.resources.threads * devices
+    return max(1, cores * devices // max(devices, len(visible_gpus())))
+
+
+def folder_name(label: str, identity: object) -> str:
+    """Return a safe, readable name that differs whenever `identity` does."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", Path(label).name).strip("-")[:40]
+    return f"{readable or 'data'}-{digest_json(to_jsonable_python(identity))[:6]}"
+
+
+def _with_supplied_digest(file: RemoteFile) -> RemoteFile:
+    """Pin a file that the user supplied and no checksum covers, so that replacing it reruns what follows."""
+    if file.checksum or not (path := supplied_copy(file)):
+        return file
+    return file.model_copy(update={"sha256": digest_file(path)})
+
+
+class Fetches:
+    """Asking for something here checks it, and gives the folder that a rule will put it in."""
+
+    def __init__(self, results: str) -> None:
+        self._results = results
+        self.models: dict[str, str] = {}
+        """The settings of `fetch_model`, by wildcard."""
+        self.downloads: dict[str, str] = {}
+        """The settings of `download`, by wildcard."""
+        self.keys: dict[str, str] = {}
+        """Where the config first names each model."""
+
+    def model(self, model: str, key: str) -> str:
+        name = folder_name(model, model)
+        if name not in self.models:
+            self.models[name] = as_json(model_source(model, key))
+            self.keys[model] = key
+        return f"{self._results}/models/{name}"
+
+    def files(self, files: Sequence[RemoteFile]) -> list[str]:
+        """Return the receipts to wait for. The files themselves stay in the cache, or in TAIYAKU_DATA."""
+        names = {folder_name(file.name, file): _with_supplied_digest(file) for file in files}
+        self.downloads |= {name: as_json(files=[file]) for name, file in names.items()}
+        return [f"{self._results}/downloads/{name}" for name in names]

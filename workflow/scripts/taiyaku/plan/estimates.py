@@ -1,0 +1,157 @@
+"""Rough sizes of a run's work, from what can be known without a network."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.datasets import DataSet
+from taiyaku.config.neurons import in_translation
+from taiyaku.config.training import Lora
+from taiyaku.config.translation import Translation
+from taiyaku.data.download import locate
+from taiyaku.data.sources import resolve
+from taiyaku.models.shapes import Shape, find_shape
+from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
+from taiyaku.plan.model_checks import pretrained_formats, starting_shape
+from taiyaku.plan.run import Run
+
+_OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
+_H100_BYTES = 80 << 30
+_DECODED_PER_HOUR = 1000 * 3600
+_BYTES_PER_TOKEN = 4
+_COMPRESSION = 3
+_TOKENS_PER_PAIR = 87
+_TOKENS_PER_PROMPT = 25
+
+ASSUMPTIONS = (
+    "One H100 at 40% of its 989 TFLOPS in bfloat16. Training takes 6 operations per parameter and token, "
+    "4 with an adapter, and 2 more with activation checkpointing. Hours leave out what 4-bit weights, "
+    "sharding and offloading cost.",
+    f"A pair has {_TOKENS_PER_PAIR} tokens, as in the paper's corpus, and its prompt {_TOKENS_PER_PROMPT}. "
+    f"A file of unknown length has a token per {_BYTES_PER_TOKEN} bytes, after unpacking to {_COMPRESSION} "
+    "times its size if it is compressed. The filter and `corpus_band` drop nothing.",
+    f"Decoding writes {_DECODED_PER_HOUR // 3600:,} tokens a second, divided by the number of beams.",
+    f"Memory is the peak of the tensors on each GPU, which may fill {USABLE:.0%} of it. `precision: auto` is "
+    f"bfloat16, and the longest SFT example or prompt has {LONGEST_EXAMPLE} tokens. For `instructions` and "
+    "`neurons` it is the weights alone.",
+    "Batches are as large as a run would choose for the GPU, which is an H100 of 80 GiB if none is known.",
+    "Disk is what stays, without downloads. A running training job also keeps checkpoints, of up to 36 bytes "
+    "per trained parameter.",
+)
+
+
+class Estimate(NamedTuple):
+    work: str
+    tokens: float | None = None
+    memory: float | None = None
+    gpu_hours: float | None = None
+    disk: float | None = None
+
+
+class Estimates:
+    """The whole config's work, done or not."""
+
+    def __init__(self, run: Run, gpus: Gpus | None = None) -> None:
+        self.resources, self._gpu_bytes = run.study.resources, gpus.size if gpus else _H100_BYTES
+        self.unknown: list[str] = []
+        """What could not be checked or estimated."""
+        self.rows: list[Estimate] = []
+        self.needs: list[Need] = []
+        study = run.study
+        if study.translation:
+            self.rows += self._translation(study.translation)
+            self.unknown.append(
+                "the time of embedding, of COMET and of a baseline, where the config has them"
+            )
+        for section, precision in self._answering_sections(run):
+            for model in getattr(study, section).models:
+                # The translation study's own models have their rows above.
+                if not (section == "neurons" and in_translation(model)) and (shape := self._shape(model)):
+                    self.rows.append(self._answering(f"{section}: {model}", shape, precision))
+            self.unknown.append(f"the time of `{section}`")
+
+    @staticmethod
+    def _answering_sections(run: Run) -> Iterator[tuple[str, str]]:
+        if instructions := run.study.instructions:
+            yield "instructions", instructions.decode.precision
+        if neurons := run.study.neurons:
+            yield "neurons", neurons.precision
+
+    def _answering(self, work: str, shape: Shape, precision: str) -> Estimate:
+        need = Need(work, "", lambda *_: Memory(number_bytes(precision) * shape.parameters))
+        return Estimate(work, memory=self._memory(need), disk=2 * shape.parameters)
+
+    def _shape(self, model: str) -> Shape | None:
+        shape = find_shape(model)
+        if not shape:
+            self.unknown.append(f"the size of {model}: it is not downloaded, or of an unlisted architecture")
+        return shape
+
+    def _pairs(self, config: Translation, data: DataSet, direction: str | None = None) -> float | None:
+        """Return the number of pairs that serve a direction."""
+        if data.split or data.sample or data.size:
+            return getattr(config.split, data.split) if data.split else data.sample or data.size
+        source = resolve(data, config.languages, "")
+        sizes = [part.size for part in source.parts if not direction or part.direction in (None, direction)]
+        if all(sizes):
+            return sum(size or 0 for size in sizes)
+        paths: list[Path | None] = [*source.local_paths, *map(locate, source.remote_files)]
+        if paths and all(paths):
+            packed = (".gz", ".xz", ".zst", ".bz2", ".parquet")
+            size = sum(p.stat().st_size * (_COMPRESSION if p.suffix in packed else 1) for p in paths if p)
+            return size / _BYTES_PER_TOKEN / _TOKENS_PER_PAIR
+        if (line := f"the size of {source.label}") not in self.unknown:
+            self.unknown.append(line)
+        return None
+
+    def _total(self, config: Translation, sets: list[DataSet], directions: list[str]) -> float | None:
+        counts = [self._pairs(config, data, direction) for data in sets for direction in directions]
+        return None if None in counts else sum(count or 0 for count in counts)
+
+    def _memory(self, need: Need) -> float:
+        self.needs.append(need)
+        return need.memory(self.resources, need.method, self._gpu_bytes).gpu
+
+    def _training(self, need: Need, shape: Shape, lora: Lora, tokens: float | None, runs: int) -> Estimate:
+        full = need.method == "full"
+        operations = (6 if full else 4) + 2 * self.resources.activation_checkpointing
+        return Estimate(
+            f"{runs} × {need.work}",
+            tokens and tokens * runs,
+            self._memory(need),
+            tokens and operations * shape.parameters * tokens * runs / _OPERATIONS_PER_HOUR,
+            4 * (shape.parameters if full else shape.adapter_parameters(lora)) * runs,
+        )
+
+    def _translation(self, config: Translation) -> Iterator[Estimate]:
+        shape = starting_shape(config) or self._shape(config.model)
+        pairs = self._pairs(config, config.corpus)
+        tokens, trained = pairs and pairs * _TOKENS_PER_PAIR, pretrained_formats(config)
+        # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
+        yield Estimate("corpus", tokens, disk=tokens and tokens * (_BYTES_PER_TOKEN + 4 * len(trained)))
+        if not shape:
+            return
+        needs, pretrain = TranslationNeeds(config, shape), config.pretrain
+        if trained:
+            limits = filter(None, [tokens and tokens * pretrain.epochs, pretrain.max_tokens])
+            yield self._training(
+                needs.pretrain(), shape, pretrain.lora, min(limits, default=None), len(trained)
+            )
+        length = _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
+        decodings: list[tuple[Need, list[str], int]] = []
+        for number, tuning in enumerate(config.finetune.tunings):
+            sft = config.finetune.for_tuning(tuning)
+            directions = sft.directions or config.directions
+            formats = len(tuning.formats or config.compared_formats)
+            examples = self._total(config, [config.corpus] if tuning.corpus_band else sft.train, directions)
+            seen = examples and examples * length * sft.epochs
+            yield self._training(needs.finetune(number), shape, sft.lora, seen, formats)
+            decodings.append((needs.translate(tuning), directions, formats))
+        if config.untuned:
+            tested = sorted({direction for _, directions, _ in decodings for direction in directions})
+            decodings.append((needs.translate(None), tested, len(config.untuned.systems)))
+        for need, directions, systems in decodings:
+            segments = self._total(config, [*config.test_sets.values(), config.finetune.dev], directions)
+            written = segments and segments * systems * _TOKENS_PER_PAIR / 2
+            hours = written and written * config.decode.beams / _DECODED_PER_HOUR
+            yield Estimate(f"{systems} × {need.work}", written, self._memory(need), hours)

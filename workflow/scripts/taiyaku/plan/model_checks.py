@@ -1,0 +1,57 @@
+"""Check the training settings against the model's config, before any job. The stages check them again."""
+
+from collections.abc import Iterator
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.pretraining import ORIGINAL
+from taiyaku.config.training import ALL_LAYERS, Lora
+from taiyaku.config.translation import Translation
+from taiyaku.models.shapes import Shape, find_context, find_shape
+
+_OUTPUT_LAYER = "lm_head"
+
+
+def starting_shape(config: Translation) -> Shape | None:
+    if small := config.small_model:
+        width = small.width
+        return Shape("gpt_neox", small.layers, width, 4 * width, small.vocabulary, width, width, tied=True)
+    return find_shape(config.model)
+
+
+def pretrained_formats(config: Translation) -> set[str]:
+    """Return the formats that are trained: those compared, and their parents."""
+    trained = set()
+    for name in config.compared_formats:
+        while name != ORIGINAL:
+            trained.add(name)
+            name = config.known_formats[name].parent or ORIGINAL
+    return trained
+
+
+def _adapters(config: Translation) -> Iterator[tuple[str, Lora]]:
+    if config.pretrain.method != "full" and pretrained_formats(config):
+        yield "pretrain", config.pretrain.lora
+    for number, tuning in enumerate(config.finetune.tunings):
+        if tuning.method != "full":
+            own = tuning.lora and "targets" in tuning.lora.model_fields_set
+            yield (
+                f"finetune.tunings[{number}]" if own else "finetune",
+                config.finetune.for_tuning(tuning).lora,
+            )
+
+
+def check_model(config: Translation) -> None:
+    # A small model has GPT-NeoX's default context.
+    context = 2048 if config.small_model else find_context(config.model)
+    if context and config.pretrain.block_size > context and pretrained_formats(config):
+        raise UserError(f"translation.pretrain.block_size: the model takes at most {context} tokens")
+    if not (shape := starting_shape(config)):
+        return
+    for key, lora in _adapters(config):
+        for target in lora.targets or []:
+            if target not in (ALL_LAYERS, _OUTPUT_LAYER) and not shape.adapted([target]):
+                names = sorted({linear.name.rpartition(".")[2] for linear in shape.linears})
+                raise UserError(
+                    f"translation.{key}.lora.targets: no layer is called {target}; "
+                    f"the linear layers of {shape.kind} are {', '.join(names)}"
+                )

@@ -1,0 +1,137 @@
+"""One run of the workflow: its checked config, the jobs of each study, and what the report rests on."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from taiyaku.config.errors import UserError
+from taiyaku.config.files import merged, read_config, read_overrides
+from taiyaku.config.study import Study, parse_study
+from taiyaku.data.digests import digest_file, digest_json
+from taiyaku.engine.stages import STAGES
+from taiyaku.plan.commands import Fetches, as_json
+from taiyaku.plan.instruction_jobs import InstructionJobs
+from taiyaku.plan.model_checks import check_model
+from taiyaku.plan.neuron_jobs import NeuronJobs
+from taiyaku.plan.translation_jobs import TranslationJobs
+
+_PACKAGE = Path(__file__).parents[1]
+_SHOWN_FILES = (".jinja", ".css", ".yaml", ".tsv")
+# Users delete these large outputs. The report shows only their time, which is no reason to make them again.
+_DISPOSABLE = ("embed", "tokenise", "pack")
+
+
+class Run:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.study = study = parse_study(config)
+        _refuse_results_under_a_number(study.name)
+        self.results = f"results/{study.name}"
+        self.store = Path(self.results) / "store"
+        stored = [name for name, stage in STAGES.items() if stage.stored]
+        if unknown := study.resources.micro_batch.keys() - stored:
+            raise UserError(f"resources.micro_batch.{min(unknown)}: the rules are {', '.join(stored)}")
+        self.fetches = Fetches(self.results)
+        self.translation = (
+            TranslationJobs(study.translation, study.statistics, self.results, self.fetches)
+            if study.translation
+            else None
+        )
+        if study.translation:
+            check_model(study.translation)
+        self.instructions = (
+            InstructionJobs(study.instructions, study.statistics, self.results, self.fetches)
+            if study.instructions
+            else None
+        )
+        self.neurons = (
+            NeuronJobs(
+                study.neurons,
+                self.instructions,
+                self.results,
+                self.fetches,
+                study.statistics,
+                self.translation,
+            )
+            if study.neurons
+            else None
+        )
+
+    def tables(self, section: str | None = None) -> list[str]:
+        """Return the Markdown tables that end each study, or one study."""
+        present = [name for name in ("neurons", "instructions", "translation") if getattr(self, name)]
+        return [f"{self.results}/{name}/table.md" for name in present if section in (None, name)]
+
+    def details(self) -> list[str]:
+        """Return the outputs of a whole run that no table rests on."""
+        names = ("filter.md", "overlap", "cards")
+        return [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
+
+
+def _refuse_results_under_a_number(name: str) -> None:
+    """Earlier releases took a name such as 2024_01 for a number, and wrote their results under that."""
+    if Path("results", name).exists():
+        return
+    # The first is how a file was read, and the second how `--config` was.
+    for read in (yaml.safe_load, int):
+        with suppress(ValueError):
+            if type(number := read(name)) is int and Path(f"results/{number}/store").is_dir():
+                raise UserError(
+                    f"name: an earlier Taiyaku read {name} as {number}, and results/{number} exists. To keep "
+                    f"that work, run `mv results/{number} results/{name}`; if it is another study's, run "
+                    f"`mkdir results/{name}`"
+                )
+
+
+def start_run(files: Iterable[Path], overrides: Iterable[str]) -> Run:
+    """Read the config's files and the words after `--config`, or end the program with what is wrong.
+
+    Snakemake has read them too, but its `config` has lost what was typed.
+    """
+    try:
+        return Run(reduce(merged, [*map(read_config, files), *read_overrides(overrides)]))
+    except UserError as error:
+        sys.exit(f"Error in the config: {error}")
+
+
+def print_tables(tables: Iterable[str]) -> None:
+    for table in map(Path, tables):
+        if table.exists():
+            print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
+
+
+def report_settings(study: Study, outputs: Iterable[str]) -> str:
+    # A fingerprint covers modules only, and the report also shows templates, catalogues and published scores.
+    files = {
+        path.relative_to(_PACKAGE).as_posix(): digest_file(path)
+        for path in _PACKAGE.rglob("*")
+        if path.suffix in _SHOWN_FILES
+    }
+    # As a string, which keeps the order of the test sets and tasks.
+    config = study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
+    return as_json(config=config, files=digest_json(files), outputs=list(outputs))
+
+
+def outputs_behind(targets: Iterable[str], rules: Iterable[Any]) -> dict[str, str]:
+    """Name the rule of every output that the targets rest on, by following Snakemake's `rules`.
+
+    Unlike the DAG, this does not depend on the targets of the run.
+    """
+    found: dict[str, str] = {}
+    rules, waiting = list(rules), [str(target) for target in targets]
+    while waiting:
+        path = waiting.pop()
+        if path not in found and (makers := [rule for rule in rules if rule.is_producer(path)]):
+            rule = max(makers)  # by `ruleorder`
+            wildcards = rule.get_wildcards(path)
+            found |= dict.fromkeys(map(str, rule.expand_output(wildcards)[0]), rule.name)
+            waiting += map(str, rule.expand_input(wildcards)[0])
+    return dict(sorted(found.items()))
+
+
+def report_inputs(outputs: Mapping[str, str]) -> list[str]:
+    return [path for path, rule in outputs.items() if rule not in _DISPOSABLE]

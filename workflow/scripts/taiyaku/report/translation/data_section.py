@@ -1,0 +1,197 @@
+"""What the filter dropped, the corpus's similarities, the sets' sizes, and their overlap with training."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from taiyaku.config.stage import Facts, read_record
+from taiyaku.data.digests import SIMILARITIES
+from taiyaku.report.blocks import Block, Cell, Figure, FinishedRun, Note, Paragraph, Section, Table, quoted
+from taiyaku.report.figures import BLUE, GREY, new_panels
+from taiyaku.report.records import Work, all_work
+from taiyaku.stats.tables import read_table
+
+_REASONS = {
+    "empty": "an empty side",
+    "duplicate": "repeats of another pair",
+    "below_band": "below the similarity band",
+    "above_band": "above the similarity band",
+    "held_out": "shares a side with a held-out set",
+}
+
+
+def _count(number: int, bold: bool = False) -> Cell:
+    return Cell(f"{number:,}", number, bold=bold)
+
+
+def _percent(part: int, whole: int) -> str:
+    """Never round a few to none, or most to all."""
+    text = f"{part / whole:.1%}"
+    return "<0.1%" if part and text == "0.0%" else ">99.9%" if part < whole and text == "100.0%" else text
+
+
+def _filter_blocks(facts: Facts) -> Iterator[Block]:
+    read, kept = facts["read"], facts["kept"]
+    text = f"The filter kept {kept:,} of the {read:,} pairs in {facts['label']}."
+    if caught := [
+        f"{count - facts['planted_kept'].get(kind, 0):,} of {count:,} {kind}"
+        for kind, count in facts["planted"].items()
+    ]:
+        text += f" Of the faulty pairs planted in this synthetic corpus, it caught {', '.join(caught)}."
+    yield Paragraph(text)
+    dropped = {
+        f"Dropped: {_REASONS.get(reason, reason.replace('_', ' '))}": count
+        for reason, count in facts["dropped"].items()
+    }
+    rows = [
+        [Cell(step), _count(count, step == "Kept"), Cell(_percent(count, read), 100 * count / read)]
+        for step, count in {"Read": read, **dropped, "Kept": kept}.items()
+    ]
+    notes = ["A pair counts under the first step that drops it."]
+    yield Table(
+        "data.filter", "What each step of the filter dropped.", ["Step", "Pairs", "Share"], rows, notes
+    )
+
+
+def _histogram(described: Mapping[str, Any], encoder: str) -> Figure:
+    edges, counts, (low, high) = described["edges"], described["counts"], described["band"]
+    figure, (linear, logarithmic) = new_panels(2, height=2.0)
+    for axes in (linear, logarithmic):
+        axes.stairs(counts, edges, fill=True, color=GREY)
+        axes.axvspan(low, min(high, 1), color=BLUE, alpha=0.13, linewidth=0, zorder=0)
+        for edge in (low, high) if high <= 1 else (low,):
+            axes.axvline(edge, color=BLUE, linewidth=0.8)
+        axes.set(xlabel="Cosine similarity", xlim=(min(edges[0], low) - 0.02, 1.02))
+    linear.set_ylabel("Pairs")
+    linear.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    logarithmic.set(yscale="log", ylabel="Pairs (log scale)", ylim=(0.5, max(10, 1.5 * max(counts))))
+    logarithmic.yaxis.set_minor_locator(NullLocator())
+    for axes in (linear, logarithmic):
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    caption = (
+        f"The similarity of each pair's two sides, by {encoder}. The shaded band is kept: from {low:g} up to,"
+        f" but not including, {high:g}."
+    )
+    alt = f"Histogram of the similarities of {sum(counts):,} pairs, with the band from {low:g} to {high:g}."
+    return Figure("data.similarities", caption, alt, figure)
+
+
+def _samples(described: Mapping[str, Any], languages: tuple[str, str]) -> Table:
+    rows = [
+        [
+            Cell(zone),
+            # Rounded down, or a pair just under the band would seem to be on its edge.
+            Cell(f"{math.floor(sample['similarity'] * 1000) / 1000:.3f}", sample["similarity"]),
+            Cell(quoted(sample["first"]), language=languages[0]),
+            Cell(quoted(sample["second"]), language=languages[1]),
+        ]
+        for zone, samples in described["samples"].items()
+        for sample in samples
+    ]
+    notes = ["Samples are taken at even steps of similarity, however common each is."]
+    notes += [f"No pair is {zone} the band." for zone, samples in described["samples"].items() if not samples]
+    caption = "Sample pairs from below, inside and above the band."
+    return Table("data.samples", caption, ["Band", "Similarity", *languages], rows, notes, 4, folded=True)
+
+
+def _corpus(run: FinishedRun) -> list[Section]:
+    if not (config := run.study.translation):
+        return []
+    filtered = run.results / "translation" / "filtered"
+    blocks = list(_filter_blocks(read_record(filtered)["facts"]))
+    if config.filter.encoder:
+        described = json.loads((filtered / SIMILARITIES).read_bytes())
+        blocks += [_histogram(described, config.filter.encoder), _samples(described, config.languages)]
+    return [Section("Corpus", blocks)]
+
+
+def _overlap_blocks(work: Work) -> list[Block]:
+    found = read_table(work.folder / "overlap.tsv")
+    rows: list[list[Cell | str]] = []
+    for row in found:
+        segments = int(row["segments"])
+        counts = [
+            Cell(f"{count:,} ({_percent(count, segments)})" if count else "0", count)
+            for count in (int(row["exact"]), int(row["ngram"]))
+        ]
+        rows.append([row["test_set"], row["language"], row["training_data"], _count(segments), *counts])
+    texts = []
+    for key, what in {"exact": "a whole segment", "ngram": "a segment, whole or in part"}.items():
+        most = max(found, key=lambda row: int(row[key]) / int(row["segments"]))
+        count, segments = int(most[key]), int(most["segments"])
+        texts.append(
+            f"The largest {'exact' if key == 'exact' else 'n-gram'} overlap is {_percent(count, segments)}:"
+            f" {count:,} of the {segments:,} {most['language']} segments of {most['test_set']},"
+            f" in {most['training_data']}."
+            if count
+            else f"No training data holds {what} of a test set."
+        )
+    notes = [
+        "Exact: the segment is a side of a training pair. N-gram: it is, or it shares a run of"
+        f" {work.facts['run_length']} characters with one, which is about eight English words (a Chinese,"
+        " Japanese or Korean character counts as several), or most of its length if it is short. Both ignore"
+        " case, width, white space and punctuation. Training data is counted after filtering. What the base"
+        " model saw before is unknown."
+    ]
+    header = ["Test set", "Language", "Training data", "Segments", "Exact", "N-gram"]
+    caption = "Test segments that the training data holds."
+    return [
+        Paragraph(" ".join(texts)),
+        Table("data.overlap", caption, header, rows, notes, 3, len(rows) > 12),
+    ]
+
+
+def _set_row(work: Work) -> list[Cell | str]:
+    facts, settings = work.facts, work.record["settings"]
+    dropped = facts.get("dropped", {})
+    if work.stage == "import_pairs":
+        use = {"train": "training or dev"}.get(settings["role"], settings["role"])
+        name, read, kept = facts["label"], facts["read"], facts["kept"]
+    elif work.stage == "split":
+        use, name, read, kept = "split off", facts["part"], facts["corpus"], facts["kept"]
+    elif work.stage == "sft_pairs":
+        overlaps = facts["overlaps"] if settings["decontaminate"] else {}
+        dropped = {f"sharing a side with a {kind} set": count for kind, count in overlaps.items()}
+        use, name, kept = "tuning", work.folder.name, facts["kept"]
+        read = kept + sum(dropped.values())
+    elif work.stage == "dev_pairs":
+        use, name, read, kept = "choosing", settings["key"], facts["read"], facts["kept"]
+    elif work.stage == "instances":
+        use, name = "instructions", f"{work.folder.name}: {facts['name']}"
+        read, kept = facts["read"], facts["kept"]
+    else:
+        use, name = "neurons", f"{work.folder.name}: {settings['source']['label']}"
+        read, kept = facts["lines"], facts["identify"] + facts["held_out"]
+    reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in dropped.items() if count)
+    return [use, name, reasons, _count(read), _count(kept)]
+
+
+def _sets(run: FinishedRun) -> Table:
+    stages = ("import_pairs", "split", "dev_pairs", "sft_pairs", "instances", "language_text")
+    rows = [
+        row
+        for stage in stages
+        for row in sorted(map(_set_row, all_work(run, stage)), key=lambda row: str(row[0]))
+        if row[0] != "corpus"
+    ]
+    header = ["Use", "Data", "Left out", "Read", "Used"]
+    return Table("data.sets", "The size of each data set.", header, rows, (), 3, folded=len(rows) > 12)
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    warnings = dict.fromkeys(
+        # A warning about instances does not name its set.
+        f"{work.facts['name']}: {warning}" if work.stage == "instances" else warning
+        for work in all_work(run)
+        for warning in work.facts.get("warnings", [])
+    )
+    blocks: list[Block] = [
+        *(Note(warning, warning=True) for warning in warnings),
+        *_corpus(run),
+        *(Section("Overlap with training", _overlap_blocks(work)) for work in all_work(run, "overlap")),
+        Section("Sets", [_sets(run)]),
+    ]
+    return [Section("Data", blocks)]

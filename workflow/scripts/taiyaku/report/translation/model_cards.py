@@ -1,0 +1,117 @@
+"""Stage: give each tuned model a card with its prompt, data, licences and scores."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from taiyaku.config.base import Settings
+from taiyaku.config.decoding import Decode
+from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.data.digests import MODEL_CARD
+from taiyaku.models.files.folder import note_decoding, noted_base, scored_decoding
+from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
+from taiyaku.report import markdown
+from taiyaku.report.licences import data_terms, model_licence
+from taiyaku.stats.tables import read_table
+from taiyaku.translation.scoring.failed_training import failure_notes
+from taiyaku.translation.training.prompts import split_template
+
+VERSION = 2
+"""A card's code now decodes as the model was scored, and the card names a failed training."""
+
+
+class System(Settings):
+    name: str
+    pretraining: list[str]
+    """The formats that it was pre-trained on, in order."""
+    data: dict[str, list[int]]
+    """For each use, the places of its sets in the input `data`."""
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    model: str | None
+    """The starting model's name, or None for one that was trained on the corpus."""
+    systems: list[System]
+    decode: Decode
+    template: str
+    """Its digest, which the fingerprint of the code does not cover."""
+
+
+def _data_table(system: System, folders: Sequence[Path]) -> str:
+    rows = [
+        [use, *map(markdown.escape, data_terms(folders[place]))]
+        for use, places in system.data.items()
+        for place in places
+    ]
+    return markdown.table(["Use", "Data", "Licence", "Credit"], rows, text_columns=4)
+
+
+def score_table(rows: Sequence[Mapping[str, str]]) -> str:
+    cells = [
+        [
+            *(markdown.escape(row[column]) for column in ("test_set", "direction", "metric")),
+            "{:.1f}".format(float(row["score"])),
+            "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
+        ]
+        for row in rows
+        if row["score"]  # off_target has none for a language that fastText does not know
+    ]
+    return markdown.table(["Test set", "Direction", "Metric", "Score", "95% interval"], cells, text_columns=3)
+
+
+def _decoding(settings: Decode) -> str:
+    search = f"{settings.beams} beams" if settings.beams > 1 else "greedy"
+    top_k = f", top-k {settings.top_k}" if settings.top_k else ""
+    sampling = f"sampling at temperature {settings.temperature}, top-p {settings.top_p}{top_k}"
+    choice = f"{sampling}, seed {settings.seed}" if settings.temperature else search
+    return f"{choice}, up to {settings.max_new_tokens} new tokens"
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    templates = Environment(
+        loader=PackageLoader("taiyaku.report"), undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters |= {"text": markdown.escape, "python": repr}
+    scores = read_table(job.input("scores"))
+    for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
+        record, tokenizer, pieces = read_record(folder), Tokenizer(folder), sentencepiece_file(folder)
+        # Only the outputs know what `precision: auto` came to.
+        decode = scored_decoding(folder) or settings.decode
+        rows = [row for row in scores if row["system"] == system.name]
+        languages = [code.partition("_")[0] for code in settings.languages]
+        card = templates.get_template("model_card.md.jinja").render(
+            header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
+            system=system,
+            failures=failure_notes(rows),
+            model=settings.model,
+            licence=model_licence(job.input("base")),
+            base=noted_base(folder),
+            sentencepiece=pieces.name if pieces else None,
+            tokenizer_json=(folder / "tokenizer.json").exists(),
+            prompts={
+                direction: split_template(tokenizer.without_bos(template))[0]
+                for direction, template in record["settings"]["prompts"].items()
+            },
+            start=tokenizer.start,
+            stops=sorted(tokenizer.stops),
+            decode=decode,
+            decoding=_decoding(decode),
+            training=record["settings"]["training"],
+            facts=record["facts"],
+            data=_data_table(system, job.inputs["data"]),
+            scores=score_table(rows),
+            signatures=sorted(
+                {row["signature"] for row in rows if row["metric"] in ("bleu", "chrf", "comet")}
+            ),
+        )
+        (job.out / f"{system.name}.md").write_text(card, encoding="utf-8")
+        # The scores come after the model, so its card is put in late, and is no part of its digest.
+        # A card from before may be a link to a stored file.
+        (folder / MODEL_CARD).unlink(missing_ok=True)
+        shutil.copyfile(job.out / f"{system.name}.md", folder / MODEL_CARD)
+        note_decoding(folder, decode)
+    return {"cards": len(settings.systems)}

@@ -1,0 +1,118 @@
+"""Loss curves, and what each training run saw and kept."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from taiyaku.config.stage import Facts
+from taiyaku.report.blocks import Block, Cell, Figure, FinishedRun, Note, Section, Table, file_name
+from taiyaku.report.figures import COLOURS, new_panels
+from taiyaku.report.records import all_work
+from taiyaku.translation.scoring.measurement import read_json_lines
+
+MOST_POINTS = 40
+_DASHES = ("-", "--", ":", "-.")
+
+Styles = Mapping[str, Mapping[str, Any]]
+
+
+class Trained(NamedTuple):
+    name: str
+    facts: Facts
+    history: list[dict[str, Any]]
+
+    def curve(self, key: str) -> tuple[list[float], list[float]]:
+        """Return steps and losses, as the means of equal stretches if they are many."""
+        points = np.array([(row["step"], row[key]) for row in self.history if key in row])
+        stretches = np.array_split(points, min(MOST_POINTS, len(points))) if len(points) else []
+        return [each[:, 0].mean() for each in stretches], [each[:, 1].mean() for each in stretches]
+
+
+def _trained(run: FinishedRun, stage: str, order: Sequence[str]) -> list[Trained]:
+    found = [
+        Trained(work.folder.name, work.facts, read_json_lines(work.folder / "logs" / "history.jsonl"))
+        for work in all_work(run, stage)
+    ]
+    places = {name: place for place, name in enumerate(order)}
+    return sorted(found, key=lambda each: places.get(each.name.partition(".")[0], len(places)))
+
+
+def _draw(axes: Axes, models: Sequence[Trained], key: str, styles: Styles) -> None:
+    for model in models:
+        name = model.name.partition(".")[0]
+        steps, losses = model.curve(key)
+        marker = "o" if key == "dev_loss" or len(steps) == 1 else ""
+        style = styles.get(name, {})
+        axes.plot(steps, losses, label=name, marker=marker, markersize=2.5, **style)
+        if key == "dev_loss" and model.facts["dev_loss"] is not None:
+            kept = model.facts["kept_step"], model.facts["dev_loss"]
+            axes.plot(*kept, marker="o", markersize=7, fillstyle="none", color=style.get("color"))
+    axes.set(title="Dev loss" if key == "dev_loss" else "Training loss", xlabel="Step")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.grid(axis="y")
+
+
+def _figure(name: str, what: str, models: Sequence[Trained], styles: Styles, folded: bool = False) -> Figure:
+    keys = [key for key in ("loss", "dev_loss") if any(model.curve(key)[0] for model in models)]
+    figure, panels = new_panels(len(keys), height=2.3)
+    for axes, key in zip(panels, keys, strict=True):
+        _draw(axes, models, key, styles)
+    panels[0].set_ylabel("Nats per token")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    caption = f"{what}." + (" A ring marks the model that was kept." if "dev_loss" in keys else "")
+    alt = f"Loss against step for {', '.join(model.name for model in models)}."
+    return Figure(name, caption, alt, figure, folded)
+
+
+def _number(value: float | None, form: str) -> Cell:
+    return Cell("") if value is None else Cell(format(value, form), value)
+
+
+def _table(models: Sequence[tuple[str, Trained]]) -> Table:
+    rows = [
+        [
+            Cell(stage),
+            Cell(model.name),
+            *(_number(model.facts.get(key), ",") for key in ("trainable_parameters", "steps", "kept_step")),
+            _number(model.facts.get("tokens_seen", model.facts.get("base_tokens")), ","),
+            _number(model.facts["dev_loss"], ".3f"),
+        ]
+        for stage, model in models
+    ]
+    header = ["Stage", "Model", "Trained parameters", "Steps", "Kept step", "Tokens seen", "Dev loss"]
+    notes = [
+        "Tokens and dev loss are those at the kept step. The tokens of a format that continues from another"
+        " include that one's, and its steps do not."
+    ]
+    return Table("training.runs", "Every training run.", header, rows, notes, text_columns=2, folded=True)
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    if not (config := run.study.translation):
+        return []
+    formats = list(dict.fromkeys([*config.compared_formats, *config.known_formats]))
+    styles = {
+        name: {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place // len(COLOURS) % 4]}
+        for place, name in enumerate(formats)
+    }
+    trained = {stage: _trained(run, stage, formats) for stage in ("small_model", "pretrain", "finetune")}
+    blocks: list[Block] = [
+        Note(f"A curve of more than {MOST_POINTS} steps shows the means of {MOST_POINTS} equal stretches.")
+    ]
+    if trained["pretrain"]:
+        what = "Continued pre-training. Each format has its own text, so a lower loss is no better model"
+        blocks.append(_figure("loss.pretrain", what, trained["pretrain"], styles))
+    by_tuning = defaultdict(list)
+    for model in trained["finetune"]:
+        by_tuning[model.name.partition(".")[2]].append(model)
+    for number, tuning in enumerate(each.name for each in config.finetune.tunings):
+        name, what = file_name("loss.finetune", tuning), f"Fine-tuning ({tuning})"
+        blocks.append(_figure(name, what, by_tuning[tuning], styles, folded=number >= 2))
+    if small := trained["small_model"]:
+        blocks.append(_figure("loss.small_model", "The small base model", small, styles, folded=True))
+    blocks.append(_table([(stage, model) for stage, models in trained.items() for model in models]))
+    return [Section("Training", blocks)]

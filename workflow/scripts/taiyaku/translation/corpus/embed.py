@@ -1,0 +1,47 @@
+"""Stage: measure how alike the two sides of each pair are, for one shard of the corpus."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from taiyaku.config.base import Settings
+from taiyaku.config.filtering import Pooling
+from taiyaku.config.stage import Facts, Job
+from taiyaku.data.corpus import Pair, count_pairs, read_pairs
+from taiyaku.models.encoder import Encoder
+from taiyaku.models.progress import progress_bar
+
+VERSION = 1
+
+_PAIRS_AT_ONCE = 10_000
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    pooling: Pooling
+    shard: int
+    shards: int
+
+
+def score_pairs(
+    encoder: Encoder, pairs: Iterator[Pair], total: int, batch_size: int | None, label: str
+) -> np.ndarray:
+    scores = [np.zeros(0, dtype=np.float32)]
+    with progress_bar(label, total, "pair") as bar:
+        while batch := list(islice(pairs, _PAIRS_AT_ONCE)):
+            sides = [pair.first for pair in batch], [pair.second for pair in batch]
+            scores.append(encoder.similarities(*sides, batch_size))
+            bar.update(len(batch))
+    return np.concatenate(scores)
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    corpus = job.input("corpus")
+    start, stop = (
+        count_pairs(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1)
+    )
+    encoder = Encoder(job.input("encoder"), settings.pooling)
+    pairs = read_pairs(corpus, settings.languages, start, stop)
+    np.save(job.out / "similarity.npy", score_pairs(encoder, pairs, stop - start, job.micro_batch, job.label))
+    return {"first_pair": start, "pairs": stop - start}

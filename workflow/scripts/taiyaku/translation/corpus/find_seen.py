@@ -1,0 +1,50 @@
+"""Stage: find the segments of test sets that share a side with the training or dev data."""
+
+import json
+
+from taiyaku.config.base import Settings
+from taiyaku.config.stage import Facts, Job
+from taiyaku.data.corpus import read_direction, read_pairs
+from taiyaku.data.languages.scripts import wording_key
+
+VERSION = 2
+"""Sentences now match whatever their punctuation, and the dev data counts as seen."""
+
+SEEN = "seen.json"
+"""By `<test set>.<direction>`, the numbers of those segments, from 0."""
+
+
+class StageSettings(Settings):
+    languages: tuple[str, str]
+    sets: list[str]
+    """The name of each folder after --sets."""
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    first, second = settings.languages
+    segments = {
+        f"{name}.{source}-{target}": [
+            {wording_key(pair.first), wording_key(pair.second)} - {""}
+            for pair in read_direction(folder, source, target)
+        ]
+        for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
+        for source, target in ((first, second), (second, first))
+    }
+    wanted = {key for rows in segments.values() for keys in rows for key in keys}
+    sft = (folder / part for folder in job.inputs["sft"] for part in ("train", "dev"))
+    trained_on = (
+        wording_key(side)
+        for folder in (job.input("corpus"), *sft, *job.inputs.get("dev", []))
+        for pair in read_pairs(folder, settings.languages)
+        for side in (pair.first, pair.second)
+    )
+    found = wanted.intersection(trained_on)
+    seen = {part: [n for n, keys in enumerate(rows) if keys & found] for part, rows in segments.items()}
+    (job.out / SEEN).write_text(json.dumps(seen) + "\n")
+    warnings = [
+        f"{len(numbers)} of the {len(segments[part])} segments of {part} overlap the training or dev data"
+        + (f"; {part.partition('.')[0]}.unseen leaves them out" if len(numbers) < len(segments[part]) else "")
+        for part, numbers in seen.items()
+        if numbers
+    ]
+    return {"warnings": warnings}

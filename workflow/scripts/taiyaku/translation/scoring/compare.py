@@ -1,0 +1,254 @@
+"""Stage: score every system, and test the pairs that the study's findings rest on."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from pydantic import Field, field_validator
+
+from taiyaku.config.base import Settings
+from taiyaku.config.errors import UserError
+from taiyaku.config.scoring import BASELINE, DEV_SET, RATES, Statistics
+from taiyaku.config.stage import Facts, Job
+from taiyaku.config.systems import UNTUNED
+from taiyaku.stats.comparisons import Difference, enough_resamples, holm, paired_test
+from taiyaku.stats.resampling import Measured, bootstrap, document_units
+from taiyaku.stats.tables import write_table
+from taiyaku.translation.corpus.find_seen import SEEN
+from taiyaku.translation.scoring.failed_training import FAILED, loss_rise
+from taiyaku.translation.scoring.formulas import FORMULAS
+from taiyaku.translation.scoring.measurement import HEADER, Measurement, read_measurement
+
+VERSION = 2
+"""Tests and intervals now hold on few documents, and a failed training takes part in no test."""
+
+SCORE_COLUMNS = (
+    *("test_set", "direction", "system", "metric", "score", "ci_low", "ci_high"),
+    *("versus", *Difference._fields, "p_adjusted", "signature"),
+)
+COMPARISON_COLUMNS = (*SCORE_COLUMNS, "family")
+
+# A segment's COMET score moves by up to about 1e-6 with the padding of its batch.
+_COMET_ROUNDING = 1e-5
+
+Row = dict[str, Any]
+
+
+class Contest(NamedTuple):
+    """The systems that translated one test set in one direction, and which of them to test."""
+
+    test_set: str
+    direction: str
+    systems: Mapping[str, Measurement]
+    versus: Mapping[str, str]
+    """What each system is tested against in scores.tsv. Those that others are tested against are left out."""
+    other_pairs: Sequence[tuple[str, str, str]] = ()
+    """The kind of comparison, the system and its opponent, for comparisons.tsv."""
+    failed: Mapping[str, str] = MappingProxyType({})
+    """The failed training that a system rests on. Such a system is scored, and takes part in no test."""
+
+
+class Tables(NamedTuple):
+    scores: list[Row]
+    comparisons: list[Row]
+    resamples: int
+
+
+class _Entry(NamedTuple):
+    """A row that has no numbers yet."""
+
+    system: str
+    metric: str
+    versus: str | None
+    family: str
+    in_scores: bool
+
+
+def _check_paired(contest: Contest) -> None:
+    (first, expected), *others = contest.systems.items()
+    for system, measurement in others:
+        problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
+        if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
+            raise UserError(f"{problem}: their sources, references or document ids differ")
+        # Files of outputs do not say which were cut off.
+        if measurement.signatures | {"truncated": ""} != expected.signatures | {"truncated": ""}:
+            raise UserError(f"{problem}: they were measured with different metrics or tokenizers")
+
+
+def _entries(contest: Contest) -> Iterator[_Entry]:
+    for system, measurement in contest.systems.items():
+        for metric in measurement.signatures:
+            versus = contest.versus.get(system)
+            if versus and metric not in contest.systems[versus].statistics.keys() & measurement.statistics:
+                versus = None
+            if system in contest.failed or versus in contest.failed:
+                versus = None
+            yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
+    for kind, system, versus in contest.other_pairs:
+        for metric in contest.systems[system].statistics:
+            if metric not in RATES and contest.failed.keys().isdisjoint((system, versus)):
+                yield _Entry(system, metric, versus, f"{kind}:{metric}:{contest.direction}", in_scores=False)
+
+
+def rounding(metric: str) -> float:
+    """Scores that differ only by this count as equal, or a few real differences would seem many."""
+    return _COMET_ROUNDING if metric == "comet" else 0
+
+
+def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
+    documents = next(iter(contest.systems.values())).documents if settings.unit == "document" else None
+    estimates = bootstrap(
+        {
+            (system, metric): Measured(statistics, FORMULAS[metric])
+            for system, measurement in contest.systems.items()
+            for metric, statistics in measurement.statistics.items()
+        },
+        resamples=resamples,
+        seed=settings.seed,
+        documents=documents,
+    )
+    unit = "document" if document_units(documents) else "segment"
+    for entry in _entries(contest):
+        row: Row = {
+            "test_set": contest.test_set,
+            "direction": contest.direction,
+            "system": entry.system,
+            "metric": entry.metric,
+            "signature": contest.systems[entry.system].signatures[entry.metric],
+        }
+        if estimate := estimates.get((entry.system, entry.metric)):
+            row["score"], (row["ci_low"], row["ci_high"]) = estimate.score, estimate.interval
+            row["signature"] += f"|bs:{resamples}|unit:{unit}|seed:{settings.seed}"
+            if entry.versus is not None:
+                opponent = estimates[entry.versus, entry.metric]
+                difference = paired_test(estimate, opponent, rounding(entry.metric))
+                row |= {"versus": entry.versus, **difference._asdict()}
+        if entry.system in contest.failed:
+            row["signature"] += FAILED + contest.failed[entry.system]
+        yield entry, row
+
+
+def score_rows(contests: Sequence[Contest], settings: Statistics) -> Tables:
+    """Score and test everything. A Holm family is one kind of comparison, metric and direction."""
+    for contest in contests:
+        _check_paired(contest)
+    sizes = Counter(entry.family for contest in contests for entry in _entries(contest) if entry.versus)
+    tables = Tables([], [], enough_resamples(settings.resamples, max(sizes.values(), default=0)))
+    families = defaultdict(list)
+    for contest in contests:
+        for entry, row in _rows(contest, settings, tables.resamples):
+            if entry.versus:
+                families[entry.family].append(row)
+            if entry.in_scores:
+                tables.scores.append(row)
+            else:
+                row["family"] = entry.family
+                tables.comparisons.append(row)
+    for rows in families.values():
+        for row, adjusted in zip(rows, holm([row["p_value"] for row in rows]), strict=True):
+            row["p_adjusted"] = adjusted
+    return tables
+
+
+class StageSettings(Settings):
+    systems: list[str] = Field(min_length=1)
+    """`<format>.<tuning>` or `baseline`, in table order."""
+    statistics: Statistics = Statistics()
+    trainings: list[tuple[str, list[str]]] = Field([])
+    """The name of each folder of --trained, and the systems that are built on it."""
+
+    @field_validator("systems")
+    @classmethod
+    def _well_named(cls, systems: list[str]) -> list[str]:
+        for system in systems:
+            if systems.count(system) > 1 or (system != BASELINE and system.count(".") != 1):
+                raise ValueError(f"{system!r} must be listed once, as <format>.<tuning> or {BASELINE}")
+        return systems
+
+
+def choose_versus(systems: Sequence[str]) -> dict[str, str]:
+    """Test against the baseline, else `original` under the same tuning, else that tuning's first format."""
+    versus = {}
+    for system in systems:
+        tuning = system.partition(".")[2]
+        same_tuning = [other for other in systems if other.partition(".")[2] == tuning]
+        chosen = next(name for name in (BASELINE, f"original.{tuning}", *same_tuning) if name in systems)
+        if chosen != system:
+            versus[system] = chosen
+    return versus
+
+
+def other_pairs(systems: Sequence[str], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
+    """Pair formats within a tuning, tunings within a format, and every system with the untuned ones."""
+    pairs = []
+    for earlier, later in combinations([system for system in systems if system != BASELINE], 2):
+        if versus.get(later) == earlier or versus.get(earlier) == later:
+            continue
+        (earlier_format, earlier_tuning), (later_format, later_tuning) = earlier.split("."), later.split(".")
+        if earlier_format == UNTUNED:
+            pairs.append((UNTUNED, later, earlier))
+        elif earlier_tuning == later_tuning:
+            pairs.append(("formats", later, earlier))
+        elif earlier_format == later_format:
+            pairs.append(("tunings", later, earlier))
+    return pairs
+
+
+def _failures(settings: StageSettings, job: Job) -> tuple[dict[str, str], list[str]]:
+    """Return the first failed training behind each system that has one, and what went wrong in each."""
+    folders = job.inputs.get("trained", [])
+    if len(folders) != len(settings.trainings):
+        raise UserError(f"--trained needs {len(settings.trainings)} folders, not {len(folders)}")
+    failed: dict[str, str] = {}
+    warnings = []
+    for (name, systems), folder in zip(settings.trainings, folders, strict=True):
+        if (rise := loss_rise(folder)).is_failure:
+            failed = dict.fromkeys(systems, name) | failed
+            warnings.append(
+                f"The training of {name} failed: its loss on {rise.measured_on} rose from {rise.start:.2f} to"
+                f" {rise.end:.2f}. Lower its learning_rate or its epochs."
+            )
+    return failed, warnings
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    folders = job.inputs.get("measured", [])
+    if len(folders) != len(settings.systems):
+        raise UserError(
+            f"--measured needs a folder for each of {len(settings.systems)} systems, not {len(folders)}"
+        )
+    measured: dict[tuple[str, str], dict[str, Measurement]] = defaultdict(dict)
+    for system, folder in zip(settings.systems, folders, strict=True):
+        headers = list(folder.glob(f"*/{HEADER}"))
+        if not headers:
+            raise UserError(f"{folder} holds no measurements of {system}")
+        for header in headers:
+            test_set, _, direction = header.parent.name.rpartition(".")
+            if test_set != DEV_SET:
+                measured[test_set, direction][system] = read_measurement(header.parent)
+
+    seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
+    for (test_set, direction), systems in list(measured.items()):
+        numbers = set(seen.get(f"{test_set}.{direction}", []))
+        if 0 < len(numbers) < len(next(iter(systems.values())).documents):
+            unseen = {system: measurement.without(numbers) for system, measurement in systems.items()}
+            measured[f"{test_set}.unseen", direction] = unseen
+
+    failed, warnings = _failures(settings, job)
+    contests = []
+    for (test_set, direction), systems in sorted(measured.items()):
+        versus = choose_versus(list(systems))
+        pairs = other_pairs(list(systems), versus)
+        contests.append(Contest(test_set, direction, systems, versus, pairs, failed))
+    tables = score_rows(contests, settings.statistics)
+    write_table(job.out / "scores.tsv", SCORE_COLUMNS, tables.scores)
+    write_table(job.out / "comparisons.tsv", COMPARISON_COLUMNS, tables.comparisons)
+    return {
+        "scores": len(tables.scores),
+        "comparisons": len(tables.comparisons),
+        "resamples": tables.resamples,
+        "warnings": warnings,
+    }

@@ -1,0 +1,56 @@
+"""Stage: turn one system's translations into per-segment statistics, so that comparing tokenises nothing."""
+
+import json
+
+from pydantic import Field
+
+from taiyaku.config.base import Settings, language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.config.stage import Facts, Job
+from taiyaku.translation.scoring.measurement import (
+    SEGMENT_SCORES,
+    SegmentScores,
+    read_json_lines,
+    write_measurement,
+)
+from taiyaku.translation.scoring.metrics import Scorer
+from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
+from taiyaku.translation.systems.segments import SEGMENTS
+
+VERSION = 1
+
+
+class StageSettings(Settings):
+    metrics: list[Metric] = Field(list(DEFAULT_METRICS))
+    bleu_tokenizer: dict[str, str] = Field({})
+    """By target language."""
+    libraries: dict[str, str] = Field({})
+    """The versions of what decides a measurement. They are here so that an upgrade measures again."""
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    translations = job.input("translations")
+    counts, tokenizers = {}, {}
+    for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
+        name = path.parent.name
+        _, target = language_pair(name.rpartition(".")[2])
+        segments = read_json_lines(path)
+        if not segments:
+            raise UserError(f"{path} holds no segments to score")
+        sources, references, hypotheses, documents, truncated = (
+            [segment[field] for segment in segments]
+            for field in ("source", "reference", "hypothesis", "document", "truncated")
+        )
+        if "bleu" in settings.metrics:
+            tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer.get(target), target)
+        scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
+        comet = None
+        if "comet" in settings.metrics:
+            comet = SegmentScores(**json.loads((job.input("comet") / name / SEGMENT_SCORES).read_bytes()))
+        flags = None if None in truncated else truncated
+        write_measurement(scorer.measure(hypotheses, documents, flags, comet), job.out / name)
+        counts[name] = len(segments)
+    if not counts:
+        raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")
+    return {"segments": counts, "bleu_tokenizers": tokenizers}

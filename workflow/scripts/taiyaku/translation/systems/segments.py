@@ -1,0 +1,86 @@
+"""One system's translations of one test set, as every system writes them, and their direction's check."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.base import language_pair
+from taiyaku.config.errors import UserError
+from taiyaku.config.stage import Facts
+from taiyaku.data.corpus import Pair, read_direction, read_pairs
+from taiyaku.data.digests import PLAIN_TEXT
+from taiyaku.data.languages.identification import identify, is_identifiable, off_target
+from taiyaku.data.languages.scripts import wording_key
+
+SEGMENTS = "segments.jsonl"
+
+_SHARE = 0.75
+# Fewer could be chance, or one broken phrase that a model gives for every input.
+_DISTINCT_OUTPUTS = 4
+_LIKE_THE_SOURCE = 0.3
+
+
+class Translation(NamedTuple):
+    raw: str
+    hypothesis: str
+    truncated: bool
+
+
+def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]:
+    """A `dev` set that was written for one direction serves the other too, as it only has to rank systems."""
+    languages = language_pair(direction)
+    pairs = read_direction(folder, *languages) or (list(read_pairs(folder, languages)) if dev else [])
+    if not pairs:
+        raise UserError(f"{folder} has no segment for {direction}")
+    return pairs
+
+
+def write_segments(
+    pairs: Sequence[Pair], translations: Sequence[Translation], folder: Path, *, decoded: bool = True
+) -> Facts:
+    """Outputs that were not `decoded` here do not say whether they were cut off."""
+    unknown = {} if decoded else {"truncated": None}
+    with (folder / SEGMENTS).open("w", encoding="utf-8") as file:
+        for pair, translation in zip(pairs, translations, strict=True):
+            segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
+            file.write(json.dumps(segment | translation._asdict() | unknown, ensure_ascii=False) + "\n")
+    return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
+
+
+def write_plain_text(folder: Path) -> None:
+    """Write the hypotheses one to a line, as other tools read them."""
+    segments = map(json.loads, (folder / SEGMENTS).read_bytes().splitlines())
+    lines = (" ".join(segment["hypothesis"].splitlines()) + "\n" for segment in segments)
+    (folder / PLAIN_TEXT).write_text("".join(lines), encoding="utf-8")
+
+
+def _likeness(one: str, other: str) -> float:
+    """Return Dice's coefficient of the texts' runs of three characters."""
+    ones, others = ({key[n : n + 3] for n in range(len(key) - 2)} for key in map(wording_key, (one, other)))
+    return 2 * len(ones & others) / (len(ones) + len(others) or 1)
+
+
+def _wrong_language(pair: Pair, output: str, source: str, target: str) -> str | None:
+    """Name the output's language, if it clearly is not the reference's."""
+    # This test needs no language identifier, so it serves every pair.
+    if _likeness(output, pair.first) > max(_LIKE_THE_SOURCE, 2 * _likeness(output, pair.second)):
+        return source
+    # Where the identifier misjudges the reference too, it says nothing about the output.
+    if is_identifiable(target) and off_target([output, pair.second], target) == [True, False]:
+        return identify([output])[0][0]
+    return None
+
+
+def wrong_direction(pairs: Sequence[Pair], outputs: Sequence[str], source: str, target: str) -> str | None:
+    """Say what is wrong, if nearly all outputs are in one language that is not the target."""
+    worded = [each for each in zip(pairs, outputs, strict=True) if any(map(str.isalpha, each[1]))]
+    found = [(_wrong_language(pair, output, source, target), output) for pair, output in worded]
+    # The identifier's codes have no region or script.
+    languages = [(code.partition("_")[0], output) for code, output in found if code]
+    for language, count in Counter(code for code, _ in languages).most_common(1):
+        distinct = {output for code, output in languages if code == language}
+        if count >= _SHARE * len(worded) and len(distinct) >= _DISTINCT_OUTPUTS:
+            return f"{count:,} of its {len(outputs):,} outputs are in {language}, where {target} is expected"
+    return None
