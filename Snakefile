@@ -32,7 +32,7 @@ include: "rules/fetch.smk"
 
 
 if RUN.translation:
-    TRANSLATION = RUN.translation
+    TRANSLATION, DATA, SCORING = RUN.translation, RUN.translation.data, RUN.scoring
 
     include: "rules/corpus.smk"
     include: "rules/training.smk"

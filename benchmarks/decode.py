@@ -23,7 +23,7 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import Job
 from taiyaku.config.training import Training
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
-from taiyaku.data.corpus import Pair, write_pairs
+from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.digests import cache_folder, digest_json
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.loading import load_model
@@ -119,7 +119,7 @@ def tuned_model(start: Path, texts: Sequence[str], template: str, scratch: Path,
         return folder
     for part, rows in {"train": texts, "dev": texts[:1]}.items():
         (scratch / part).mkdir()
-        write_pairs((Pair(text, text) for text in rows), scratch / part, LANGUAGES)
+        write_corpus((Pair(text, text) for text in rows), scratch / part, LANGUAGES)
     draft = folder.with_suffix(".part")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)

@@ -19,7 +19,7 @@ from benchmarks.trainers import (
     run_trl,
     same_training,
 )
-from taiyaku.data.corpus import write_pairs
+from taiyaku.data.corpus import write_corpus
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import Examples
@@ -42,7 +42,7 @@ PEERS: dict[str, dict[str, Any]] = {
 
 def wmt_examples(model: Path, folder: Path) -> Examples:
     """Return one step's examples, from both directions, with lengths spread as the whole set's are."""
-    write_pairs(named_pairs("wmt22"), folder, LANGUAGES)
+    write_corpus(named_pairs("wmt22"), folder, LANGUAGES)
     prompts = {"-".join(pair): prompt_template(*pair, {}) for pair in (LANGUAGES, LANGUAGES[::-1])}
     examples, _ = build_examples(folder, prompts, Tokenizer(model), MAX_LENGTH)
     # In a random draw, one very long example could decide how much of a peer's batches is padding.

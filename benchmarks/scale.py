@@ -114,8 +114,6 @@ def measure(folder: Path, pairs: int, words: int, model: Path | None) -> Iterato
     inputs = {"corpus": corpus, "similarities": scores, "held-out": test}
     yield "select", _stage("select_pairs", kept, inputs, band=Band())
     inputs = {"corpus": kept, "model": model or folder / "model"}
-    yield "tokenise", _stage("tokenise", folder / "sentences", inputs)
-    inputs["sentences"] = folder / "sentences"
     for name in FORMATS:
         documents = built_in_formats(LANGUAGES)[name].documents
         yield (

@@ -9,7 +9,7 @@ if BASELINE.from_files:
         input:
             BASELINE.test_sets,
         output:
-            directory(TRANSLATION.folder + "/outputs/baseline"),
+            directory(BASELINE.outputs),
         log:
             RESULTS + "/logs/read_baseline.log",
         benchmark:
@@ -52,7 +52,7 @@ else:
             models=BASELINE.models,
             sets=BASELINE.test_sets,
         output:
-            directory(TRANSLATION.folder + "/outputs/baseline"),
+            directory(BASELINE.outputs),
         log:
             RESULTS + "/logs/translate_baseline.log",
         benchmark:
@@ -64,6 +64,6 @@ else:
             mem_mb=8000,
         params:
             settings=lambda _: BASELINE.settings,
-            code=code("translate_baseline"),
+            code=code("translate"),
         shell:
             command("translate_baseline", "--each-model {input.models:q} --each-set {input.sets:q}")

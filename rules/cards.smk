@@ -6,7 +6,7 @@ CARDS = CardJobs(TRANSLATION)
 rule model_cards:
     """Write each tuned model's card, and put a copy in its folder as README.md."""
     input:
-        models=expand(TRANSLATION.folder + "/models/{system}", system=TRANSLATION.systems),
+        models=expand(TRANSLATION.folder + "/models/{system}", system=TRANSLATION.tuned),
         base=TRANSLATION.base,
         data=CARDS.data,
         scores=TRANSLATION.folder + "/scores.tsv",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from taiyaku.plan.translation_jobs import COMET_PROJECT
+from taiyaku.plan.scoring_jobs import COMET_PROJECT
 from taiyaku.translation.scoring.fetch_comet import pin_unrecorded
 
 if workflow.is_main_process:
@@ -23,10 +23,10 @@ rule comet_environment:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.comet_environment(),
+        settings=lambda _: SCORING.comet_environment(),
         code=code("environment"),
     shell:
-        command("environment", "--project {COMET_PROJECT:q}")
+        command("comet_environment", "--project {COMET_PROJECT:q}")
 
 
 rule fetch_comet:
@@ -42,7 +42,7 @@ rule fetch_comet:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.fetch_comet(),
+        settings=lambda _: SCORING.fetch_comet(),
         code=code("fetch_comet"),
     shell:
         command("fetch_comet")
@@ -65,8 +65,8 @@ rule comet:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.comet(wildcards.system),
-        parts=lambda wildcards: TRANSLATION.output_parts(wildcards.system),
+        settings=lambda wildcards: SCORING.comet(wildcards.system),
+        parts=lambda wildcards: SCORING.output_parts(wildcards.system),
         code=code("comet"),
     shell:
         command(

@@ -4,7 +4,7 @@
 rule import_pairs:
     """Read a data set. The user's files count by the digests in the settings, not by their times."""
     input:
-        lambda wildcards: TRANSLATION.downloads(wildcards.data),
+        lambda wildcards: DATA.downloads(wildcards.data),
     output:
         directory(TRANSLATION.folder + "/data/{data,[^/]+}"),
     log:
@@ -15,7 +15,7 @@ rule import_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: TRANSLATION.import_pairs(wildcards.data),
+        settings=lambda wildcards: DATA.import_pairs(wildcards.data),
         code=code("import_pairs"),
     shell:
         command("import_pairs")
@@ -24,8 +24,8 @@ rule import_pairs:
 rule split:
     """Hold test, dev or SFT pairs out of the corpus."""
     input:
-        corpus=TRANSLATION.corpus,
-        scores=lambda wildcards: TRANSLATION.split_similarities(wildcards.part),
+        corpus=DATA.corpus,
+        scores=lambda wildcards: DATA.split_similarities(wildcards.part),
     output:
         directory(TRANSLATION.folder + "/split/{part,test|dev|finetune}"),
     log:
@@ -36,7 +36,7 @@ rule split:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: TRANSLATION.split(wildcards.part),
+        settings=lambda wildcards: DATA.split(wildcards.part),
         code=code("split"),
     shell:
         command("split", "--corpus {input.corpus:q} --similarities {input.scores:q}")
@@ -45,8 +45,8 @@ rule split:
 rule embed:
     """Measure the similarity of the two sides of each pair in one shard."""
     input:
-        corpus=TRANSLATION.corpus,
-        encoder=TRANSLATION.encoder,
+        corpus=DATA.corpus,
+        encoder=DATA.encoder,
     output:
         directory(TRANSLATION.folder + "/similarities/{shard,[0-9]+}"),
     log:
@@ -58,7 +58,7 @@ rule embed:
         **MODEL_RESOURCES,
         mem_mb=4000,
     params:
-        settings=lambda wildcards: TRANSLATION.embed(wildcards.shard),
+        settings=lambda wildcards: DATA.embed(wildcards.shard),
         code=code("embed"),
     shell:
         command("embed", "--corpus {input.corpus:q} --encoder {input.encoder:q}")
@@ -67,9 +67,9 @@ rule embed:
 rule select_pairs:
     """Keep the pairs in the band that share no side with held-out data. A new band embeds nothing."""
     input:
-        corpus=TRANSLATION.corpus,
-        scores=expand(TRANSLATION.folder + "/similarities/{shard}", shard=TRANSLATION.shards),
-        held_out=TRANSLATION.held_out(),
+        corpus=DATA.corpus,
+        scores=expand(TRANSLATION.folder + "/similarities/{shard}", shard=DATA.shards),
+        held_out=DATA.held_out(),
     output:
         directory(TRANSLATION.folder + "/filtered"),
     log:
@@ -80,7 +80,7 @@ rule select_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.select_pairs(),
+        settings=lambda _: DATA.select_pairs(),
         code=code("select_pairs"),
     shell:
         command(
@@ -97,14 +97,14 @@ use rule select_pairs as select_band with:
     benchmark:
         RESULTS + "/benchmarks/select_band/{band}.tsv"
     params:
-        settings=lambda wildcards: TRANSLATION.select_band(wildcards.band),
+        settings=lambda wildcards: DATA.select_band(wildcards.band),
         code=code("select_pairs"),
 
 
 rule sft_pairs:
     """Gather a tuning's SFT and dev pairs, without those that share a side with a set held out from them."""
     input:
-        unpack(lambda wildcards: TRANSLATION.sft_sets(wildcards.tuning)),
+        unpack(lambda wildcards: DATA.sft_sets(wildcards.tuning)),
     output:
         directory(TRANSLATION.folder + "/sft/{tuning}"),
     log:
@@ -115,7 +115,7 @@ rule sft_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: TRANSLATION.sft_pairs(wildcards.tuning),
+        settings=lambda wildcards: DATA.sft_pairs(wildcards.tuning),
         code=code("sft_pairs"),
     shell:
         command(
@@ -128,7 +128,7 @@ rule sft_pairs:
 rule dev_pairs:
     """Take what a test set shares out of the dev set that ranks the systems, or chooses pre-training's model."""
     input:
-        unpack(lambda wildcards: TRANSLATION.dev_sets(wildcards.section)),
+        unpack(lambda wildcards: DATA.dev_sets(wildcards.section)),
     output:
         directory(TRANSLATION.folder + "/dev/{section,finetune|pretrain}"),
     log:
@@ -139,7 +139,7 @@ rule dev_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: TRANSLATION.dev_pairs(wildcards.section),
+        settings=lambda wildcards: DATA.dev_pairs(wildcards.section),
         code=code("dev_pairs"),
     shell:
         command("dev_pairs", "--dev {input.dev:q} --tests {input.tests:q}")
@@ -160,7 +160,7 @@ rule filter_page:
     resources:
         mem_mb=500,
     params:
-        settings=lambda _: TRANSLATION.languages_only(),
+        settings=lambda _: DATA.languages_only(),
         code=code("filter_page"),
     shell:
         command("filter_page", "--corpus {input:q} --publish {output.page:q}")
@@ -175,31 +175,10 @@ rule filter:
         print_tables(input)
 
 
-rule tokenise:
-    """Tokenise each sentence once, for every format that can be put together from them."""
-    input:
-        corpus=TRANSLATION.folder + "/filtered",
-        model=TRANSLATION.base,
-    output:
-        directory(TRANSLATION.folder + "/tokenised"),
-    log:
-        RESULTS + "/logs/tokenise.log",
-    benchmark:
-        RESULTS + "/benchmarks/tokenise.tsv"
-    threads: 1
-    resources:
-        mem_mb=2000,
-    params:
-        settings=lambda _: TRANSLATION.languages_only(),
-        code=code("tokenise"),
-    shell:
-        command("tokenise", "--corpus {input.corpus:q} --model {input.model:q}")
-
-
 rule overlap:
     """Count the segments of each test set that the corpus and each tuning's SFT data hold."""
     input:
-        sets=[folder for _, folder in sorted(TRANSLATION.test_folders.items())],
+        sets=[folder for _, folder in sorted(DATA.tests.items())],
         corpus=TRANSLATION.folder + "/filtered",
         sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
     output:
@@ -212,7 +191,7 @@ rule overlap:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.overlap(),
+        settings=lambda _: DATA.overlap(),
         code=code("overlap"),
     shell:
         command("overlap", "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q}")

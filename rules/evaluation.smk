@@ -1,8 +1,6 @@
 # From tuned models to the table.
 
-from taiyaku.plan.scoring_jobs import ScoringJobs
-
-SCORING = ScoringJobs(TRANSLATION)
+from taiyaku.config.systems import System
 
 
 rule translate:
@@ -10,7 +8,7 @@ rule translate:
     input:
         model=TRANSLATION.folder + "/models/{format}.{tuning}",
         base=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
-        sets=lambda wildcards: TRANSLATION.test_sets(f"{wildcards.format}.{wildcards.tuning}"),
+        sets=lambda wildcards: TRANSLATION.test_sets(System(**wildcards)),
     output:
         directory(TRANSLATION.folder + r"/outputs/{format,(?!untuned\.)[^./]+}.{tuning}"),
     log:
@@ -22,7 +20,7 @@ rule translate:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.translate(f"{wildcards.format}.{wildcards.tuning}"),
+        settings=lambda wildcards: TRANSLATION.translate(System(**wildcards)),
         code=code("translate"),
     shell:
         command("translate", "--model {input.model:q} --each-set {input.sets:q}")
@@ -33,7 +31,7 @@ rule translate_untuned:
     input:
         model=TRANSLATION.base,
         pairs=lambda wildcards: TRANSLATION.shot_pairs(int(wildcards.shots)),
-        sets=lambda wildcards: TRANSLATION.test_sets(f"untuned.{wildcards.shots}-shot"),
+        sets=lambda wildcards: TRANSLATION.test_sets(System(shots=int(wildcards.shots))),
     output:
         directory(TRANSLATION.folder + "/outputs/untuned.{shots,[0-9]+}-shot"),
     log:
@@ -45,8 +43,8 @@ rule translate_untuned:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.translate_untuned(int(wildcards.shots)),
-        code=code("translate_untuned"),
+        settings=lambda wildcards: TRANSLATION.translate(System(shots=int(wildcards.shots))),
+        code=code("translate"),
     shell:
         command(
             "translate_untuned", "--model {input.model:q} --pairs {input.pairs:q} --each-set {input.sets:q}"
@@ -58,7 +56,7 @@ if TRANSLATION.baseline:
     include: "baseline.smk"
 
 
-if TRANSLATION.comet_model:
+if SCORING.comet_model:
 
     include: "comet.smk"
 
@@ -67,7 +65,7 @@ rule measure:
     """Reduce each of a system's segments to the statistics that its scores are made of."""
     input:
         outputs=TRANSLATION.folder + "/outputs/{system}",
-        comet=lambda wildcards: TRANSLATION.comet_scores(wildcards.system),
+        comet=lambda wildcards: SCORING.comet_scores(wildcards.system),
     output:
         directory(TRANSLATION.folder + "/measured/{system,[^/]+}"),
     log:
@@ -87,10 +85,10 @@ rule measure:
 rule find_seen:
     """Find the segments that training gave away, in the test sets that it was not kept apart from."""
     input:
-        sets=list(TRANSLATION.unguarded_tests().values()),
+        sets=list(DATA.unguarded_tests().values()),
         corpus=TRANSLATION.folder + "/filtered",
         sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
-        dev=TRANSLATION.dev_folders,
+        dev=DATA.dev_folders,
     output:
         directory(TRANSLATION.folder + "/seen"),
     log:
@@ -101,7 +99,7 @@ rule find_seen:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.find_seen(),
+        settings=lambda _: SCORING.find_seen(),
         code=code("find_seen"),
     shell:
         command(
@@ -113,8 +111,8 @@ rule find_seen:
 rule compare:
     """Score all systems, and test their differences."""
     input:
-        measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.scored),
-        seen=TRANSLATION.seen(),
+        measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.systems),
+        seen=SCORING.seen(),
         trained=list(SCORING.trainings),
     output:
         directory(TRANSLATION.folder + "/compared"),
@@ -143,7 +141,7 @@ rule translation_table:
         scores=TRANSLATION.folder + "/scores.tsv",
         corpus=TRANSLATION.folder + "/filtered",
         pretrained=[TRANSLATION.pretrained(name) for name in TRANSLATION.formats],
-        warnings=[*TRANSLATION.warning_folders(), TRANSLATION.folder + "/compared"],
+        warnings=[*SCORING.warning_folders(), TRANSLATION.folder + "/compared"],
     output:
         directory(TRANSLATION.folder + "/tabulated"),
         table=TRANSLATION.folder + "/table.md",
@@ -155,7 +153,7 @@ rule translation_table:
     resources:
         mem_mb=500,
     params:
-        settings=lambda _: TRANSLATION.table(),
+        settings=lambda _: SCORING.table(),
         code=code("translation_table"),
     shell:
         command(

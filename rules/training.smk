@@ -32,8 +32,7 @@ rule pack:
     input:
         corpus=TRANSLATION.folder + "/filtered",
         model=TRANSLATION.base,
-        dev=TRANSLATION.pretrain_dev,
-        sentences=lambda wildcards: TRANSLATION.sentence_tokens(wildcards.format),
+        dev=DATA.pretrain_dev,
     output:
         directory(TRANSLATION.folder + "/packed/{format}"),
     log:
@@ -47,11 +46,7 @@ rule pack:
         settings=lambda wildcards: TRANSLATION.pack(wildcards.format),
         code=code("pack"),
     shell:
-        command(
-            "pack",
-            "--corpus {input.corpus:q} --model {input.model:q} --dev {input.dev:q}"
-            " --sentences {input.sentences:q}",
-        )
+        command("pack", "--corpus {input.corpus:q} --model {input.model:q} --dev {input.dev:q}")
 
 
 rule pretrain:

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from taiyaku.config.stage import Job
-from taiyaku.data.corpus import Pair, write_pairs
+from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.models.training.examples import LAYOUT, TOKEN_TYPE, TOKENS, Examples
 
 LANGUAGES = ("en", "ja")
@@ -91,7 +91,7 @@ def random_examples(count, seed=0):
 
 def store_pairs(folder, rows):
     folder.mkdir(parents=True)
-    write_pairs((Pair(*row) for row in rows), folder, LANGUAGES)
+    write_corpus((Pair(*row) for row in rows), folder, LANGUAGES)
     return folder
 
 

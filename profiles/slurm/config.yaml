@@ -50,7 +50,6 @@ set-resources:
     <<: *whole_corpus
     mem_mb: 24000  # it reads the tokens in random order, and Slurm counts the page cache
   find_seen: *whole_corpus
-  tokenise: *whole_corpus
   overlap: *whole_corpus
   select_band: *whole_corpus
   convert_baseline: *whole_corpus

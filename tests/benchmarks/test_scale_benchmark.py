@@ -13,6 +13,6 @@ def test_every_step_is_measured_at_each_size_and_the_projection_is_marked():
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in printed.splitlines()[2:]]
     assert [row[:2] for row in rows] == [
         [step, size]
-        for step in ("import", "select", "tokenise", "pack monolingual", "pack mix")
+        for step in ("import", "select", "pack monolingual", "pack mix")
         for size in ("200", "400", "25,000,000 (projected)")
     ]

@@ -10,9 +10,10 @@ from combinations import PAIRS, Study, load_without_taiyaku, logits
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_path
+from taiyaku.models.generation.generator import Manner
 from taiyaku.translation.systems import export as exporting
 from taiyaku.translation.systems.export import export
-from taiyaku.translation.systems.translate import translate
+from taiyaku.translation.systems.translate import tuned_translator
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_an_export_gives_the_outputs_of_base_plus_adapter(study, tmp_path, first
     export(tuned, out := tmp_path / "new/model")
     assert_same_model(out, tuned)
     sources, settings = [source for source, _ in PAIRS], Decode(max_new_tokens=8, precision="float32")
-    ours, theirs = (translate(folder, "en-ja", sources, settings, None, "") for folder in (out, tuned))
+    ours, theirs = (tuned_translator(folder, "en-ja", Manner(settings))(sources) for folder in (out, tuned))
     assert ours == theirs
     assert (out / "README.md").read_text() == "A card"
     assert load_file(out / "model.safetensors").keys() == load_file(study.base / "model.safetensors").keys()

@@ -16,11 +16,12 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import digest_path
 from taiyaku.engine.store.recipes import write_json
+from taiyaku.models.generation.generator import Manner
 from taiyaku.report.translation import model_cards
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.scoring.compare import SCORE_COLUMNS
 from taiyaku.translation.systems.export import export
-from taiyaku.translation.systems.translate import translate
+from taiyaku.translation.systems.translate import tuned_translator
 from tiny import new_job, save_sentencepiece
 
 SOURCES = ["the cat", "", "a  dog </s> 鬱", "yes"]
@@ -57,7 +58,7 @@ def scored(model, settings):
 
 
 def outputs(model, settings):
-    return [each.hypothesis for each in translate(model, "en-ja", SOURCES, settings, None, "")]
+    return [each.hypothesis for each in tuned_translator(model, "en-ja", Manner(settings))(SOURCES)]
 
 
 def command(model, *options):

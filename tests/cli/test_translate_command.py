@@ -4,7 +4,8 @@ from typer.testing import CliRunner
 from taiyaku.cli.models import translate_command
 from taiyaku.config.decoding import Decode
 from taiyaku.models.files.folder import ModelNotes, write_notes
-from taiyaku.translation.systems.translate import translate
+from taiyaku.models.generation.generator import Manner
+from taiyaku.translation.systems.translate import tuned_translator
 from tiny import save_model
 
 
@@ -13,7 +14,7 @@ def test_the_beams_reach_the_decoder_and_cut_outputs_are_counted(tmp_path):
     app, sources = typer.Typer(), ["the cat", "", "a dog"]
     app.command()(translate_command)
     greedy, searched = (
-        [each.hypothesis for each in translate(tmp_path, "en-ja", sources, settings, None, "")]
+        [each.hypothesis for each in tuned_translator(tmp_path, "en-ja", Manner(settings))(sources)]
         for settings in (Decode(max_new_tokens=8), Decode(max_new_tokens=8, beams=4))
     )
     words = [str(tmp_path), "--pair", "en-ja", "--max-new-tokens", "8", "--beams", "4"]

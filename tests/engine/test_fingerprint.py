@@ -19,9 +19,7 @@ def test_an_edit_to_planning_scoring_or_the_report_never_causes_training_again(s
 
 
 def test_an_edit_to_training_never_embeds_a_corpus_again():
-    assert closure(STAGES["embed"].module).isdisjoint(
-        {"taiyaku.models.training.adapters", "taiyaku.config.training"}
-    )
+    assert [name for name in closure(STAGES["embed"].module) if ".training" in name] == []
 
 
 def test_package_files_are_empty_since_fingerprints_pass_over_them():

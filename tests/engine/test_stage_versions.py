@@ -13,30 +13,28 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_members, digest_path
 from taiyaku.engine.request import Request
 from taiyaku.engine.runner import run_stage
-from taiyaku.engine.stages import STAGES, code, present_code, read_lock, renewed, version_of
+from taiyaku.engine.stages import STAGES, code, present_code, read_lock, renewed
 from taiyaku.engine.store.outputs import outputs_in
 from taiyaku.engine.store.retraining import is_older
 
 # Pages and figures are made again from the tables in seconds, and no stored work rests on them.
 REPLAYED = {name for name, stage in STAGES.items() if not stage.module.startswith("taiyaku.report.")}
 NOT_RECORDED = {"download", "environment", "fetch_comet", "comet", "find_seen", "translate_instructions"}
-NOT_RECORDED |= {"convert_baseline", "translate_baseline", "read_baseline"}
+NOT_RECORDED |= {"convert_baseline", "read_baseline"}
 
 
 def test_the_lock_holds_the_present_code():
     assert renewed(read_lock(), []) == read_lock(), "run python -m taiyaku.engine.stages"
-    assert {stage: code(stage) for stage in STAGES} == {
-        stage: str(version_of(stage).number) for stage in STAGES
-    }
+    assert {stage: code(stage) for stage in STAGES} == {stage: str(STAGES[stage].version) for stage in STAGES}
 
 
 def test_a_raised_version_says_what_changed():
-    assert [stage for stage in STAGES if version_of(stage).number > 1 and not version_of(stage).change] == []
+    assert [stage for stage in STAGES if STAGES[stage].version > 1 and not STAGES[stage].change] == []
 
 
 def test_changed_code_enters_the_lock_only_with_a_higher_version_or_a_statement():
     lock = {stage: present_code(stage) for stage in STAGES}
-    changed = lock | {"pretrain": f"{version_of('pretrain').number}+earlier", "pack": "0+earlier"}
+    changed = lock | {"pretrain": f"{STAGES['pretrain'].version}+earlier", "pack": "0+earlier"}
     with pytest.raises(UserError, match=r"--same-results pretrain$"):
         renewed(changed, [])
     assert renewed(changed, ["pretrain"]) == lock
@@ -94,7 +92,7 @@ def replay(output, by_digest):
         try:
             assert_close(read(again / name), read(output.folder / name))
         except AssertionError as error:
-            pytest.fail(f"{output.folder / name} differs; raise the VERSION of {stamp['stage']}\n{error}")
+            pytest.fail(f"{output.folder / name} differs; raise the version of {stamp['stage']}\n{error}")
 
 
 def test_each_version_gives_the_results_that_were_recorded_for_it(tmp_path, monkeypatch):

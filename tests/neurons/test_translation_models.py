@@ -9,7 +9,7 @@ import transformers
 import yaml
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.neurons import language_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, read_neurons, read_sentences
 from taiyaku.plan.estimates import Estimates
@@ -127,7 +127,7 @@ def test_a_whole_run_sets_the_start_a_format_and_an_adapter_side_by_side(tmp_pat
 
     # The adapter's number again, from plain PEFT with zeroed weights.
     sentences = read_sentences(results / "text/de", HELD_OUT)
-    assert set(sentences) < {pair.second for pair in read_pairs(trained / "split/test", ("en", "de"))}
+    assert set(sentences) < {pair.second for pair in Corpus(trained / "split/test").pairs(("en", "de"))}
     base = transformers.AutoModelForCausalLM.from_pretrained(trained / "pretrained/en-de")
     model = peft.PeftModel.from_pretrained(base, trained / "models/en-de.lora").merge_and_unload().eval()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(tmp_path / "my model/tokenizer.json"))

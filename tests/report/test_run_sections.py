@@ -187,21 +187,20 @@ def test_cost_counts_every_device_and_attempt_and_shared_work_once(tmp_path):
 
     for part, key in {"a": "shared", "b": "shared", "c": "own"}.items():
         recorded(tmp_path / "outputs" / part, "translate", key, **cost(1800, 1))
-    older = {"resumed_from": 5, "device": "cuda", "processes": 2}
     outputs = [
         tmp_path / "outputs",
         recorded(tmp_path / "pretrained", "pretrain", **cost(7200, 8)),
-        recorded(tmp_path / "tuned", "finetune", facts=older, seconds=900),
+        recorded(tmp_path / "tuned", "finetune", **cost(900, 2)),
         recorded(tmp_path / "packed", "pack", **cost(36, 1, "cpu")),
     ]
     blocks = blocks_of(cost_section, tmp_path, outputs)
-    assert blocks[0] == Paragraph("The work took at least 3.3 hours in all, and at least 17.50 GPU hours.")
+    assert blocks[0] == Paragraph("The work took 3.3 hours in all, and 17.50 GPU hours.")
     assert texts(named(blocks, "cost.main")) == [
         ["pretrain", "GPU", "1", "2:00:00", "61%", "16.000"],
-        ["finetune", "GPU", "1", "≥ 0:15:00", "8%", "≥ 0.500"],
         ["translate", "GPU", "2", "1:00:00", "31%", "1.000"],
+        ["finetune", "GPU", "1", "0:15:00", "8%", "0.500"],
         ["All stages", "CPU", "1", "0:00:36", "0%", "0.010"],
-        ["All stages", "GPU", "4", "≥ 3:15:00", "100%", "≥ 17.500"],
+        ["All stages", "GPU", "4", "3:15:00", "100%", "17.500"],
     ]
 
 

@@ -7,7 +7,7 @@ import yaml
 
 from combinations import load_without_taiyaku
 from taiyaku.config.stage import read_record
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.measurement import read_json_lines
 from workflows import ROOT, snakemake, taiyaku
@@ -61,7 +61,7 @@ def test_the_planted_lines_are_caught_by_their_language(results, planted):
     dropped = read_record(results / "filtered")["facts"]["dropped"]
     print(dropped)
     assert dropped["wrong_language"] == len(planted)
-    kept = {pair[:2] for pair in read_pairs(results / "filtered", ("de", "es"))}
+    kept = {pair[:2] for pair in Corpus(results / "filtered").pairs(("de", "es"))}
     assert len(kept) > 300
     assert kept.isdisjoint(planted)
 

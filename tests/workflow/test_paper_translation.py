@@ -94,15 +94,15 @@ def test_the_whole_dag_builds_without_data_or_network(tmp_path, monkeypatch):
 
 
 def test_the_corpus_is_filtered_as_in_the_paper_and_in_no_other_way(config, jobs):
-    imported = json.loads(jobs.import_pairs("corpus"))
+    imported = json.loads(jobs.data.import_pairs("corpus"))
     [[archive]] = [part["files"] for part in imported["source"]["parts"]]
     assert archive["url"].endswith("/jparacrawl/release/3.0/bitext/en-ja.tar.gz")
-    assert (imported["deduplicate"], imported["source"]["sample"], jobs.held_out()) == (False, None, [])
-    assert (config.filter.encoder, json.loads(jobs.embed("0"))["pooling"]) == (
+    assert (imported["deduplicate"], imported["source"]["sample"], jobs.data.held_out()) == (False, None, [])
+    assert (config.filter.encoder, json.loads(jobs.data.embed("0"))["pooling"]) == (
         "setu4993/LEALLA-large",
         "pooler",
     )
-    assert json.loads(jobs.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
+    assert json.loads(jobs.data.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
 
 
 @pytest.mark.parametrize(
@@ -139,7 +139,7 @@ def test_fine_tuning_is_the_papers(jobs, tuning, rate):
         ("kftt/train", 10_000),
     ]
     assert (sizes(*sft.train), sft.dev.name) == ((15_007, 15_000), "sacrebleu/wmt21")
-    assert json.loads(jobs.sft_pairs(tuning))["decontaminate"] is False
+    assert json.loads(jobs.data.sft_pairs(tuning))["decontaminate"] is False
     paper = {"epochs": 5, "batch_size": 64, "schedule": "inverse_sqrt", "betas": [0.9, 0.999], "keep": "best"}
     assert_has(settings["training"], ADAMW | paper | {"learning_rate": rate})
     assert settings["prompts"] == {
@@ -166,8 +166,8 @@ def test_lora_trains_the_papers_share_of_the_papers_model(jobs):
 @pytest.mark.parametrize("way", DIRECTIONS)
 def test_appendix_a_is_the_papers(jobs, way):
     tuning = f"direct-{way}"
-    [train], settings = jobs.sft_sets(tuning)["train"], json.loads(jobs.finetune("original", tuning))
-    assert json.loads(jobs.select_band(train.rpartition("/")[2]))["band"] == {"min": 0.76, "max": 0.95}
+    [train], settings = jobs.data.sft_sets(tuning)["train"], json.loads(jobs.finetune("original", tuning))
+    assert json.loads(jobs.data.select_band(train.rpartition("/")[2]))["band"] == {"min": 0.76, "max": 0.95}
     assert (list(settings["prompts"]), jobs.tunings[tuning].dev.name) == ([way], "sacrebleu/wmt20+wmt21")
     assert_has(settings["training"], {"epochs": 1, "keep": "best", "learning_rate": 2e-4})
     assert trainable_parameters(jobs, tuning)[0] == pytest.approx(16.8e6, rel=0.011)
@@ -192,16 +192,16 @@ def test_a_tuning_that_cannot_work_is_refused(keys, encoder, message):
 
 def test_evaluation_is_the_papers(config, jobs):
     assert {name: sizes(data) for name, data in config.test_sets.items()} == TABLE_4
-    assert set(jobs.systems) == set(SYSTEMS)
+    assert set(jobs.tuned) == set(SYSTEMS)
     for system, directions in SYSTEMS.items():
-        decoding = json.loads(jobs.translate(system))
+        decoding = json.loads(jobs.translate(jobs.tuned[system]))
         assert set(decoding["parts"]) == {
             f"{name}.{way}" for name in (*TABLE_4, "finetune.dev") for way in directions
         }
         assert decoding["decode"]["temperature"] == 0
     assert (config.metrics, config.comet.model) == (["bleu", "comet"], "Unbabel/wmt22-comet-da")
     assert (config.baseline.model, len(jobs.baseline.parts)) == ("jparacrawl/big", 24)
-    assert json.loads(jobs.compare())["statistics"]["unit"] == "segment"
+    assert json.loads(Run(PRESET).scoring.compare())["statistics"]["unit"] == "segment"
 
 
 def test_only_three_sets_need_a_person(config):

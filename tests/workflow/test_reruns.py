@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from taiyaku.config.stage import read_record
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.engine.store.entries import entries, has_work
 from taiyaku.stats.tables import read_table
 from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
@@ -78,7 +78,7 @@ def test_nothing_reruns_for_what_changes_no_result(moved, code):
         (STUDY, {}),
         (
             changed(filter={"min": 0.1}),
-            PRETRAINING | {"select_pairs": 1, "filter_page": 1, "tokenise": 1, "overlap": 1},
+            PRETRAINING | {"select_pairs": 1, "filter_page": 1, "overlap": 1},
         ),
         (changed(finetune={"epochs": 1}), TUNING),
         (changed(finetune={"lora": {"rank": 2}}), TWO_SYSTEMS),
@@ -99,7 +99,7 @@ def test_a_setting_reruns_its_stage_and_what_follows_with_or_without_snakemakes_
     ("name", "jobs"),
     [
         ("it's $clean.tsv", TUNING | {"import_pairs": 1, "sft_pairs": 2, "overlap": 1}),
-        ("my model/notes.txt", TUNING | {"fetch_model": 1, "tokenise": 1, "pack": 1, "pretrain": 1}),
+        ("my model/notes.txt", TUNING | {"fetch_model": 1, "pack": 1, "pretrain": 1}),
     ],
 )
 def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, name, jobs):
@@ -192,7 +192,7 @@ def test_a_new_test_set_is_decoded_and_nothing_else_loads_a_model(moved):
 @pytest.mark.slow
 def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
     config = changed(ONE_SYSTEM, untuned={"shots": 0})
-    assert new_work(moved, config, "all") == ["translate_untuned"] * 4
+    assert new_work(moved, config, "all") == ["translate"] * 4
     rows = read_table(moved / "results/mine/translation/comparisons.tsv")
     assert {(row["test_set"], row["system"], row["versus"]) for row in rows} == {
         ("held", "en-de.full", "untuned.0-shot")
@@ -204,7 +204,7 @@ def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_tra
     moved, code, seen, data
 ):
     append(code, "translation/corpus/repeats.py", "UPGRADED = True\n")
-    pair = next(read_pairs(moved / "results/mine/translation" / seen, ("en", "de")))
+    pair = next(Corpus(moved / "results/mine/translation" / seen).pairs(("en", "de")))
     (moved / "new.tsv").write_text("".join([f"{pair.first.upper()}\tanother\n", *pair_lines(3, 2)]))
     config = changed(ONE_SYSTEM, test_sets={"new": "new.tsv"})
     before = begun(moved / "results/mine/store")
@@ -227,7 +227,7 @@ def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_tra
 
 def test_no_held_out_sentence_is_left_in_the_corpus(finished):
     def sentences(name):
-        pairs = read_pairs(finished / "results/mine/translation" / name, ("en", "de"))
+        pairs = Corpus(finished / "results/mine/translation" / name).pairs(("en", "de"))
         return {side for pair in pairs for side in (pair.first, pair.second)}
 
     assert (len(sentences("split/test")), len(sentences("split/dev"))) == (20, 10)

@@ -12,11 +12,11 @@ from safetensors.numpy import load_file
 from recordings import FIRST_RELEASE, unpack
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import read_record
-from taiyaku.data.corpus import read_pairs, write_pairs
+from taiyaku.data.corpus import Corpus, write_corpus
 from taiyaku.data.digests import digest_path
 from taiyaku.engine.request import Request
 from taiyaku.engine.runner import run_stage
-from taiyaku.engine.stages import STAGES, Version
+from taiyaku.engine.stages import STAGES
 from taiyaku.engine.store.entries import damage, entries, entry_of, is_usable
 from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
 from taiyaku.engine.store.recipes import key_of, with_precision, write_json
@@ -124,7 +124,7 @@ def test_work_of_unknown_code_is_asked_about_and_can_be_adopted(old, finished):
 def test_a_raised_version_of_training_says_what_changed_and_what_it_costs(old, monkeypatch):
     store = old / "results/mine/store"
     _, recipe = first(store, "pretrain")
-    monkeypatch.setattr("taiyaku.engine.store.retraining.version_of", lambda _: Version(2, "Decay is fixed."))
+    monkeypatch.setitem(STAGES, "pretrain", STAGES["pretrain"]._replace(version=2, change="Decay is fixed."))
     with pytest.raises(
         UserError, match=r"Decay is fixed\. .*1 of pretrain, which took \d\d:\d\d of CPU time"
     ):
@@ -212,5 +212,5 @@ def test_a_dev_set_that_chose_a_checkpoint_and_overlaps_a_test_set_can_be_kept_w
 
 def store_test_set(data):
     (data / "overlapping").mkdir()
-    write_pairs([next(read_pairs(data / "filtered", ("en", "de")))], data / "overlapping", ("en", "de"))
+    write_corpus([next(Corpus(data / "filtered").pairs(("en", "de")))], data / "overlapping", ("en", "de"))
     return data / "overlapping"

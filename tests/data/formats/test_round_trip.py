@@ -13,7 +13,7 @@ from xopen import xopen
 
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS
 from taiyaku.data.sources import resolve
 from taiyaku.translation.corpus.import_pairs import StageSettings, import_pairs
@@ -59,7 +59,7 @@ def write(folder, form, pairs, packing=""):
 def imported(folder, paths):
     source = resolve(DataSet(path=paths), EN_JA, "")
     import_pairs(StageSettings(source=source, languages=EN_JA, role="test"), folder)
-    return [pair[:2] for pair in read_pairs(folder, EN_JA)]
+    return [pair[:2] for pair in Corpus(folder).pairs(EN_JA)]
 
 
 FORMS = pytest.mark.parametrize("form", ["aligned", "csv", "json", "jsonl", "parquet", "tmx"])

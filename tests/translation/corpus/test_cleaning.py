@@ -7,7 +7,7 @@ from taiyaku.config.base import describe
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning, Filter
-from taiyaku.data.corpus import Pair, read_pairs
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.data.languages.identification import is_foreign
 from taiyaku.data.languages.scripts import character_weights, text_length
 from taiyaku.data.sources import resolve
@@ -39,7 +39,7 @@ def clean(folder, pairs, languages=DE_UK, **keys):
     settings = StageSettings(
         source=source, languages=languages, role="corpus", cleaning=Filter(**keys).cleaning()
     )
-    return import_pairs(settings, folder), [pair[:2] for pair in read_pairs(folder, languages)]
+    return import_pairs(settings, folder), [pair[:2] for pair in Corpus(folder).pairs(languages)]
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,8 @@ import json
 import pytest
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import Statistics
 from taiyaku.config.translation import Translation
-from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.data.digests import digest_path
 from taiyaku.plan.commands import Fetches
 from taiyaku.plan.translation_jobs import TranslationJobs
@@ -18,14 +17,14 @@ DEV = [Pair("It's late.", "遅い", "chat", "en-ja"), Pair("Good.", "良い"), P
 def untested(folder, tested, languages=LANGUAGES):
     (folder / "dev").mkdir()
     sides = slice(None, None, 1 if languages == LANGUAGES else -1)
-    write_pairs((Pair(*pair[:2][sides], *pair[2:]) for pair in DEV), folder / "dev", languages)
+    write_corpus((Pair(*pair[:2][sides], *pair[2:]) for pair in DEV), folder / "dev", languages)
     job = new_job(folder, {"dev": folder / "dev", "tests": store_pairs(folder / "test", tested)})
     return dev_pairs.run(dev_pairs.StageSettings(key="finetune.dev"), job), job.out
 
 
 def test_tested_pairs_leave_the_dev_set_and_are_counted(tmp_path):
     facts, out = untested(tmp_path, [("It\u2019s late", "別"), ("Other", "元気です。")])
-    assert list(read_pairs(out, LANGUAGES)) == [DEV[1]]
+    assert list(Corpus(out).pairs(LANGUAGES)) == [DEV[1]]
     assert (facts["read"], facts["kept"], facts["dropped"]) == (3, 1, {"tested": 2})
 
 
@@ -63,15 +62,15 @@ def jobs_for(**changes):
         "finetune": {"train": [{"split": "finetune"}], "dev": {"split": "dev"}},
         "test_sets": {"old": {"split": "test"}, "new": {"name": "synthetic/test", "decontaminate": False}},
     }
-    return TranslationJobs(Translation(**config | changes), Statistics(), "r", Fetches("r"))
+    return TranslationJobs(Translation(**config | changes), "r", Fetches("r"))
 
 
 @pytest.mark.parametrize(("keep", "packed"), [("best", "dev/pretrain"), ("last", "split/dev")])
 def test_each_dev_set_that_chooses_is_kept_apart_from_the_guarded_test_sets(keep, packed):
     jobs = jobs_for(pretrain={"dev": {"split": "dev"}, "keep": keep})
-    assert jobs.pretrain_dev == [f"r/translation/{packed}"]
-    assert jobs.test_sets("mix.full")[:2] == ["r/translation/dev/finetune"] * 2
-    assert jobs.dev_sets("finetune") == {
+    assert jobs.data.pretrain_dev == [f"r/translation/{packed}"]
+    assert jobs.test_sets(jobs.systems["mix.full"])[:2] == ["r/translation/dev/finetune"] * 2
+    assert jobs.data.dev_sets("finetune") == {
         "dev": ["r/translation/split/dev"],
         "tests": ["r/translation/split/test"],
     }
@@ -87,6 +86,6 @@ def test_each_dev_set_that_chooses_is_kept_apart_from_the_guarded_test_sets(keep
 )
 def test_sft_pairs_are_split_from_inside_the_band_by_default(changes, band):
     jobs = jobs_for(**changes)
-    assert json.loads(jobs.split("finetune")).get("band") == band
-    assert bool(jobs.split_similarities("finetune")) == bool(band)
-    assert "band" not in json.loads(jobs.split("test"))
+    assert json.loads(jobs.data.split("finetune")).get("band") == band
+    assert bool(jobs.data.split_similarities("finetune")) == bool(band)
+    assert "band" not in json.loads(jobs.data.split("test"))

@@ -12,7 +12,7 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Job
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
-from taiyaku.data.corpus import read_direction, read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.sources import resolve
 from taiyaku.report.translation.filter_page import filter_summary
 from taiyaku.translation.corpus import import_pairs
@@ -45,7 +45,7 @@ def imported(tmp_path_factory):
 
 
 def sides(folder):
-    return [pair[:2] for pair in read_pairs(folder, EN_JA)]
+    return [pair[:2] for pair in Corpus(folder).pairs(EN_JA)]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_sample_larger_than_the_set_keeps_all_and_says_so(imported):
 
 def test_a_set_with_two_directions_is_sampled_in_each(imported, real_data):
     _, folder = imported("wmt22", "test", sample=40)
-    assert [len(read_direction(folder, *way)) for way in (EN_JA, EN_JA[::-1])] == [40, 40]
+    assert [len(Corpus(folder).direction(*way)) for way in (EN_JA, EN_JA[::-1])] == [40, 40]
 
 
 def test_planted_faults_are_counted_before_and_after(imported):
@@ -111,7 +111,7 @@ def test_planted_faults_are_counted_before_and_after(imported):
 @pytest.mark.parametrize("deduplicate", [False, True])
 def test_the_filter_gets_no_credit_for_planted_pairs_that_were_not_sampled(imported, deduplicate):
     facts, folder = imported("synthetic/corpus", deduplicate=deduplicate, sample=500)
-    kept = Counter(pair.planted for pair in read_pairs(folder, EN_JA))
+    kept = Counter(pair.planted for pair in Corpus(folder).pairs(EN_JA))
     duplicates = "120 of 120" if deduplicate else f"0 of {kept['duplicate']}"
     assert (
         f"caught: 0 of {kept['copied']} copied, {duplicates} duplicate, 0 of {kept['misaligned']} misaligned."

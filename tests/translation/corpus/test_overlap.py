@@ -3,7 +3,7 @@ import random
 import pytest
 
 from taiyaku.config.stage import Job
-from taiyaku.data.corpus import Pair, write_pairs
+from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.corpus import overlap as count_overlap
 from taiyaku.translation.corpus.overlap import RunIndex, run_length
@@ -16,7 +16,7 @@ JAPANESE = "委員会は来月末に調査結果を公表する予定である�
 def overlap(folder, sets, corpus, sft):
     def store(name, rows):
         (folder / name).mkdir(parents=True)
-        write_pairs((Pair(*row) for row in rows), folder / name, EN_JA)
+        write_corpus((Pair(*row) for row in rows), folder / name, EN_JA)
         return folder / name
 
     inputs = {

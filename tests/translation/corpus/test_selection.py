@@ -5,14 +5,14 @@ import pytest
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
-from taiyaku.data.corpus import Pair, read_pairs
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.data.digests import digest_path
 from taiyaku.translation.corpus import select_pairs, sft_pairs
 from tiny import LANGUAGES, new_job, store_pairs
 
 
 def english(folder):
-    return [pair.first for pair in read_pairs(folder, LANGUAGES)]
+    return [pair.first for pair in Corpus(folder).pairs(LANGUAGES)]
 
 
 def test_the_band_includes_its_lower_end_only():

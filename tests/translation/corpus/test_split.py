@@ -9,7 +9,7 @@ from taiyaku.config.datasets import Split
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.stage import Job
-from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.translation.corpus import select_pairs, split
 
@@ -34,10 +34,10 @@ def tangled_pairs():
 def held_out(tmp_path_factory):
     def draw(part, pairs=None, languages=EN_JA, **changes):
         corpus, out = tmp_path_factory.mktemp("corpus"), tmp_path_factory.mktemp("part")
-        write_pairs(pairs or tangled_pairs(), corpus, EN_JA)
+        write_corpus(pairs or tangled_pairs(), corpus, EN_JA)
         settings = split.StageSettings(languages=languages, split=Split(**SIZES | changes), part=part)
         split.run(settings, Job(out=out, work=out, inputs={"corpus": [corpus]}))
-        return list(read_pairs(out, EN_JA))
+        return list(Corpus(out).pairs(EN_JA))
 
     return draw
 
@@ -85,23 +85,23 @@ def test_the_corpus_that_remains_shares_no_sentence_with_any_part(tmp_path):
         stage.run(stage.StageSettings(languages=EN_JA, **settings), Job(out, out, inputs))
         return out
 
-    write_pairs(tangled_pairs(), tmp_path, EN_JA)
+    write_corpus(tangled_pairs(), tmp_path, EN_JA)
     record = {"format_version": 1, "facts": {"dropped": {}, "planted": {}}}
     (tmp_path / "record.json").write_text(json.dumps(record))
     parts = [run(split, part, {"corpus": [tmp_path]}, split=Split(**SIZES), part=part) for part in SIZES]
     rest = run(select_pairs, "rest", {"corpus": [tmp_path], "held-out": parts}, band=None)
-    keys = [set(sentences(read_pairs(folder, EN_JA))) for folder in (*parts, rest)]
+    keys = [set(sentences(Corpus(folder).pairs(EN_JA))) for folder in (*parts, rest)]
     assert all(one.isdisjoint(other) for one, other in combinations(keys, 2))
     held_out = set.union(*keys[:3])
     untouched = [pair for pair in tangled_pairs() if held_out.isdisjoint(sentences([pair]))]
-    assert list(read_pairs(rest, EN_JA)) == untouched
+    assert list(Corpus(rest).pairs(EN_JA)) == untouched
 
 
 def test_only_the_sft_pairs_are_drawn_from_the_band(tmp_path, held_out):
     pairs = [Pair(f"Sentence {number}", f"文{number}") for number in range(400)]
     for name in ("corpus", "scores", "out"):
         (tmp_path / name).mkdir()
-    write_pairs(pairs, tmp_path / "corpus", EN_JA)
+    write_corpus(pairs, tmp_path / "corpus", EN_JA)
     np.save(tmp_path / "scores/similarity.npy", np.tile([0.1, 0.8], 200))
     settings = split.StageSettings(
         languages=EN_JA, split=Split(**SIZES), part="finetune", band=Band(min=0.5, max=0.9)
@@ -109,7 +109,7 @@ def test_only_the_sft_pairs_are_drawn_from_the_band(tmp_path, held_out):
     inputs = {"corpus": [tmp_path / "corpus"], "similarities": [tmp_path / "scores"]}
     split.run(settings, Job(out=tmp_path / "out", work=tmp_path, inputs=inputs))
     drawn, test, dev = (
-        set(read_pairs(tmp_path / "out", EN_JA)),
+        set(Corpus(tmp_path / "out").pairs(EN_JA)),
         *(held_out(part, pairs) for part in ("test", "dev")),
     )
     assert len(drawn) == SIZES["finetune"]

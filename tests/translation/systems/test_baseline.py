@@ -6,14 +6,16 @@ import sentencepiece
 import transformers
 from ctranslate2.converters import TransformersConverter
 
+from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
-from taiyaku.data.corpus import Pair, write_pairs
+from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.sources import local_file
 from taiyaku.models.files.fetch import locate_model
-from taiyaku.models.generation.encoder_decoder import Translator
+from taiyaku.models.generation.back_ends import open_generator
+from taiyaku.models.generation.generator import Manner, Translating
 from taiyaku.translation.scoring.measurement import read_json_lines
-from taiyaku.translation.systems import jparacrawl, read_baseline, translate_baseline
+from taiyaku.translation.systems import jparacrawl, read_baseline, translate
 from tiny import new_job, store_pairs
 from tiny_baseline import MODELS, write_archives
 
@@ -28,11 +30,9 @@ GERMAN = {
 
 def translated(folder, model, sources, direction="en-de", **settings):
     (folder / "set").mkdir(parents=True)
-    write_pairs([Pair(source, "reference") for source in sources], folder / "set", direction.split("-"))
+    write_corpus([Pair(source, "reference") for source in sources], folder / "set", direction.split("-"))
     job = new_job(folder, {"model": model, "set": folder / "set"})
-    translate_baseline.run(
-        translate_baseline.StageSettings(direction=direction, beam_size=6, **settings), job
-    )
+    translate.run(translate.StageSettings(direction=direction, dedicated={"beam_size": 6, **settings}), job)
     return [each["hypothesis"] for each in read_json_lines(job.out / "segments.jsonl")]
 
 
@@ -53,10 +53,10 @@ def test_t5_translates_english_to_german_in_order(t5, tmp_path, kind, prefix):
 
 @pytest.mark.parametrize("kind", ["direct", "ctranslate2"])
 def test_a_cut_output_or_source_is_flagged(t5, kind):
-    translator = Translator(t5[kind], "en", "de", PREFIX)
+    translator = open_generator(t5[kind], Translating("en", "de", PREFIX), Manner(Decode(max_new_tokens=14)))
     # Only the output of the second is over the limit, and only the source of the third.
     sources = ["Thank you.", "Speed limits, safety regulations, insurance", "Thank you." + " ." * 9]
-    assert [each.truncated for each in translator.translate(sources, 1, max_tokens=14)] == [False, True, True]
+    assert [each.truncated for each in translator.generate(sources)] == [False, True, True]
 
 
 def test_a_checkpoints_own_decoding_settings_are_ignored(t5, tmp_path):
@@ -86,7 +86,7 @@ def test_a_converted_model_without_its_tokenizer_is_refused(t5, tmp_path, lost):
         if path.name != lost:
             (tmp_path / path.name).symlink_to(path)
     with pytest.raises(UserError, match="tokenizer"):
-        Translator(tmp_path, "en", "de", PREFIX)
+        open_generator(tmp_path, Translating("en", "de", PREFIX), Manner())
 
 
 @pytest.mark.parametrize("direction", ["en-ja", "ja-en"])

@@ -1,14 +1,13 @@
 import pytest
 import torch
 
-from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.translation.corpus.repeats import HeldOut
 from taiyaku.translation.scoring.compare import choose_versus, other_pairs
 from taiyaku.translation.scoring.measurement import read_json_lines
-from taiyaku.translation.systems.translate_untuned import StageSettings, draw_shots, run
+from taiyaku.translation.systems.translate import StageSettings, draw_shots, run
 from tiny import new_job, random_model, save_tokenizer, store_pairs
 
 TEMPLATE = "E: {source}\nJ: {target}"
@@ -35,7 +34,7 @@ def translated(folder, model, shots, offered, source="cat"):
     store_pairs(folder / "sft/train", offered)
     test_set = store_pairs(folder / "set", [(source, "猫"), ("", "")])
     job = new_job(folder, {"model": model, "set": test_set, "pairs": folder / "sft"})
-    settings = StageSettings(direction="en-ja", decode=Decode(), prompt=TEMPLATE, shots=shots, seed=0)
+    settings = StageSettings(direction="en-ja", prompted={"prompt": TEMPLATE, "shots": shots, "seed": 0})
     run(settings, job)
     return [(each["raw"].strip(), each["truncated"]) for each in read_json_lines(job.out / "segments.jsonl")]
 

@@ -7,6 +7,7 @@ import sentencepiece
 
 from taiyaku.config.decoding import Decode
 from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.generation import causal
 from taiyaku.models.training.examples import read_blocks
 from taiyaku.translation.systems import translate
 from taiyaku.translation.training import finetune, pack, pretrain
@@ -57,13 +58,13 @@ def test_sft_examples(study):
 
 def test_decoding_and_the_saved_model(study, tmp_path, monkeypatch):
     root, pieces = study
-    decode, prompts = translate.decode, []
+    decode, prompts = causal.decode, []
 
     def watched(model, rows, *others, **keys):
         prompts.extend(rows)
         return decode(model, rows, *others, **keys)
 
-    monkeypatch.setattr(translate, "decode", watched)
+    monkeypatch.setattr(causal, "decode", watched)
     job = new_job(tmp_path, {"model": root / "tuned/out", "set": root / "pairs/dev"})
     translate.run(translate.StageSettings(direction="en-ja", decode=Decode()), job)
     assert prompts == pieces.encode([f"E:\t{en}\nJ:" for en, _ in PAIRS])

@@ -62,9 +62,10 @@ def translate_command(
         raise UserError(f"standard input is not UTF-8 (byte {error.start + 1}); convert it first") from None
     sources = text.removesuffix("\n").split("\n") if text else []
 
-    from taiyaku.translation.systems.translate import translate
+    from taiyaku.models.generation.generator import Manner
+    from taiyaku.translation.systems.translate import tuned_translator
 
-    translations = translate(model, pair, sources, settings, None, "translate")
+    translations = tuned_translator(model, pair, Manner(settings, label="translate"))(sources)
     sys.stdout.buffer.writelines(f"{translation.hypothesis}\n".encode() for translation in translations)
     if cut := [number for number, each in enumerate(translations, start=1) if each.truncated]:
         print(

@@ -81,7 +81,7 @@ def import_command(
 ) -> None:
     """Read parallel text, drop empty, overlong and repeated pairs, and print the counts."""
     from taiyaku.config.base import language_pair
-    from taiyaku.data.corpus import read_pairs
+    from taiyaku.data.corpus import Corpus
     from taiyaku.data.export import PairsFile
     from taiyaku.translation.corpus.import_pairs import StageSettings, import_pairs
 
@@ -90,7 +90,7 @@ def import_command(
     destination = PairsFile(out, languages, source.local_paths)
     with destination.scratch() as corpus:
         facts = import_pairs(StageSettings(source=source, languages=languages, role="corpus"), corpus)
-        stored = read_pairs(corpus, languages)
+        stored = Corpus(corpus).pairs(languages)
         destination.write({languages[0]: pair.first, languages[1]: pair.second} for pair in stored)
     print_counts(facts)
 
@@ -137,7 +137,7 @@ def filter_command(
 
     from taiyaku.config.base import describe, language_pair
     from taiyaku.config.filtering import Filter
-    from taiyaku.data.corpus import read_pairs
+    from taiyaku.data.corpus import Corpus
     from taiyaku.data.export import PairsFile
     from taiyaku.models.files.fetch import locate_model, model_source
     from taiyaku.report.translation.filter_page import similarity_summary
@@ -176,11 +176,11 @@ def filter_command(
         from taiyaku.translation.corpus.embed import score_pairs
 
         model = Encoder(locate_model(encoder)[0], settings.encoder_pooling())
-        scores = score_pairs(model, read_pairs(corpus, languages), facts["kept"], None, "embed")
-        inside, outside = select_band(scores, settings, read_pairs(corpus, languages))
+        scores = score_pairs(model, Corpus(corpus).pairs(languages), facts["kept"], None, "embed")
+        inside, outside = select_band(scores, settings, Corpus(corpus).pairs(languages))
         records: Iterator[dict[str, str | float]] = (
             {languages[0]: row.first, languages[1]: row.second, "similarity": float(score)}
-            for row, score, keep in zip(read_pairs(corpus, languages), scores, inside, strict=True)
+            for row, score, keep in zip(Corpus(corpus).pairs(languages), scores, inside, strict=True)
             if keep
         )
         kept = destination.write(records)

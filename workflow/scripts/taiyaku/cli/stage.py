@@ -8,19 +8,18 @@ from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import go_offline
+from taiyaku.config.stage import Stage, go_offline
 from taiyaku.engine.request import Request, parse_request
+from taiyaku.engine.stages import STAGES
 from taiyaku.models.batching import is_out_of_memory
 
-FETCHING = ("fetch_model", "download", "fetch_comet", "environment")
-"""The only stages that may use the network."""
 # safetensors and pyarrow report the system's error in exceptions of their own.
 _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def stage_command(words: Sequence[str]) -> None:
     request = parse_request(words)
-    if request.stage not in FETCHING:
+    if not STAGES[request.stage].fetches:
         go_offline()
     if request.threads:
         # The libraries read these when they are first imported, which is why the runner comes later.
@@ -47,11 +46,11 @@ def stage_command(words: Sequence[str]) -> None:
         raise UserError(f"{request.stage} {request.out.name}: {_cause(error, request)}") from None
 
 
-def _memory_remedy(stage: str) -> str:
-    """Except in COMET, batches are halved down to one example unasked, so a smaller one would not help."""
-    if stage == "comet":
-        return "set resources.micro_batch.comet lower"
-    if stage in ("pretrain", "finetune"):
+def _memory_remedy(stage: Stage) -> str:
+    """Batches are halved down to one example unasked, so a smaller one would not help."""
+    if stage.memory_remedy:
+        return stage.memory_remedy
+    if stage.spreads:
         return "turn on resources.activation_checkpointing, resources.shard or resources.offload"
     return "end other programs that hold memory, or use a machine with more"
 
@@ -59,7 +58,7 @@ def _memory_remedy(stage: str) -> str:
 def _cause(error: Exception, request: Request) -> str:
     text = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}".splitlines()[0]
     if is_out_of_memory(error):
-        return f"memory ran out; {_memory_remedy(request.stage)}, which reruns nothing ({text})"
+        return f"memory ran out; {_memory_remedy(STAGES[request.stage])}, which reruns nothing ({text})"
     if any(sign in text for sign in _DISK_FULL):
         return (
             "the disk is full; make room, for example with `taiyaku store free`, or move the whole folder "

@@ -1,7 +1,7 @@
 """What a stage declares, what it is given, and what it leaves behind.
 
-A stage is a module with a settings class `StageSettings` and a function `run(settings, job)`. It reads
-`job.inputs`, fills `job.out`, and returns facts about its work (counts in and out), which the runner
+A stage is a module with a `STAGE`, a settings class `StageSettings` and a function `run(settings, job)`. It
+reads `job.inputs`, fills `job.out`, and returns facts about its work (counts in and out), which the runner
 records in `record.json` beside the outputs.
 """
 
@@ -10,7 +10,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from taiyaku.config.errors import UserError
 
@@ -20,6 +20,36 @@ RECORD = "record.json"
 FORMAT_VERSION = 1
 
 _OFFLINE = "TAIYAKU_OFFLINE"
+
+
+class Stage(NamedTuple):
+    """Write it with literal values only: it is read from the module's text, as importing would load torch."""
+
+    name: str
+    version: int = 1
+    """It rises when the stage's results change."""
+    change: str = ""
+    """Tells users how this version's results differ from the last one's."""
+    stored: bool = False
+    """It runs a model, so it leases a device, and its work is kept in the store."""
+    trains: bool = False
+    """It trains or embeds, so a run asks before it does stored work again."""
+    spreads: bool = False
+    """It can use several devices."""
+    fetches: bool = False
+    """It may use the network."""
+    disposable: bool = False
+    """Users delete its large output, and the report is no reason to make that again."""
+    drops_from: str = ""
+    """What it takes held-out sentences out of. A run asks before a new dev or test set changes that."""
+    completes: bool = False
+    """The module's `complete(folder)` adds files that repeat the output, also to one from the store."""
+    memory_remedy: str = ""
+    """What to do when memory runs out, if the stage does not halve its batches by itself."""
+    other_rules: tuple[str, ...] = ()
+    """Rules that run it under another name, to have resources of their own."""
+    module: str = ""
+    """Filled in when the stage is found."""
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,36 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from taiyaku.config.base import Name, Settings, WholeNumber
+from taiyaku.config.scoring import BASELINE
 
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
 Text = Annotated[str, Field(min_length=1)]
 
 UNTUNED = "untuned"
 """It stands where other systems' names have their format."""
+
+
+class System(Settings):
+    """What makes one row of the tables: a format and a tuning, or `shots`, or an `outside` name.
+
+    Its name is for paths and tables. Ask the record, or `Translation.system`, for its parts.
+    """
+
+    format: str | None = None
+    tuning: str | None = None
+    shots: int | None = None
+    """The starting model as it is, prompted with this many examples."""
+    outside: str | None = None
+    """The name of a model or of files that the study did not make."""
+
+    @property
+    def name(self) -> str:
+        if self.shots is not None:
+            return f"{UNTUNED}.{self.shots}-shot"
+        return self.outside or f"{self.format}.{self.tuning}"
+
+
+THE_BASELINE = System(outside=BASELINE)
 
 
 class Baseline(Settings):
@@ -60,7 +84,3 @@ class Untuned(Settings):
     @classmethod
     def _one_or_several(cls, value: object) -> object:
         return value if isinstance(value, list) else [value]
-
-    @property
-    def systems(self) -> list[str]:
-        return [f"{UNTUNED}.{shots}-shot" for shots in sorted(set(self.shots))]

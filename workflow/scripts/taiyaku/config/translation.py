@@ -10,9 +10,9 @@ from taiyaku.config.base import Language, Name, Settings, placeholders
 from taiyaku.config.datasets import DataSet, Seed, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
-from taiyaku.config.pretraining import Format, Pretrain, built_in_formats
+from taiyaku.config.pretraining import ORIGINAL, Format, Pretrain, built_in_formats
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
-from taiyaku.config.systems import UNTUNED, Baseline, Untuned
+from taiyaku.config.systems import THE_BASELINE, UNTUNED, Baseline, System, Untuned
 from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
 
@@ -77,6 +77,34 @@ class Translation(Settings):
         return built_in_formats(self.languages) | {
             entry.name: entry for entry in self.formats or [] if entry.documents
         }
+
+    def pretrainings(self, name: str | None) -> list[str]:
+        """Return the formats that a model of this one was pre-trained on, the earliest first."""
+        if name is None or name == ORIGINAL:
+            return []
+        return [*self.pretrainings(self.known_formats[name].parent), name]
+
+    @property
+    def pretrained_formats(self) -> list[str]:
+        """Those that are trained: the compared ones, and their parents."""
+        return list(dict.fromkeys(name for each in self.compared_formats for name in self.pretrainings(each)))
+
+    @property
+    def systems(self) -> list[System]:
+        """All that are scored, in the order of the tables."""
+        return [
+            *([THE_BASELINE] if self.baseline else []),
+            *(System(shots=shots) for shots in sorted(set(self.untuned.shots if self.untuned else []))),
+            *(
+                System(format=name, tuning=tuning.name)
+                for tuning in self.finetune.tunings
+                for name in self.compared_formats
+                if name in (tuning.formats or self.compared_formats)
+            ),
+        ]
+
+    def system(self, name: str) -> System:
+        return {system.name: system for system in self.systems}[name]
 
     @property
     def unguarded_tests(self) -> list[str]:

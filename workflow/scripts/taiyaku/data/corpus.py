@@ -1,4 +1,4 @@
-"""Sentence pairs as stages hand them to each other: a folder of Parquet shards."""
+"""Rows with a text for each language, as stages hand them to each other: a folder of Parquet shards."""
 
 import hashlib
 import json
@@ -15,6 +15,10 @@ from taiyaku.data.digests import ROWS_DIGEST
 
 ROWS_PER_BATCH = 20_000
 BATCHES_PER_SHARD = 25
+
+Row = tuple[str | None, ...]
+"""A text for each language, and then the notes, as a `Pair` has them."""
+_NOTES = ("document", "direction", "planted")
 
 
 class Pair(NamedTuple):
@@ -35,11 +39,11 @@ class Pair(NamedTuple):
         return " / ".join(f"{side[:40]!r}{'...' * (len(side) > 40)}" for side in (self.first, self.second))
 
 
-def write_pairs(pairs: Iterable[Pair], folder: Path, languages: Sequence[str]) -> int:
-    """Write the pairs, and return their number. The same pairs always give the same digest."""
-    schema = pa.schema([(name, pa.string()) for name in (*languages, *Pair._fields[2:])])
-    remaining = iter(pairs)
-    count, rows = 0, hashlib.sha256(json.dumps(schema.names).encode())
+def write_corpus(rows: Iterable[Row], folder: Path, languages: Sequence[str]) -> int:
+    """Write the rows, and return their number. The same rows always give the same digest."""
+    schema = pa.schema([(name, pa.string()) for name in (*languages, *_NOTES)])
+    remaining = iter(rows)
+    count, digest = 0, hashlib.sha256(json.dumps(schema.names).encode())
     batch = list(islice(remaining, ROWS_PER_BATCH))
     while True:
         shard = count // (ROWS_PER_BATCH * BATCHES_PER_SHARD)
@@ -47,50 +51,47 @@ def write_pairs(pairs: Iterable[Pair], folder: Path, languages: Sequence[str]) -
             for _ in range(BATCHES_PER_SHARD):
                 if batch:
                     writer.write_table(pa.table(list(map(list, zip(*batch, strict=True))), schema=schema))
-                    rows.update(json.dumps(batch).encode())
+                    digest.update(json.dumps(batch).encode())
                     count += len(batch)
                     batch = list(islice(remaining, ROWS_PER_BATCH))
         if not batch:
-            (folder / ROWS_DIGEST).write_text(rows.hexdigest())
+            (folder / ROWS_DIGEST).write_text(digest.hexdigest())
             return count
 
 
-def _shards(folder: Path) -> list[pq.ParquetFile]:
-    paths = sorted(folder.glob("pairs-*.parquet"))
-    if not paths:
-        raise FileNotFoundError(f"{folder} holds no sentence pairs")
-    return [pq.ParquetFile(path) for path in paths]
+class Corpus:
+    """A stored corpus, SFT set or test set, in one language, two or many."""
 
+    def __init__(self, folder: Path) -> None:
+        self._shards = [pq.ParquetFile(path) for path in sorted(folder.glob("pairs-*.parquet"))]
+        if not self._shards:
+            raise FileNotFoundError(f"{folder} holds no sentence pairs")
+        self.languages = [name for name in self._shards[0].schema_arrow.names if name not in _NOTES]
+        """In the order in which they were written."""
 
-def count_pairs(folder: Path) -> int:
-    return sum(shard.metadata.num_rows for shard in _shards(folder))
+    def __len__(self) -> int:
+        return sum(shard.metadata.num_rows for shard in self._shards)
 
+    def rows(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Row]:
+        """Stream rows start to stop, with the texts of `languages` in that order."""
+        columns, position = [*languages, *_NOTES], 0
+        for shard in self._shards:
+            for group in range(shard.num_row_groups):
+                size = shard.metadata.row_group(group).num_rows
+                low, high = max(start - position, 0), size if stop is None else min(stop - position, size)
+                if low < high:
+                    table = shard.read_row_group(group, columns=columns).slice(low, high - low)
+                    yield from zip(*(table[name].to_pylist() for name in columns), strict=True)
+                position += size
 
-def stored_languages(folder: Path) -> list[str]:
-    """Return the languages in the order in which they were written."""
-    return [name for name in _shards(folder)[0].schema_arrow.names if name not in Pair._fields[2:]]
+    def pairs(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Pair]:
+        """Stream two of the languages."""
+        return map(Pair._make, self.rows(languages, start, stop))
 
-
-def read_pairs(
-    folder: Path, languages: Sequence[str], start: int = 0, stop: int | None = None
-) -> Iterator[Pair]:
-    """Stream rows start to stop, with the sides in the order of `languages`."""
-    columns = [*languages, *Pair._fields[2:]]
-    position = 0
-    for shard in _shards(folder):
-        for group in range(shard.num_row_groups):
-            size = shard.metadata.row_group(group).num_rows
-            low, high = max(start - position, 0), size if stop is None else min(stop - position, size)
-            if low < high:
-                table = shard.read_row_group(group, columns=columns).slice(low, high - low)
-                yield from map(Pair, *(table[name].to_pylist() for name in columns))
-            position += size
-
-
-def read_direction(folder: Path, source: str, target: str) -> list[Pair]:
-    """Return the pairs that serve one direction, source first."""
-    wanted = (None, f"{source}-{target}")
-    return [pair for pair in read_pairs(folder, (source, target)) if pair.direction in wanted]
+    def direction(self, source: str, target: str) -> list[Pair]:
+        """Return the pairs that serve one direction, source first."""
+        wanted = (None, f"{source}-{target}")
+        return [pair for pair in self.pairs((source, target)) if pair.direction in wanted]
 
 
 def sentence_key(text: str) -> str:

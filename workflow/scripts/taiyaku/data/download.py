@@ -8,10 +8,10 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, is_offline
+from taiyaku.config.stage import Facts, Job, Stage, is_offline
 from taiyaku.data.digests import cache_folder, digest_file, digest_json
 
-VERSION = 1
+STAGE = Stage("download", version=1, fetches=True)
 
 _WEB_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?(<!doctype html|<(html|head|body)[\s>])",

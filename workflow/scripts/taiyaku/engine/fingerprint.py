@@ -20,6 +20,12 @@ def _path(module: str, root: Path) -> Path:
     return root.joinpath(*module.split(".")).with_suffix(".py")
 
 
+def modules(root: Path = _SOURCE_ROOT) -> list[str]:
+    names = (path.relative_to(root).with_suffix("").parts for path in root.glob("taiyaku/**/*.py"))
+    # An editor or a Mac leaves files such as ._pack.py beside the modules.
+    return sorted(".".join(parts) for parts in names if all(map(str.isidentifier, parts)))
+
+
 def source_of(module: str, root: Path = _SOURCE_ROOT) -> str:
     return decode_source(_path(module, root).read_bytes())
 

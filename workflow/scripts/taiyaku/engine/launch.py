@@ -7,6 +7,7 @@ asks them to stop, and its end, which the system brings about even after `kill -
 report on their standard output, which works across nodes and on a full disk.
 """
 
+import importlib
 import json
 import os
 import socket
@@ -16,8 +17,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job
 from taiyaku.models.batching import Budget
@@ -45,6 +47,16 @@ class Order(BaseModel):
     """Standard input is the launcher's pipe."""
     budget: Budget | None = None
     """What the passes have come down to, if earlier workers ran out of memory."""
+
+
+def run_module(name: str, settings: Mapping[str, Any], job: Job) -> Facts:
+    """Run a stage in this process."""
+    module = importlib.import_module(name)
+    try:
+        checked = module.StageSettings.model_validate(settings)
+    except ValidationError as error:
+        raise UserError(f"--settings: {describe(error)}") from None
+    return cast(Facts, module.run(checked, job))
 
 
 def node_command(order: Order) -> list[str]:

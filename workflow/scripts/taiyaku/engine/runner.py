@@ -8,12 +8,10 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import FORMAT_VERSION, RECORD, Facts, Job, Parallelism, read_record
 from taiyaku.data.digests import digest_members, digest_path
+from taiyaku.engine.launch import launch, run_module
 from taiyaku.engine.locks import job_lock, lease_gpus
 from taiyaku.engine.request import Request
 from taiyaku.engine.stages import STAGES, library_versions
@@ -65,16 +63,8 @@ class WorkClock:
 def _call(request: Request, job: Job) -> Facts:
     module_name = STAGES[request.stage].module
     if job.parallelism.needs_workers:
-        from taiyaku.engine.launch import launch
-
         return launch(module_name, request.settings, job)
-    module = importlib.import_module(module_name)
-    try:
-        settings = module.StageSettings.model_validate(request.settings)
-    except ValidationError as error:
-        raise UserError(f"--settings: {describe(error)}") from None
-    facts: Facts = module.run(settings, job)
-    return facts
+    return run_module(module_name, request.settings, job)
 
 
 def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label: str) -> None:
@@ -130,8 +120,9 @@ def _check_input(path: Path, request: Request) -> None:
             raise UserError(
                 f"{damaged[0]} was deleted or changed during the run; give the same command again"
             )
-        added = digest_members(path).keys() - output.stamp["files"].keys()
-        if added and STAGES[request.stage].trains:
+        if STAGES[request.stage].trains and (
+            added := digest_members(path).keys() - output.stamp["files"].keys()
+        ):
             raise UserError(
                 f"{path / min(added)} is not Taiyaku's, and would make this train again; move it away"
             )
@@ -155,10 +146,8 @@ def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     )
     for part, recipe in parts:
         _run_part(part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}")
-        if stage.translates:
-            from taiyaku.translation.systems.segments import write_plain_text
-
-            write_plain_text(part.out)
+        if stage.completes:
+            importlib.import_module(stage.module).complete(part.out)
     return parts[0][1] if parts[0][0] == request else recipe_of(request)
 
 

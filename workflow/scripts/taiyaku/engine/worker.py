@@ -1,16 +1,12 @@
 """One of the processes that torchrun starts. It runs the stage, and reports to the launcher."""
 
-import importlib
 import os
 import sys
 import threading
 import traceback
 
-from pydantic import ValidationError
-
-from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
-from taiyaku.engine.launch import Order, report
+from taiyaku.engine.launch import Order, report, run_module
 from taiyaku.engine.stages import library_versions
 from taiyaku.models.batching import StartAgain, is_out_of_memory
 from taiyaku.models.progress import on_stop_signal, request_stop
@@ -26,14 +22,9 @@ def _obey_launcher() -> None:
 def _work(order: Order) -> None:
     from taiyaku.models.training import processes, step_loss
 
-    module = importlib.import_module(order.module)
-    try:
-        settings = module.StageSettings.model_validate(order.settings)
-    except ValidationError as error:
-        raise UserError(f"--settings: {describe(error)}") from None
     step_loss.go_on_with(order.budget)
     processes.join()
-    facts, first = module.run(settings, order.job), processes.is_first()
+    facts, first = run_module(order.module, order.settings, order.job), processes.is_first()
     processes.leave()
     if first:
         report("facts", facts | {"versions": library_versions()})

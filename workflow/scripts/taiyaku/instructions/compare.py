@@ -9,7 +9,7 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Statistics
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.instructions import metrics
 from taiyaku.instructions.records import ANSWERS, INSTANCES, Condition, read_records
 from taiyaku.instructions.score_rows import (
@@ -24,8 +24,9 @@ from taiyaku.instructions.score_rows import (
 from taiyaku.stats.resampling import Measured
 from taiyaku.stats.tables import write_table
 
-VERSION = 2
-"""Tests and intervals now hold on few passages and few wordings."""
+STAGE = Stage(
+    "compare_instructions", version=2, change="Tests and intervals now hold on few passages and few wordings."
+)
 
 TABLES = {
     "scores": SCORE_COLUMNS,

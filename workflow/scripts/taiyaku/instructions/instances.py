@@ -13,7 +13,7 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.catalogue.overrides import UNCONFIRMED_TOLERANCE
 from taiyaku.data.formats.table import as_text
 from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
@@ -25,8 +25,12 @@ from taiyaku.instructions.readers import accepted_answers, first_answer, known_l
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
 from taiyaku.instructions.sources import Source
 
-VERSION = 2
-"""Unmatchable answers are now repaired or left out, as are repeats of an example up to punctuation."""
+STAGE = Stage(
+    "instances",
+    version=2,
+    change="Unmatchable answers are now repaired or left out, as are repeats of an example up to "
+    "punctuation.",
+)
 
 Item = TypeVar("Item")
 

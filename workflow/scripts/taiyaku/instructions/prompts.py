@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import Field
 
 from taiyaku.config.base import Settings, fill
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.instructions.records import INSTANCES, PROMPTS, SHOTS, WORDINGS, read_records, write_records
 
-VERSION = 1
+STAGE = Stage("prompts", version=1)
 
 
 class StageSettings(Settings):

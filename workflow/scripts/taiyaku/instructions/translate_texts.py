@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.base import Language, Settings
+from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.instructions.records import WORDINGS, write_records
-from taiyaku.models.generation import encoder_decoder
+from taiyaku.models.generation.back_ends import open_generator
+from taiyaku.models.generation.generator import Manner, Translating
 
-VERSION = 1
+STAGE = Stage("translate_instructions", version=1, stored=True)
 
 Translate = Callable[[str], str]
 
@@ -24,8 +26,7 @@ _LAYOUT = re.compile(r"(\s*\n\s*|(?<=[.?!])[ \t]+(?=[A-Z{`])|:[ \t]*(?:\{\w+\})?
 # Names that translators tend to copy. The next series is tried when one does not come through.
 _STAND_INS = ("X{}", "QZ{}", "70{}")
 
-_BEAMS = 4
-_MAX_TOKENS = 200
+_MANNER = Manner(Decode(beams=4, max_new_tokens=200))
 
 
 class Translated(NamedTuple):
@@ -73,12 +74,12 @@ class Translator:
     def __init__(self, folder: Path, language: str) -> None:
         self._key = f"instructions.translators.{language}"
         try:
-            self._translator = encoder_decoder.Translator(folder, "en", language)
+            self._generator = open_generator(folder, Translating("en", language), _MANNER)
         except UserError as error:
             raise UserError(f"{self._key}: {error}") from None
 
     def __call__(self, sentence: str) -> str:
-        ((text, truncated),) = self._translator.translate([sentence], _BEAMS, _MAX_TOKENS)
+        [(text, truncated, _)] = self._generator.generate([sentence])
         if truncated or not text.strip():
             raise UserError(
                 f"{self._key}: the model gave {'an endless' if truncated else 'no'} "

@@ -16,11 +16,11 @@ from packaging.specifiers import SpecifierSet
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, is_offline
+from taiyaku.config.stage import Facts, Job, Stage, is_offline
 from taiyaku.data.digests import cache_folder, digest_file
 from taiyaku.models.devices import check_environment
 
-VERSION = 1
+STAGE = Stage("environment", version=1, fetches=True, other_rules=("comet_environment",))
 
 _LOCK = "uv.lock"
 

@@ -9,7 +9,7 @@ import torch
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.models.files.loading import context_length, load_for_inference
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
@@ -28,7 +28,7 @@ from taiyaku.neurons.files import (
 )
 from taiyaku.stats.resampling import Array
 
-VERSION = 1
+STAGE = Stage("ablate_neurons", version=1, stored=True)
 
 
 def random_like(mask: Array, language: str) -> Array:

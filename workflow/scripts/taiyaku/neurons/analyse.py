@@ -6,7 +6,7 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.neurons import STARTING_MODEL, in_translation
 from taiyaku.config.scoring import Statistics
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import (
     HELD_OUT,
@@ -30,8 +30,9 @@ from taiyaku.stats.comparisons import Difference
 from taiyaku.stats.resampling import Array
 from taiyaku.stats.tables import write_table
 
-VERSION = 2
-"""Tests and intervals now hold on few sentences and few passages."""
+STAGE = Stage(
+    "analyse_neurons", version=2, change="Tests and intervals now hold on few sentences and few passages."
+)
 
 Row = dict[str, object]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.models.files.loading import context_length, load_for_inference
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
@@ -13,7 +13,7 @@ from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, read_sentences, write_counts
 from taiyaku.stats.resampling import Array
 
-VERSION = 1
+STAGE = Stage("count_neurons", version=1, stored=True)
 
 _SENTENCES_AT_ONCE = 4096
 

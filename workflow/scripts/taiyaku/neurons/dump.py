@@ -11,7 +11,7 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.models.files.loading import context_length, load_for_inference
 from taiyaku.models.generation.chat import prompt_encoder
 from taiyaku.models.progress import progress_bar
@@ -19,8 +19,12 @@ from taiyaku.neurons.activations import last_token_bits
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import INSTRUCTIONS, Dump, write_dump
 
-VERSION = 2
-"""A chat template's own system prompt is now left out, and its date is fixed."""
+STAGE = Stage(
+    "dump_neurons",
+    version=2,
+    change="A chat template's own system prompt is now left out, and its date is fixed.",
+    stored=True,
+)
 
 _SEED = 42
 

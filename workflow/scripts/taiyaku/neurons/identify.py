@@ -7,11 +7,11 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.neurons import Lape
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.neurons.files import IDENTIFY, read_counts, write_neurons
 from taiyaku.stats.resampling import Array
 
-VERSION = 1
+STAGE = Stage("identify_neurons", version=1)
 
 
 class Selection(NamedTuple):

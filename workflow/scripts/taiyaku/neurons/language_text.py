@@ -6,12 +6,12 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import read_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus
 from taiyaku.neurons.catalogue import TextSource, read_text
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
-VERSION = 1
+STAGE = Stage("language_text", version=1)
 
 
 class PairSide(Settings):
@@ -57,7 +57,7 @@ def draw_parts(lines: Sequence[str], settings: StageSettings) -> dict[str, list[
 
 def run(settings: StageSettings, job: Job) -> Facts:
     if isinstance(settings.source, PairSide):
-        lines = [pair.first for pair in read_pairs(job.input("pairs"), settings.source.languages)]
+        lines = [pair.first for pair in Corpus(job.input("pairs")).pairs(settings.source.languages)]
     else:
         lines = read_text(settings.source)
     parts = draw_parts(lines, settings)

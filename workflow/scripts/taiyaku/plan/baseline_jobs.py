@@ -8,6 +8,7 @@ from typing import Any
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
+from taiyaku.config.scoring import BASELINE
 from taiyaku.config.systems import Baseline
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.sources import local_file
@@ -58,6 +59,7 @@ class BaselineJobs:
         self._names = (
             dict.fromkeys(directions, config.model) if isinstance(config.model, str) else config.model or {}
         )
+        self.outputs = f"{folder}/outputs/{BASELINE}"
         self.from_files = not self._names
         self._archives: dict[str, dict[str, RemoteFile]] = {}
         self._models = {direction: self._model(direction) for direction in self._names}
@@ -113,12 +115,12 @@ class BaselineJobs:
                 return {"direction": direction, "file": local_file(config.outputs[test_set][direction])}
             except UserError as error:
                 raise UserError(f"{_KEY}.outputs.{test_set}.{direction}: {error}") from None
-        return {
-            "direction": direction,
+        dedicated = {
             "beam_size": config.beam_size,
             "prefix": config.prefix.get(direction),
             "both_ways": list(self._models.values()).count(self._models[direction]) > 1,
         }
+        return {"direction": direction, "dedicated": dedicated}
 
     def downloads(self, direction: str) -> list[str]:
         return self._fetches.files(list(self._archives[direction].values()))

@@ -13,7 +13,7 @@ from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, supplied_copy
 from taiyaku.engine.request import Request, parse_request
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import RULES
 from taiyaku.models.devices import visible_gpus
 from taiyaku.models.files.fetch import model_source
 
@@ -22,9 +22,6 @@ _SHIPPED = _PACKAGE / "workflow"
 
 ROOT = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parents[2]
 """The copy that a wheel carries, or else the checkout."""
-
-SPREAD_STAGES = ("pretrain", "finetune")
-"""The stages that can use several devices."""
 
 # By default glibc gives each step's tensors back to the system, and faults them in again for the next step.
 KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1073741824"
@@ -38,14 +35,15 @@ def as_json(settings: object = None, **keys: object) -> str:
     )
 
 
-def command(stage: str, inputs: str = "") -> str:
+def command(rule: str, inputs: str = "") -> str:
     """Return a rule's shell template. Snakemake fills it in, and tracks only the template and the params."""
+    stage = RULES[rule]
     # With exec, no shell is left to die of the signal that tells a training job to save.
-    words = f"exec {{PYTHON:q}}{_CALL}{stage} --settings {{params.settings:q}} --out {{output[0]:q}}"
-    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{stage}}}"
-    if STAGES[stage].stored:
+    words = f"exec {{PYTHON:q}}{_CALL}{stage.name} --settings {{params.settings:q}} --out {{output[0]:q}}"
+    words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{rule}}}"
+    if stage.stored:
         words = f"{KEEP_FREED_MEMORY} {words}"
-    if stage in SPREAD_STAGES:
+    if stage.spreads:
         words += " --devices {resources.devices} --nodes {resources.nodes}"
     return f"{words} {inputs}".strip()
 
@@ -56,19 +54,18 @@ def request_in(shell_command: str) -> Request:
 
 
 def untracked_flags(study: Study) -> SimpleNamespace:
-    """Return, by stage, the flags that change no result. Unlike params, they never cause a rerun."""
+    """Return, by rule, the flags that change no result. Unlike params, they never cause a rerun."""
     resources, flags = study.resources, {}
-    for stage, traits in STAGES.items():
-        spread = stage in SPREAD_STAGES
+    for rule, stage in RULES.items():
         offered = {
-            f"--micro-batch {resources.micro_batch.get(stage)}": stage in resources.micro_batch,
-            f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": traits.stored,
-            "--shard": spread and resources.shard,
-            "--offload": spread and resources.offload,
-            "--activation-checkpointing": spread and resources.activation_checkpointing,
+            f"--micro-batch {resources.micro_batch.get(rule)}": rule in resources.micro_batch,
+            f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": stage.stored,
+            "--shard": stage.spreads and resources.shard,
+            "--offload": stage.spreads and resources.offload,
+            "--activation-checkpointing": stage.spreads and resources.activation_checkpointing,
             "--retrain": study.retrain,
         }
-        flags[stage] = " ".join(flag for flag, wanted in offered.items() if wanted)
+        flags[rule] = " ".join(flag for flag, wanted in offered.items() if wanted)
     return SimpleNamespace(**flags)
 
 

@@ -12,7 +12,7 @@ from taiyaku.data.download import locate
 from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
 from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
-from taiyaku.plan.model_checks import pretrained_formats, starting_shape
+from taiyaku.plan.model_checks import starting_shape
 from taiyaku.plan.run import Run
 
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
@@ -126,7 +126,7 @@ class Estimates:
     def _translation(self, config: Translation) -> Iterator[Estimate]:
         shape = starting_shape(config) or self._shape(config.model)
         pairs = self._pairs(config, config.corpus)
-        tokens, trained = pairs and pairs * _TOKENS_PER_PAIR, pretrained_formats(config)
+        tokens, trained = pairs and pairs * _TOKENS_PER_PAIR, config.pretrained_formats
         # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
         yield Estimate("corpus", tokens, disk=tokens and tokens * (_BYTES_PER_TOKEN + 4 * len(trained)))
         if not shape:
@@ -149,7 +149,7 @@ class Estimates:
             decodings.append((needs.translate(tuning), directions, formats))
         if config.untuned:
             tested = sorted({direction for _, directions, _ in decodings for direction in directions})
-            decodings.append((needs.translate(None), tested, len(config.untuned.systems)))
+            decodings.append((needs.translate(None), tested, len(set(config.untuned.shots))))
         for need, directions, systems in decodings:
             segments = self._total(config, [*config.test_sets.values(), config.finetune.dev], directions)
             written = segments and segments * systems * _TOKENS_PER_PAIR / 2

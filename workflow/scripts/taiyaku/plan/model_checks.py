@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.training import ALL_LAYERS, Lora
 from taiyaku.config.translation import Translation
 from taiyaku.models.shapes import Shape, find_context, find_shape
@@ -18,18 +17,8 @@ def starting_shape(config: Translation) -> Shape | None:
     return find_shape(config.model)
 
 
-def pretrained_formats(config: Translation) -> set[str]:
-    """Return the formats that are trained: those compared, and their parents."""
-    trained = set()
-    for name in config.compared_formats:
-        while name != ORIGINAL:
-            trained.add(name)
-            name = config.known_formats[name].parent or ORIGINAL
-    return trained
-
-
 def _adapters(config: Translation) -> Iterator[tuple[str, Lora]]:
-    if config.pretrain.method != "full" and pretrained_formats(config):
+    if config.pretrain.method != "full" and config.pretrained_formats:
         yield "pretrain", config.pretrain.lora
     for number, tuning in enumerate(config.finetune.tunings):
         if tuning.method != "full":
@@ -43,7 +32,7 @@ def _adapters(config: Translation) -> Iterator[tuple[str, Lora]]:
 def check_model(config: Translation) -> None:
     # A small model has GPT-NeoX's default context.
     context = 2048 if config.small_model else find_context(config.model)
-    if context and config.pretrain.block_size > context and pretrained_formats(config):
+    if context and config.pretrain.block_size > context and config.pretrained_formats:
         raise UserError(f"translation.pretrain.block_size: the model takes at most {context} tokens")
     if not (shape := starting_shape(config)):
         return

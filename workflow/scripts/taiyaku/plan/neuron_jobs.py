@@ -39,17 +39,6 @@ def _file_of(text: language_text.StageSettings) -> LocalFile | RemoteFile | None
     return text.source.file if isinstance(text.source, TextSource) else None
 
 
-def _pretrained_formats(translation: TranslationJobs) -> list[str]:
-    """Return the formats whose models the study makes anyway, so that naming one never starts training."""
-    formats = [ORIGINAL]
-    for compared in translation.formats:
-        name: str | None = compared
-        while name and name not in formats:
-            formats.append(name)
-            name = translation.config.known_formats[name].parent
-    return formats
-
-
 def _last_character(wording: str) -> str | None:
     """Return what a prompt ends in, or None if that depends on what is filled in."""
     return None if any(wording.endswith(f"{{{name}}}") for name in placeholders(wording)) else wording[-1]
@@ -102,15 +91,16 @@ class NeuronJobs:
 
     def _add_own_model(self, wildcard: str, model: str, name: str) -> None:
         study = self._study(model)
-        formats = _pretrained_formats(study)
+        # Only models that the study makes anyway, so that naming one never starts training.
+        formats = [ORIGINAL, *study.config.pretrained_formats]
         if name in formats:
             self.models[wildcard] = study.pretrained(name)
-        elif name in study.systems:
-            self.models[wildcard] = f"{study.folder}/models/{name}"
-            self.bases[wildcard] = [study.pretrained(name.partition(".")[0])]
+        elif system := study.tuned.get(name):
+            self.models[wildcard] = study.model(system)
+            self.bases[wildcard] = [study.pretrained(system.format)]
         else:
             raise UserError(
-                f"the translation study has no model {name!r}, only {', '.join(formats + study.systems)}"
+                f"the translation study has no model {name!r}, only {', '.join([*formats, *study.tuned])}"
             )
         if not study.config.small_model:
             check_architecture(Path(study.config.model).expanduser())
@@ -133,8 +123,8 @@ class NeuronJobs:
             return resolve_text(data, language)
         study = self._study(typed)
         first, second = study.config.languages
-        if name not in study.test_folders:
-            raise UserError(f"{name!r} is none of translation.test_sets ({', '.join(study.test_folders)})")
+        if name not in study.data.tests:
+            raise UserError(f"{name!r} is none of translation.test_sets ({', '.join(study.data.tests)})")
         if language not in (first, second):
             raise UserError(
                 f"{typed} has no {language}, only {first} and {second}; list those in `neurons.languages`, "
@@ -142,7 +132,7 @@ class NeuronJobs:
             )
         if data.overrides_catalogue:
             raise UserError(f"`urls` and `checksums` belong in translation.test_sets.{name}")
-        self.pairs[language] = [study.test_folders[name]]
+        self.pairs[language] = [study.data.tests[name]]
         sides = (first, second) if language == first else (second, first)
         return language_text.PairSide(label=typed, languages=sides)
 

@@ -13,17 +13,16 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.files import merged, read_config, read_overrides
 from taiyaku.config.study import Study, parse_study
 from taiyaku.data.digests import digest_file, digest_json
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import RULES
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.instruction_jobs import InstructionJobs
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.neuron_jobs import NeuronJobs
+from taiyaku.plan.scoring_jobs import ScoringJobs
 from taiyaku.plan.translation_jobs import TranslationJobs
 
 _PACKAGE = Path(__file__).parents[1]
 _SHOWN_FILES = (".jinja", ".css", ".yaml", ".tsv")
-# Users delete these large outputs. The report shows only their time, which is no reason to make them again.
-_DISPOSABLE = ("embed", "tokenise", "pack")
 
 
 class Run:
@@ -32,15 +31,14 @@ class Run:
         _refuse_results_under_a_number(study.name)
         self.results = f"results/{study.name}"
         self.store = Path(self.results) / "store"
-        stored = [name for name, stage in STAGES.items() if stage.stored]
+        stored = [name for name, stage in RULES.items() if stage.stored]
         if unknown := study.resources.micro_batch.keys() - stored:
             raise UserError(f"resources.micro_batch.{min(unknown)}: the rules are {', '.join(stored)}")
         self.fetches = Fetches(self.results)
         self.translation = (
-            TranslationJobs(study.translation, study.statistics, self.results, self.fetches)
-            if study.translation
-            else None
+            TranslationJobs(study.translation, self.results, self.fetches) if study.translation else None
         )
+        self.scoring = self.translation and ScoringJobs(self.translation, study.statistics)
         if study.translation:
             check_model(study.translation)
         self.instructions = (
@@ -134,4 +132,4 @@ def outputs_behind(targets: Iterable[str], rules: Iterable[Any]) -> dict[str, st
 
 
 def report_inputs(outputs: Mapping[str, str]) -> list[str]:
-    return [path for path, rule in outputs.items() if rule not in _DISPOSABLE]
+    return [path for path, rule in outputs.items() if not RULES[rule].disposable]

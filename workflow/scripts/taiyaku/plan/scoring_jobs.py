@@ -1,15 +1,17 @@
 """From the `translation` section to the jobs that measure, compare and describe its systems."""
 
-import json
 import posixpath
 from importlib.metadata import version
 from pathlib import Path
 
-from taiyaku.config.pretraining import ORIGINAL
-from taiyaku.config.scoring import BASELINE
-from taiyaku.data.digests import digest_file
-from taiyaku.plan.commands import as_json
+from taiyaku.config.errors import UserError
+from taiyaku.config.scoring import Statistics
+from taiyaku.config.systems import System
+from taiyaku.config.translation import Translation
+from taiyaku.data.digests import digest_file, digest_path
+from taiyaku.plan.commands import ROOT, as_json
 from taiyaku.plan.translation_jobs import TranslationJobs
+from taiyaku.translation.scoring.fetch_comet import comet_source
 from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
 
 # sacreBLEU, the language identifier with its model, and what tells a language's script.
@@ -24,56 +26,107 @@ _TOKENISING = {
 _TEMPLATE = Path(__file__).parents[1] / "report" / "templates" / "model_card.md.jinja"
 
 
+COMET_PROJECT = ROOT / "envs" / "comet"
+
+
+def _measuring_libraries(config: Translation) -> list[str]:
+    libraries = list(_MEASURING)
+    for language in config.languages if "bleu" in config.metrics else []:
+        try:
+            tokenizer = check_bleu_tokenizer(config.bleu_tokenizer.get(language), language)
+        except UserError as error:
+            raise UserError(f"translation.bleu_tokenizer.{language}: {error}") from None
+        libraries += _TOKENISING.get(tokenizer, ())
+    return libraries
+
+
 class ScoringJobs:
-    def __init__(self, jobs: TranslationJobs) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: TranslationJobs, statistics: Statistics) -> None:
+        self._jobs, self._statistics = jobs, statistics
+        self._config = config = jobs.config
+        self._libraries = _measuring_libraries(config)
+        self.comet_model = (
+            comet_source(config.comet.model, "translation.comet.model") if "comet" in config.metrics else None
+        )
         self.trainings: dict[str, list[str]] = {}
         """The systems that are built on each training's folder. A training comes after those behind it."""
-        for system in jobs.scored:
+        for name, system in jobs.systems.items():
             for folder in self._trainings_behind(system):
-                self.trainings.setdefault(folder, []).append(system)
+                self.trainings.setdefault(folder, []).append(name)
 
-    def _trainings_behind(self, system: str) -> list[str]:
-        jobs, folders = self._jobs, []
-        if system in jobs.systems:
-            folders, name = [f"{jobs.folder}/models/{system}"], system.partition(".")[0]
-            while name != ORIGINAL:
-                folders.append(jobs.pretrained(name))
-                name = jobs.config.known_formats[name].parent or ORIGINAL
-        if jobs.config.small_model and system != BASELINE:
-            folders.append(jobs.base)
-        return folders[::-1]
+    def _trainings_behind(self, system: System) -> list[str]:
+        jobs = self._jobs
+        return [
+            *([jobs.base] if self._config.small_model and not system.outside else []),
+            *map(jobs.pretrained, self._config.pretrainings(system.format)),
+            *([jobs.model(system)] if system.tuning else []),
+        ]
+
+    def comet_environment(self) -> str:
+        return as_json(digest=digest_path(COMET_PROJECT))
+
+    def fetch_comet(self) -> str:
+        return as_json(self.comet_model)
+
+    def _parts(self, name: str) -> list[str]:
+        return self._jobs.parts(self._jobs.systems[name])
+
+    def output_parts(self, name: str) -> list[str]:
+        return [f"{self._jobs.folder}/outputs/{name}/{part}" for part in self._parts(name)]
+
+    def comet(self, name: str) -> str:
+        return as_json(name=self._config.comet.model, parts={part: {} for part in self._parts(name)})
+
+    def comet_scores(self, name: str) -> list[str]:
+        return [f"{self._jobs.folder}/comet/{name}"] if self.comet_model else []
 
     def measure(self) -> str:
         """Systems can be compared only if the same libraries measured them, so an upgrade measures all."""
-        config, libraries = self._jobs.config, list(_MEASURING)
-        for language in config.languages if "bleu" in config.metrics else []:
-            tokenizer = check_bleu_tokenizer(config.bleu_tokenizer.get(language), language)
-            libraries += _TOKENISING.get(tokenizer, ())
         return as_json(
-            **json.loads(self._jobs.measure()), libraries={name: version(name) for name in libraries}
+            metrics=self._config.metrics,
+            bleu_tokenizer=self._config.bleu_tokenizer,
+            libraries={name: version(name) for name in self._libraries},
         )
+
+    def seen(self) -> list[str]:
+        return [f"{self._jobs.folder}/seen"] if self._config.unguarded_tests else []
+
+    def find_seen(self) -> str:
+        return as_json(languages=self._config.languages, sets=self._config.unguarded_tests)
 
     def compare(self) -> str:
         trainings = [
             (posixpath.relpath(folder, self._jobs.folder), systems)
             for folder, systems in self.trainings.items()
         ]
-        return as_json(**json.loads(self._jobs.compare()), trainings=trainings)
+        return as_json(systems=list(self._jobs.systems), statistics=self._statistics, trainings=trainings)
+
+    def warning_folders(self) -> list[str]:
+        """Return the outputs, beside the corpus, whose records may warn of dropped or odd data."""
+        jobs = self._jobs
+        return [
+            *jobs.data.prepared(),
+            *map(jobs.model, jobs.tuned.values()),
+            *self.seen(),
+            *(jobs.baseline.converted if jobs.baseline else []),
+        ]
+
+    def table(self) -> str:
+        return as_json(formats=self._jobs.formats)
 
 
 class CardJobs:
     def __init__(self, jobs: TranslationJobs) -> None:
         self._jobs, config = jobs, jobs.config
-        uses = {system: self._data_by_use(system) for system in jobs.systems}
+        uses = {name: self._data_by_use(system) for name, system in jobs.tuned.items()}
         self.data = sorted({folder for each in uses.values() for used in each.values() for folder in used})
         systems = [
             {
-                "name": system,
-                "pretraining": self._pretraining(system),
-                "data": {use: list(map(self.data.index, used)) for use, used in uses[system].items()},
+                "name": name,
+                "pretraining": config.pretrainings(system.format),
+                "data": {use: list(map(self.data.index, used)) for use, used in uses[name].items()},
             }
-            for system in jobs.systems
+            for name, system in jobs.tuned.items()
         ]
         self.settings = as_json(
             languages=config.languages,
@@ -83,20 +136,13 @@ class CardJobs:
             template=digest_file(_TEMPLATE),
         )
 
-    def _pretraining(self, system: str) -> list[str]:
-        formats, name = [], system.partition(".")[0]
-        while name != ORIGINAL:
-            formats.append(name)
-            name = self._jobs.config.known_formats[name].parent or ORIGINAL
-        return formats[::-1]
-
-    def _data_by_use(self, system: str) -> dict[str, list[str]]:
-        jobs, name = self._jobs, system.partition(".")[2]
-        [tuning] = (each for each in jobs.config.finetune.tunings if each.name == name)
-        sft = jobs.tunings[name]
-        saw_corpus = self._pretraining(system) or jobs.config.small_model
+    def _data_by_use(self, system: System) -> dict[str, list[str]]:
+        config, data = self._jobs.config, self._jobs.data
+        [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
+        sft = data.tunings[tuning.name]
+        saw_corpus = config.pretrainings(system.format) or config.small_model
         return {
-            "Pre-training": [jobs.corpus] if saw_corpus else [],
-            "SFT": [jobs.corpus] if tuning.corpus_band else list(dict.fromkeys(map(jobs.origin, sft.train))),
-            "SFT's dev set": [jobs.origin(sft.dev)],
+            "Pre-training": [data.corpus] if saw_corpus else [],
+            "SFT": [data.corpus] if tuning.corpus_band else list(dict.fromkeys(map(data.origin, sft.train))),
+            "SFT's dev set": [data.origin(sft.dev)],
         }

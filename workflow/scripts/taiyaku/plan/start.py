@@ -14,7 +14,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
 from taiyaku.engine.locks import run_lock
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import STAGES, stage_of
 from taiyaku.engine.store.entries import entry_of, is_usable
 from taiyaku.engine.store.forecast import Forecast
 from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
@@ -49,7 +49,7 @@ def tidy(
     older = [
         output
         for output in kept
-        if output.folder in needed and is_older(output.stamp) and not STAGES[output.stamp["stage"]].stored
+        if output.folder in needed and is_older(output.stamp) and not stage_of(output.stamp).stored
     ]
     trained = Lineage(store).trainings() if older else {}
     for output in (*dropped, *(each for each in older if each.stamp["digest"] in trained)):
@@ -136,7 +136,7 @@ class Start:
 
     def _check_hub_models(self, requests: Sequence[Request]) -> None:
         jobs = self._run.translation
-        if jobs and jobs.baseline and any(request.stage == "translate_baseline" for request in requests):
+        if jobs and jobs.baseline and any(jobs.baseline.outputs == str(each.out) for each in requests):
             try:
                 jobs.baseline.check_directions(ask_hub=True)
             except UserError as error:

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import stage_of
 from taiyaku.report.blocks import Block, Cell, FinishedRun, Note, Paragraph, Section, Table
 from taiyaku.report.records import Work, all_work
 
 _SHOWN_SHARE = 0.01
-_UNKNOWN = "not recorded"
 
 _NOTES = (
     "These are the times of the work itself, whenever it was done: a result that the store gave back counts"
@@ -25,28 +24,17 @@ class Cost(NamedTuple):
     seconds: float
     device_seconds: float
     device: str
-    whole: bool = True
-
-
-def cost_of(work: Work) -> Cost:
-    if "cost" in work.record:
-        return Cost(**work.record["cost"])
-    # Records from before the work clock have the last attempt's time, and a device only for training.
-    facts, seconds = work.facts, work.record["seconds"]
-    unnamed = _UNKNOWN if STAGES[work.stage].stored else "cpu"
-    device = facts.get("device", unnamed).replace("cuda", "gpu")
-    return Cost(seconds, seconds * facts.get("processes", 1), device, whole=not facts.get("resumed_from"))
 
 
 def _costs(pieces: Iterable[Work]) -> dict[tuple[str, str], list[Cost]]:
-    """Gather the costs by stage and device, in the order of the workflow."""
+    """Gather the costs by stage and device, the longest first."""
     # Outputs that one entry of the store answered were made once.
-    once = {work.record["key"] if STAGES[work.stage].stored else work.folder: work for work in pieces}
+    once = {work.record["key"] if stage_of(work.record).stored else work.folder: work for work in pieces}
     costs = defaultdict(list)
-    for work in sorted(once.values(), key=lambda work: list(STAGES).index(work.stage)):
-        cost = cost_of(work)
+    for work in once.values():
+        cost = Cost(**work.record["cost"])
         costs[work.stage, cost.device].append(cost)
-    return costs
+    return dict(sorted(costs.items(), key=lambda each: (-sum(cost.seconds for cost in each[1]), each[0])))
 
 
 def _clock(seconds: float) -> str:
@@ -57,15 +45,14 @@ def _clock(seconds: float) -> str:
 def _row(name: str, device: str, costs: Sequence[Cost], total: float, bold: bool = False) -> list[Cell]:
     seconds = sum(cost.seconds for cost in costs)
     hours = sum(cost.device_seconds for cost in costs) / 3600
-    least = "" if all(cost.whole for cost in costs) else "≥ "
     share = 100 * seconds / total if total else 0.0
     return [
         Cell(name, bold=bold),
-        Cell(device.upper() if device in ("cpu", "gpu") else device),
+        Cell(device.upper()),
         Cell(f"{len(costs):,}", len(costs)),
-        Cell(least + _clock(seconds), seconds, bold=bold),
+        Cell(_clock(seconds), seconds, bold=bold),
         Cell(f"{share:.0f}%", share),
-        Cell(f"{least}{hours:,.3f}", hours, bold=bold),
+        Cell(f"{hours:,.3f}", hours, bold=bold),
     ]
 
 
@@ -76,22 +63,19 @@ def sections(run: FinishedRun) -> list[Section]:
         by_device[device] += own
     every = [cost for own in costs.values() for cost in own]
     total = sum(cost.seconds for cost in every)
-    sums = [_row("All stages", device, own, total, bold=True) for device, own in by_device.items()]
+    sums = [_row("All stages", device, own, total, bold=True) for device, own in sorted(by_device.items())]
     rows = [_row(stage, device, own, total) for (stage, device), own in costs.items()]
     main = [row for row in rows if (row[4].value or 0) >= 100 * _SHOWN_SHARE]
     header = ["Stage", "Device", "Pieces", "Time", "Share", "Device hours"]
-    units = "Time is hours:minutes:seconds, and seconds in the TSV."
+    notes = ["Time is hours:minutes:seconds, and seconds in the TSV."]
 
-    whole = all(cost.whole for cost in every)
     length = f"{total / 3600:,.1f} hours" if total >= 3600 else f"{total / 60:.1f} minutes"
-    text = f"The work took {'' if whole else 'at least '}{length} in all"
+    text = f"The work took {length} in all"
     if "gpu" in by_device:
         hours = sum(cost.device_seconds for cost in by_device["gpu"]) / 3600
-        known = whole and _UNKNOWN not in by_device
-        text += f", and {'' if known else 'at least '}{hours:,.2f} GPU hours"
-    elif list(by_device) == ["cpu"]:
+        text += f", and {hours:,.2f} GPU hours"
+    else:
         text += ", and no GPU"
-    notes = [units] if whole else [units, "≥ marks resumed training whose earlier attempts left no time."]
     blocks: list[Block] = [
         Paragraph(f"{text}."),
         Table("cost.main", "The stages that took 1% of the time or more.", header, main + sums, notes, 2),

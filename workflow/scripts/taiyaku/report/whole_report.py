@@ -12,7 +12,7 @@ import jinja2
 from matplotlib.image import imread, imsave
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.study import Study
 from taiyaku.report import cost_section, example_section, score_section, settings_section
 from taiyaku.report.blocks import Figure, FinishedRun, Section, Table, visible
@@ -23,8 +23,9 @@ from taiyaku.report.neurons import section as neuron_section
 from taiyaku.report.table_files import write_table_files
 from taiyaku.report.translation import data_section, training_section
 
-VERSION = 2
-"""Stars use the adjusted p, and no verdict rests on a failed training."""
+STAGE = Stage(
+    "report", version=2, change="Stars use the adjusted p, and no verdict rests on a failed training."
+)
 
 PAGE = "report.html"
 _IN_ORDER = (

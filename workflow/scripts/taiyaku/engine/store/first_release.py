@@ -13,7 +13,7 @@ from pathlib import Path
 from taiyaku.config.stage import RECORD
 from taiyaku.data.digests import digest_json, digest_members, digest_path
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import stage_of
 from taiyaku.engine.store.recipes import Recipe, key_of, outcome_path, read_json, with_precision
 
 
@@ -86,7 +86,7 @@ def damaged_without_manifest(entry: Path) -> list[Path]:
         return cut
     matches = list(_matches_outcomes(entry, record["stage"]))
     # Where nothing tells, weights that open are trusted. The rest is cheap to make again.
-    return [] if any(matches) or (not matches and STAGES[record["stage"]].trains) else [done]
+    return [] if any(matches) or (not matches and stage_of(record).trains) else [done]
 
 
 def has_log(output: Path, stage: str, results: Path) -> bool:

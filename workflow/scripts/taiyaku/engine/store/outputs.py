@@ -11,7 +11,7 @@ from typing import NamedTuple
 from taiyaku.config.stage import FORMAT_VERSION, RECORD
 from taiyaku.data.digests import MODEL_CARD, NOTES, PLAIN_TEXT, digest_path, link_files
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import stage_of
 from taiyaku.engine.store.entries import finish, has_work, is_usable
 from taiyaku.engine.store.first_release import cut_weights, has_log, in_present_terms
 from taiyaku.engine.store.recipes import (
@@ -53,6 +53,9 @@ class Output(NamedTuple):
             return not damaged_files(self.folder, self.stamp["files"])
         return digest_path(self.folder) == self.stamp["digest"] and not cut_weights(self.folder)
 
+    def is_adopted(self) -> bool:
+        return (self.folder.parent / ADOPTED).exists()
+
     def edited_copies(self) -> list[Path]:
         return [path for path in self.published() if not is_as_listed(path, *self.stamp["files"][path.name])]
 
@@ -85,7 +88,7 @@ def _clear_shelves(stamp: Recipe, store: Path) -> None:
     """Delete what left the results, and has now come back or been replaced."""
     for output in shelved(store):
         entry, earlier = output.folder.parent, output.stamp
-        back = earlier["digest"] == stamp["digest"] and not (entry / ADOPTED).exists()
+        back = earlier["digest"] == stamp["digest"] and not output.is_adopted()
         if earlier["place"] == stamp["place"] and (back or earlier["until_replaced"]):
             shutil.rmtree(output.folder if has_work(entry) else entry, ignore_errors=True)
 
@@ -120,7 +123,7 @@ def salvage(output: Output, store: Path) -> None:
     stamp = read_json(output.folder / STAMP)
     if stamp and not read_json(noted := outcome_path(store, key_of(stamp))):
         write_json(noted, {name: stamp[name] for name in (*RECIPE_FIELDS, "format_version", "digest")})
-    for part in output.parts() if STAGES[output.stamp["stage"]].stored else []:
+    for part in output.parts() if stage_of(output.stamp).stored else []:
         if record := read_json(part / RECORD):
             entry, recipe = store / record["key"], {name: record[name] for name in RECIPE_FIELDS}
             if is_usable(entry) or output.is_whole():
@@ -132,7 +135,7 @@ def shelve(output: Output, store: Path, *, until_replaced: bool = False) -> Path
     salvage(output, store)
     recipe = {name: output.stamp[name] for name in RECIPE_FIELDS}
     record = read_json(output.folder / RECORD)
-    entry = store / (record["key"] if record and STAGES[recipe["stage"]].stored else key_of(recipe))
+    entry = store / (record["key"] if record and stage_of(recipe).stored else key_of(recipe))
     if not (entry / "recipe.json").exists():
         write_json(entry / "recipe.json", recipe)
     place = output.folder.relative_to(store.parent).as_posix()

@@ -11,7 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import digest_path, link_files
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES, number_in, version_of
+from taiyaku.engine.stages import STAGES, number_in, stage_of
 from taiyaku.engine.store.entries import (
     damage,
     digest_of,
@@ -21,7 +21,7 @@ from taiyaku.engine.store.entries import (
     has_work,
     outcomes,
 )
-from taiyaku.engine.store.outputs import ADOPTED, Output, note_outcome, shelve, shelved
+from taiyaku.engine.store.outputs import Output, note_outcome, shelve, shelved
 from taiyaku.engine.store.recipes import (
     PRECISIONS,
     STAMP,
@@ -36,8 +36,6 @@ from taiyaku.engine.store.recipes import (
 
 GO_AHEAD = "add `--config retrain=true` to the command"
 
-# The stages that drop pairs for held-out sets, and what they drop them from.
-_DROPPING = {"select_pairs": "corpus", "sft_pairs": "SFT data", "dev_pairs": "dev set"}
 _HELD_OUT_FLAGS = ("held-out", "tests", "guarded-dev")
 
 
@@ -48,9 +46,7 @@ class Lineage:
         for outcome in self.outcomes:
             self._made_from[outcome["digest"]] |= input_digests(outcome)
         self._trainings = {
-            entry: recipe
-            for entry, recipe in entries(store)
-            if recipe["stage"] in STAGES and STAGES[recipe["stage"]].trains and has_work(entry)
+            entry: recipe for entry, recipe in entries(store) if stage_of(recipe).trains and has_work(entry)
         }
         for entry, recipe in self._trainings.items():
             self._made_from[digest_of(entry)] |= input_digests(recipe)
@@ -89,13 +85,12 @@ def _cost(trainings: Mapping[Path, Recipe]) -> str:
 
 
 def _upgraded(stage: str) -> str:
-    version = version_of(stage)
-    change = version.change or "The stored work is from code that no release had."
-    return f"this release has version {version.number} of {stage}. {change}"
+    change = STAGES[stage].change or "The stored work is from code that no release had."
+    return f"this release has version {STAGES[stage].version} of {stage}. {change}"
 
 
 def is_older(recipe: Recipe) -> bool:
-    return recipe["stage"] in STAGES and number_in(recipe["code"]) < version_of(recipe["stage"]).number
+    return recipe["stage"] in STAGES and number_in(recipe["code"]) < STAGES[recipe["stage"]].version
 
 
 def refuse_damaged(files: Sequence[Path]) -> UserError:
@@ -113,8 +108,6 @@ def refuse_repeat(store: Path, recipe: Recipe, asked: Mapping[str, object]) -> N
     `asked` are the settings before `auto` was resolved.
     """
     stage, entry = recipe["stage"], entry_of(store, recipe)
-    if not STAGES[stage].trains:
-        return
     if files := damage(entry):
         raise refuse_damaged(files)
     if has_work(entry):
@@ -150,14 +143,10 @@ def _is_same_job(earlier: Recipe, recipe: Recipe, ignored: Collection[str] = ())
     )
 
 
-def _is_adopted(output: Output) -> bool:
-    return (output.folder.parent / ADOPTED).exists()
-
-
 def older_data(store: Path, recipe: Recipe, *, adopted: bool = False) -> Output | None:
     """Return what an older version made for this very job, which is kept while models rest on it."""
     alike = (each for each in shelved(store) if is_older(each.stamp) and _is_same_job(each.stamp, recipe))
-    return next((each for each in alike if (_is_adopted(each) or not adopted) and each.is_whole()), None)
+    return next((each for each in alike if (each.is_adopted() or not adopted) and each.is_whole()), None)
 
 
 def _shelve_whole_dev_set(request: Request, recipe: Recipe, store: Path) -> None:
@@ -187,7 +176,7 @@ def _refuse_upgraded_data(request: Request, recipe: Recipe, trainings: Mapping[P
 
 
 def _refuse_held_out(request: Request, recipe: Recipe, earlier: Sequence[Recipe]) -> UserError:
-    data, known = _DROPPING[request.stage], set.intersection(*map(input_digests, earlier))
+    data, known = STAGES[request.stage].drops_from, set.intersection(*map(input_digests, earlier))
     new = sorted(
         path.name
         for flag in _HELD_OUT_FLAGS
@@ -212,9 +201,9 @@ def _chose_by_dev_set(recipe: Recipe) -> bool:
 
 def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
     """Raise if models were trained on this job's output, and an upgrade or a held-out set now changes it."""
-    if STAGES[request.stage].stored or request.retrain or not request.store:
+    if request.retrain or not request.store:
         return
-    if request.stage not in _DROPPING and version_of(request.stage).number == 1:
+    if not STAGES[request.stage].drops_from and STAGES[request.stage].version == 1:
         return
     if request.stage == "dev_pairs" and request.settings["key"] != "pretrain.dev":
         return  # That set only ranks the systems.
@@ -233,7 +222,7 @@ def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
     present = [each for each in alike if not is_older(each)]
     # With the very same inputs it is the user's own edit to the code that changes the data.
     if present and not any(each["inputs"] == recipe["inputs"] for each in present):
-        adopted = {each.stamp["digest"] for each in shelved(request.store) if _is_adopted(each)}
+        adopted = {each.stamp["digest"] for each in shelved(request.store) if each.is_adopted()}
         if adopted & {each["digest"] for each in present}:
             raise UserError(
                 "the models rest on adopted data of an older version, which cannot be made for other dev or "

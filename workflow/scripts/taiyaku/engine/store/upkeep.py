@@ -12,7 +12,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import link_files
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES, code, version_of
+from taiyaku.engine.stages import STAGES, code
 from taiyaku.engine.store.entries import (
     damage,
     digest_of,
@@ -162,7 +162,7 @@ def adopt(store: Path, named: Collection[str]) -> list[str]:
         is_data = (
             output.stamp["digest"] in trained and stage in (named or STAGES) and not STAGES[stage].stored
         )
-        if is_data and is_older(output.stamp) and not (entry_folder / ADOPTED).exists():
+        if is_data and is_older(output.stamp) and not output.is_adopted():
             (entry_folder / ADOPTED).touch()
             adopted.append(stage)
     return adopted
@@ -178,7 +178,7 @@ def take_adopted_data(request: Request, recipe: Recipe, digest: str) -> str:
     record = _adopted_record(read_record(older.folder), recipe, older.folder.parent.name)
     warning = (
         f"{request.out.name} holds the data of an older version of {request.stage}, as `taiyaku store adopt` "
-        f"asked, and lacks this change: {version_of(request.stage).change}"
+        f"asked, and lacks this change: {STAGES[request.stage].change}"
     )
     record["facts"]["warnings"] = [*record["facts"].get("warnings", []), warning]
     write_json(request.out / RECORD, record)

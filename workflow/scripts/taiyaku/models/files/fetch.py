@@ -8,12 +8,12 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.destinations import Destination
 from taiyaku.data.digests import content_files, digest_path, link_files
 from taiyaku.models.files.hub import repair, revision_with
 
-VERSION = 1
+STAGE = Stage("fetch_model", version=1, fetches=True)
 
 # Copies of the weights for other runtimes, and the states of training runs.
 _UNUSED = ["*.h5", "*.msgpack", "*.ot", "*.gguf", "*.tflite", "*.pt", "*.pth", "consolidated*", "*onnx*"]

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.generation.generator import Shot
 
 Gaps = Sequence[str]
 """What a template writes before each message of a conversation, and then after the last."""
@@ -81,13 +82,6 @@ class Markup:
         if len(gaps) > 2 and self._says_more(gaps[-2], between):
             bare[-2] = between
         return bare
-
-
-class Shot(NamedTuple):
-    """A solved example."""
-
-    prompt: str
-    answer: str
 
 
 def gap_after(prompt: str) -> str:

@@ -1,12 +1,11 @@
-"""Translate with an encoder-decoder, in Hugging Face's format or in CTranslate2's."""
+"""The Generator over an encoder-decoder, in Hugging Face's format or in CTranslate2's."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import ctranslate2
 import sentencepiece
 import torch
 import transformers
@@ -14,18 +13,13 @@ import transformers
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import in_batches
 from taiyaku.models.files.weights import load_weights
+from taiyaku.models.generation.generator import Generated, Generator, Manner, Shot, Translating, Use
 from taiyaku.models.generation.target_language import Target, choose_target
 from taiyaku.models.progress import progress_bar
 
-MAX_TOKENS = 512
+_MAX_TOKENS = 512
 _BEAM_TOKENS_PER_BATCH = 8192
 _TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "bad_words_ids")
-
-
-class Translated(NamedTuple):
-    text: str
-    truncated: bool
-    """The source or the output was cut at the limit of tokens."""
 
 
 def _load_tokenizer(folder: Path) -> Any:
@@ -46,7 +40,7 @@ def _encode(tokenizer: Any, text: str, limit: int) -> tuple[list[int], bool]:
     return ids, longer != ids
 
 
-class _HuggingFace:
+class _HuggingFaceModel:
     def __init__(self, folder: Path) -> None:
         try:
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -62,12 +56,12 @@ class _HuggingFace:
         )
         self.tokenizer = _load_tokenizer(folder)
         self.tasks = getattr(config, "task_specific_params", None) or {}
-        self.positions = getattr(config, "max_position_embeddings", None) or MAX_TOKENS
+        self.positions = getattr(config, "max_position_embeddings", None) or _MAX_TOKENS
 
     def encode(self, text: str, limit: int) -> tuple[list[Any], bool]:
         return _encode(self.tokenizer, text, limit)
 
-    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Translated]:
+    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Generated]:
         first = self.tokenizer.convert_tokens_to_ids(first_token) if first_token else None
         inputs = self.tokenizer.pad({"input_ids": sources}, padding_side="right", return_tensors="pt")
         rows = self._model.generate(
@@ -78,16 +72,18 @@ class _HuggingFace:
         for row in rows[:, 2 if first_token else 1 :].tolist():
             ended = self.tokenizer.eos_token_id in row
             written = row[: row.index(self.tokenizer.eos_token_id)] if ended else row
-            outputs.append(Translated(self.tokenizer.decode(written, skip_special_tokens=True), not ended))
+            outputs.append(Generated(self.tokenizer.decode(written, skip_special_tokens=True), not ended))
         return outputs
 
 
-class _CTranslate2:
+class _CTranslate2Model:
     """Its tokenizer is Hugging Face's, or else a sentencepiece model for each side."""
 
-    positions = MAX_TOKENS
+    positions = _MAX_TOKENS
 
     def __init__(self, folder: Path) -> None:
+        import ctranslate2
+
         self.tasks: dict[str, Any] = {}
         self.tokenizer: Any = None
         subwords = [folder / "source.spm", folder / "target.spm"]
@@ -120,11 +116,11 @@ class _CTranslate2:
             return self._target.decode(tokens)
         return self.tokenizer.decode(self.tokenizer.convert_tokens_to_ids(tokens), skip_special_tokens=True)
 
-    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Translated]:
+    def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Generated]:
         prefixes = [[first_token]] * len(sources) if first_token else None
         results = self._model.translate_batch(sources, prefixes, beam_size=beams, max_decoding_length=limit)
         return [
-            Translated(self._decode(tokens[1:] if first_token else tokens), len(tokens) >= limit)
+            Generated(self._decode(tokens[1:] if first_token else tokens), len(tokens) >= limit)
             for tokens in (result.hypotheses[0] for result in results)
         ]
 
@@ -134,46 +130,69 @@ def _adds_source_eos(folder: Path) -> bool:
     return bool(json.loads((folder / "config.json").read_bytes()).get("add_source_eos"))
 
 
+_Model = _HuggingFaceModel | _CTranslate2Model
+
+
 # A job alternates between the models of two directions.
 @lru_cache(maxsize=2)
-def _load(folder: Path) -> _HuggingFace | _CTranslate2:
-    return _CTranslate2(folder) if ctranslate2.contains_model(str(folder)) else _HuggingFace(folder)
+def _load(kind: Callable[[Path], _Model], folder: Path) -> _Model:
+    return kind(folder)
 
 
-class Translator:
-    def __init__(self, folder: Path, source: str, target: str, prefix: str | None = None) -> None:
-        """A `prefix` replaces the one that the model's family would get."""
-        self._backend = backend = _load(folder)
-        self.is_t5 = "T5" in type(backend.tokenizer).__name__
-        self.target = None if prefix is None else Target(prefix)
-        """None for a model that is told nothing."""
-        if backend.tokenizer is not None:
-            self.target = choose_target(backend.tokenizer, backend.tasks, source, target, prefix)
+class EncoderDecoder(Generator):
+    """Of the decoding settings it takes `beams`, and `max_new_tokens`, which also bounds the source."""
 
-    def translate(
-        self,
-        sentences: Sequence[str],
-        beams: int,
-        max_tokens: int = MAX_TOKENS,
-        batch_size: int | None = None,
-        label: str = "",
-    ) -> list[Translated]:
-        """Return one translation for each sentence, in order. That of an empty sentence is empty."""
-        backend, target = self._backend, self.target or Target()
-        limit = min(max_tokens, backend.positions)
+    _kind: Callable[[Path], _Model] = _HuggingFaceModel
+
+    def __init__(self, model: Path, use: Translating, manner: Manner) -> None:
+        super().__init__(model, use, manner)
+        self._model = _load(self._kind, model)
+        # None for a model that is told nothing.
+        self._target = None if use.prefix is None else Target(use.prefix)
+        if (tokenizer := self._model.tokenizer) is not None:
+            self._target = choose_target(tokenizer, self._model.tasks, use.source, use.target, use.prefix)
+        self.facts["target"] = self._target
+
+    @classmethod
+    def opens(cls, model: Path, use: Use) -> bool:
+        return isinstance(use, Translating)
+
+    def check_direction(self, *, both_ways: bool) -> None:
+        if self._target is None and "T5" in type(self._model.tokenizer).__name__:
+            raise UserError(
+                "this T5 model does not list its prefixes; give the one it was trained with in `prefix`, "
+                'such as "translate English to German: ", or "" for none'
+            )
+        if self._target is None and both_ways:
+            raise UserError("this model cannot be told its target language, so it translates one way only")
+
+    def generate(
+        self, texts: Sequence[str], shots: Sequence[Shot] = (), seeds: Sequence[int] | None = None
+    ) -> list[Generated]:
+        model, target, manner = self._model, self._target or Target(), self.manner
+        beams, limit = manner.decode.beams, min(manner.decode.max_new_tokens, model.positions)
         if target.source_code:
-            backend.tokenizer.src_lang = target.source_code
-        filled = [index for index, sentence in enumerate(sentences) if sentence.strip()]
-        encoded = [backend.encode(target.prefix + sentences[index], limit) for index in filled]
+            model.tokenizer.src_lang = target.source_code
+        encoded = [model.encode(target.prefix + text, limit) for text in texts]
         lengths = [len(tokens) for tokens, _ in encoded]
-        translations = [Translated("", False)] * len(sentences)
+        translations = [Generated("", False)] * len(texts)
 
-        def search(batch: list[int]) -> list[Translated]:
-            return backend.search([encoded[row][0] for row in batch], target.first_token, beams, limit)
+        def search(batch: list[int]) -> list[Generated]:
+            return model.search([encoded[row][0] for row in batch], target.first_token, beams, limit)
 
-        with progress_bar(label, len(filled), "segment") as bar:
-            for batch, outputs in in_batches(search, lengths, batch_size, _BEAM_TOKENS_PER_BATCH // beams):
-                for row, (text, endless) in zip(batch, outputs, strict=True):
-                    translations[filled[row]] = Translated(text, endless or encoded[row][1])
+        budget = _BEAM_TOKENS_PER_BATCH // beams
+        with progress_bar(manner.label, len(texts), "segment") as bar:
+            for batch, outputs in in_batches(search, lengths, manner.batch_size, budget):
+                for row, output in zip(batch, outputs, strict=True):
+                    translations[row] = Generated(output.text, output.truncated or encoded[row][1])
                 bar.update(len(batch))
         return translations
+
+
+class CTranslate2(EncoderDecoder):
+    _kind = _CTranslate2Model
+
+    @classmethod
+    def opens(cls, model: Path, use: Use) -> bool:
+        # What `ctranslate2.contains_model` looks for. Its import would slow every other job down.
+        return super().opens(model, use) and (model / "model.bin").exists()

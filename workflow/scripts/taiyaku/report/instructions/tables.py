@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pydantic import Field
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.instructions.records import INSTRUCTIONS, MEAN, Condition
 from taiyaku.report.instructions.scores import instruction_notes, one_wording_notes
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.stats.comparisons import ALPHA
 from taiyaku.stats.tables import read_table
 
-VERSION = 2
-"""A test of one wording is said to be about that wording."""
+STAGE = Stage(
+    "instruction_tables", version=2, change="A test of one wording is said to be about that wording."
+)
 
 Row = Mapping[str, str]
 Line = Mapping[str, Sequence[Row]]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.neurons import in_translation
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.report.blocks import Block, Bullets, Figure, FinishedRun, Paragraph, Section, Table
 from taiyaku.report.figures import figure_style, save_figure
 from taiyaku.report.markdown import bullets, escape, paragraph
@@ -17,7 +17,7 @@ from taiyaku.report.table_files import markdown_table
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.failed_training import failed_training
 
-VERSION = 1
+STAGE = Stage("neuron_figures", version=1)
 
 _SIDE_BY_SIDE = "neurons.translation_models"
 

@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import Any
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.data.digests import SIMILARITIES
 from taiyaku.report.markdown import bullets, escape, paragraph
 
-VERSION = 1
+STAGE = Stage("filter_page", version=1)
 
 _LONGEST_BAR = 50
 _LONGEST_SAMPLE = 200

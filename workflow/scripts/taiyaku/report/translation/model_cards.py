@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from taiyaku.config.base import Settings
 from taiyaku.config.decoding import Decode
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.data.digests import MODEL_CARD
 from taiyaku.models.files.folder import note_decoding, noted_base, scored_decoding
 from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
@@ -19,8 +19,11 @@ from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.failed_training import failure_notes
 from taiyaku.translation.training.prompts import split_template
 
-VERSION = 2
-"""A card's code now decodes as the model was scored, and the card names a failed training."""
+STAGE = Stage(
+    "model_cards",
+    version=2,
+    change="A card's code now decodes as the model was scored, and the card names a failed training.",
+)
 
 
 class System(Settings):

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.report.blocks import Cell, Table
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.report.translation.filter_page import filter_summary
 from taiyaku.report.translation.scores import distinct, fault_table, legend, score_tables, unmeasured_faults
 from taiyaku.stats.tables import read_table
 
-VERSION = 2
-"""Stars use the adjusted p, and failed trainings are named."""
+STAGE = Stage(
+    "translation_table", version=2, change="Stars use the adjusted p, and failed trainings are named."
+)
 
 Row = Mapping[str, str]
 

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import count_pairs, read_pairs, stored_languages, write_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus, write_corpus
 from taiyaku.translation.corpus.repeats import HeldOut
 
-VERSION = 1
-"""Segments that a test set shares now leave the dev set."""
+STAGE = Stage(
+    "dev_pairs",
+    version=1,
+    change="Segments that a test set shares now leave the dev set.",
+    drops_from="dev set",
+)
 
 
 class StageSettings(Settings):
@@ -20,9 +24,9 @@ class StageSettings(Settings):
 
 def write_untested(dev: Path, tests: HeldOut, out: Path, languages: Sequence[str], name: str) -> Facts:
     """Write the dev pairs that share no side with a test set, and count the others."""
-    read = count_pairs(dev)
-    untested = (pair for pair in read_pairs(dev, languages) if not tests.shares_a_side(pair))
-    kept = write_pairs(untested, out, languages)
+    read = len(Corpus(dev))
+    untested = (pair for pair in Corpus(dev).pairs(languages) if not tests.shares_a_side(pair))
+    kept = write_corpus(untested, out, languages)
     if not kept:
         raise UserError(
             f"translation.{name}: each of its {read:,} pairs shares a side with a test set, so none is left "
@@ -40,7 +44,7 @@ def write_untested(dev: Path, tests: HeldOut, out: Path, languages: Sequence[str
 def run(settings: StageSettings, job: Job) -> Facts:
     dev = job.input("dev")
     # In the set's own order of columns, so that a set that loses nothing keeps its digest.
-    languages = stored_languages(dev)
+    languages = Corpus(dev).languages
     return write_untested(
         dev, HeldOut(job.inputs.get("tests", []), languages), job.out, languages, settings.key
     )

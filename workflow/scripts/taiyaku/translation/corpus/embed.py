@@ -7,12 +7,12 @@ import numpy as np
 
 from taiyaku.config.base import Settings
 from taiyaku.config.filtering import Pooling
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import Pair, count_pairs, read_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.models.encoder import Encoder
 from taiyaku.models.progress import progress_bar
 
-VERSION = 1
+STAGE = Stage("embed", version=1, stored=True, trains=True, disposable=True)
 
 _PAIRS_AT_ONCE = 10_000
 
@@ -39,9 +39,9 @@ def score_pairs(
 def run(settings: StageSettings, job: Job) -> Facts:
     corpus = job.input("corpus")
     start, stop = (
-        count_pairs(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1)
+        len(Corpus(corpus)) * shard // settings.shards for shard in (settings.shard, settings.shard + 1)
     )
     encoder = Encoder(job.input("encoder"), settings.pooling)
-    pairs = read_pairs(corpus, settings.languages, start, stop)
+    pairs = Corpus(corpus).pairs(settings.languages, start, stop)
     np.save(job.out / "similarity.npy", score_pairs(encoder, pairs, stop - start, job.micro_batch, job.label))
     return {"first_pair": start, "pairs": stop - start}

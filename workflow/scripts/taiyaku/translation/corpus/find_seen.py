@@ -3,12 +3,15 @@
 import json
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import read_direction, read_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.languages.scripts import wording_key
 
-VERSION = 2
-"""Sentences now match whatever their punctuation, and the dev data counts as seen."""
+STAGE = Stage(
+    "find_seen",
+    version=2,
+    change="Sentences now match whatever their punctuation, and the dev data counts as seen.",
+)
 
 SEEN = "seen.json"
 """By `<test set>.<direction>`, the numbers of those segments, from 0."""
@@ -25,7 +28,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     segments = {
         f"{name}.{source}-{target}": [
             {wording_key(pair.first), wording_key(pair.second)} - {""}
-            for pair in read_direction(folder, source, target)
+            for pair in Corpus(folder).direction(source, target)
         ]
         for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
         for source, target in ((first, second), (second, first))
@@ -35,7 +38,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     trained_on = (
         wording_key(side)
         for folder in (job.input("corpus"), *sft, *job.inputs.get("dev", []))
-        for pair in read_pairs(folder, settings.languages)
+        for pair in Corpus(folder).pairs(settings.languages)
         for side in (pair.first, pair.second)
     )
     found = wanted.intersection(trained_on)

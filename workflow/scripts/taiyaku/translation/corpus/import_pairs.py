@@ -12,16 +12,19 @@ import numpy as np
 from taiyaku.config.base import Language, Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import Pair, write_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS
 from taiyaku.data.formats.parallel import read_source
 from taiyaku.data.sources import Source
 from taiyaku.translation.corpus.cleaning import EvenSample, check_languages, fault, reasons
 from taiyaku.translation.corpus.repeats import SeenHashes, hash_pair
 
-VERSION = 2
-"""Swapped sides are now refused, and a line break inside a quoted cell is kept as it is."""
+STAGE = Stage(
+    "import_pairs",
+    version=2,
+    change="Swapped sides are now refused, and a line break inside a quoted cell is kept as it is.",
+)
 
 MAX_TRAINING_CHARACTERS = 10_000
 _PAIRS_PER_LOOKUP = 100_000
@@ -140,7 +143,7 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
     """Write the source's pairs into an existing folder, and return the counts and warnings."""
     source, tally = settings.source, _Tally()
     pairs = _sampled(settings, source.sample, tally) if source.sample else _candidates(settings, tally)
-    kept = write_pairs(_cleaned(pairs, settings, tally), folder, settings.languages)
+    kept = write_corpus(_cleaned(pairs, settings, tally), folder, settings.languages)
     odd_languages = check_languages(tally.examples.pairs, settings.languages, source.label)
     if kept == tally.empty_kept:
         counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)

@@ -7,13 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import read_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.languages.scripts import character_weights, wording_key
 from taiyaku.stats.tables import write_table
 
-VERSION = 2
-"""Sentences now match whatever their punctuation, and short ones can be near copies."""
+STAGE = Stage(
+    "overlap",
+    version=2,
+    change="Sentences now match whatever their punctuation, and short ones can be near copies.",
+)
 
 COLUMNS = ("test_set", "language", "training_data", "segments", "exact", "ngram")
 # Few enough that the arrays of hashes stay in the processor's cache.
@@ -92,7 +95,7 @@ def _overlapping(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Say of each segment whether it is a side of a training pair, and whether it is or shares a run."""
     unseen, found = set(keys), index.nothing_found()
-    sides = (wording_key(side) for pair in read_pairs(training, languages) for side in pair[:2])
+    sides = (wording_key(side) for pair in Corpus(training).pairs(languages) for side in pair[:2])
     while batch := list(islice(sides, _SIDES_AT_ONCE)):
         unseen.difference_update(batch)
         index.mark(batch, found)
@@ -104,7 +107,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     keys: list[str] = []
     spans = {}
     for name, folder in zip(settings.sets, job.inputs["sets"], strict=True):
-        pairs = list(read_pairs(folder, settings.languages))
+        pairs = list(Corpus(folder).pairs(settings.languages))
         for side, language in enumerate(settings.languages):
             spans[name, language] = slice(len(keys), len(keys) + len(pairs))
             keys += [wording_key(pair[side] or "") for pair in pairs]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from taiyaku.data.corpus import Pair, read_pairs
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.data.languages.scripts import wording_key
 
 _BUCKET_BITS = 4
@@ -47,7 +47,7 @@ class HeldOut:
     """The sentences, in either language, of some data sets."""
 
     def __init__(self, folders: Iterable[Path], languages: Sequence[str]) -> None:
-        pairs = (pair for folder in folders for pair in read_pairs(folder, languages))
+        pairs = (pair for folder in folders for pair in Corpus(folder).pairs(languages))
         self._keys = {wording_key(side) for pair in pairs for side in (pair.first, pair.second)} - {""}
 
     def shares_a_side(self, pair: Pair) -> bool:

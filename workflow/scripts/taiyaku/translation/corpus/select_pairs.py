@@ -13,13 +13,18 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
-from taiyaku.config.stage import Facts, Job, read_record
-from taiyaku.data.corpus import Pair, count_pairs, read_pairs, write_pairs
+from taiyaku.config.stage import Facts, Job, Stage, read_record
+from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.data.digests import SIMILARITIES
 from taiyaku.translation.corpus.repeats import HeldOut
 
-VERSION = 2
-"""Sentences that differ from a held-out one only by punctuation now leave the corpus."""
+STAGE = Stage(
+    "select_pairs",
+    version=2,
+    change="Sentences that differ from a held-out one only by punctuation now leave the corpus.",
+    drops_from="corpus",
+    other_rules=("select_band",),
+)
 
 BINS_PER_UNIT = 40
 SAMPLES_PER_ZONE = 8
@@ -49,7 +54,7 @@ def describe_similarities(
     """Return the histogram's `edges` and `counts`, the `band`, and `samples` from each side and inside."""
 
     def sample(number: int) -> dict[str, str | float]:
-        [pair] = read_pairs(corpus, languages, number, number + 1)
+        [pair] = Corpus(corpus).pairs(languages, number, number + 1)
         return {"first": pair.first, "second": pair.second, "similarity": float(scores[number])}
 
     below, above = scores < band.min, scores >= band.max
@@ -87,10 +92,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
     corpus = job.input("corpus")
     imported = read_record(corpus)["facts"]
     dropped = Counter(imported["dropped"])
-    inside = np.ones(count_pairs(corpus), dtype=bool)
+    inside = np.ones(len(Corpus(corpus)), dtype=bool)
     if settings.band:
         scores = read_similarities(job)
-        inside, outside = select_band(scores, settings.band, read_pairs(corpus, settings.languages))
+        inside, outside = select_band(scores, settings.band, Corpus(corpus).pairs(settings.languages))
         if not inside.any():
             raise UserError(
                 f"translation.filter: no pair is left in the band from {settings.band.min} to "
@@ -104,7 +109,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     planted_kept = Counter(dict.fromkeys(imported["planted"], 0))
 
     def kept_pairs() -> Iterator[Pair]:
-        for pair, in_band in zip(read_pairs(corpus, settings.languages), inside.data, strict=True):
+        for pair, in_band in zip(Corpus(corpus).pairs(settings.languages), inside.data, strict=True):
             if in_band and held_out.shares_a_side(pair):
                 dropped["held_out"] += 1
             elif in_band:
@@ -112,7 +117,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
                     planted_kept[pair.planted] += 1
                 yield pair
 
-    kept = write_pairs(kept_pairs(), job.out, settings.languages)
+    kept = write_corpus(kept_pairs(), job.out, settings.languages)
     if not kept:
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
         raise UserError(f"translation.filter: no pair is left (dropped: {reasons})")

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import Pair, read_pairs, write_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.translation.corpus.dev_pairs import write_untested
 from taiyaku.translation.corpus.repeats import HeldOut
 
-VERSION = 2
-"""Sentences now match whatever their punctuation, and those of a test set leave the dev set."""
+STAGE = Stage(
+    "sft_pairs",
+    version=2,
+    change="Sentences now match whatever their punctuation, and those of a test set leave the dev set.",
+    drops_from="SFT data",
+)
 
 
 class StageSettings(Settings):
@@ -27,7 +31,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
 
     def kept_pairs() -> Iterator[Pair]:
         for folder in job.inputs["train"]:
-            for pair in read_pairs(folder, languages):
+            for pair in Corpus(folder).pairs(languages):
                 overlap = next((kind for kind, sets in held_out.items() if sets.shares_a_side(pair)), None)
                 overlaps.update([overlap] if overlap else [])
                 if not (overlap and settings.decontaminate):
@@ -35,7 +39,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
 
     for part in ("train", "dev"):
         (job.out / part).mkdir()
-    kept = write_pairs(kept_pairs(), job.out / "train", languages)
+    kept = write_corpus(kept_pairs(), job.out / "train", languages)
     if not kept:
         raise UserError(
             f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or "

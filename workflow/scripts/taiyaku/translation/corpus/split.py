@@ -9,14 +9,17 @@ from taiyaku.config.base import Language, Settings
 from taiyaku.config.datasets import Split, SplitPart
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import Pair, count_pairs, read_pairs, write_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.translation.corpus.repeats import hash_pair
 from taiyaku.translation.corpus.select_pairs import describe_range, read_similarities, select_band
 
-VERSION = 2
-"""SFT pairs now come from inside the band, and the parts share no sentence up to punctuation."""
+STAGE = Stage(
+    "split",
+    version=2,
+    change="SFT pairs now come from inside the band, and the parts share no sentence up to punctuation.",
+)
 
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")
@@ -58,18 +61,18 @@ def run(settings: StageSettings, job: Job) -> Facts:
     sizes = {name: getattr(settings.split, name) for name in DRAW_ORDER[: DRAW_ORDER.index(part) + 1]}
     if not sizes[part]:
         raise UserError(f"a data set asks for `split: {part}`, but split.{part} is 0; give it a size")
-    total = count_pairs(corpus)
+    total = len(Corpus(corpus))
     # The order of `languages` must not change the draw.
     languages = sorted(settings.languages)
     for_sft = np.ones(total, dtype=bool)
     if settings.band:
-        for_sft, _ = select_band(read_similarities(job), settings.band, read_pairs(corpus, languages))
+        for_sft, _ = select_band(read_similarities(job), settings.band, Corpus(corpus).pairs(languages))
     # The pairs with the lowest hashes are the start of a shuffle, and only that start is held in memory.
     reach = 2 * sum(sizes.values())
     while True:
         sound = (
             each
-            for each in zip(read_pairs(corpus, languages), for_sft.data, strict=True)
+            for each in zip(Corpus(corpus).pairs(languages), for_sft.data, strict=True)
             if not each[0].planted
         )
         shuffled = heapq.nsmallest(reach, sound, key=lambda each: hash_pair(each[0], settings.split.seed))
@@ -87,4 +90,4 @@ def run(settings: StageSettings, job: Job) -> Facts:
                 f"{len(parts[short])} left{where} that share no sentence with other held-out pairs; {advice}"
             )
         reach *= 4
-    return {"corpus": total, "kept": write_pairs(parts[part], job.out, languages), "part": part}
+    return {"corpus": total, "kept": write_corpus(parts[part], job.out, languages), "part": part}

@@ -13,7 +13,7 @@ from typing import Any
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.digests import digest_file
 from taiyaku.models.devices import check_environment
 from taiyaku.models.environment import python_of
@@ -22,7 +22,7 @@ from taiyaku.translation.scoring import comet_worker
 from taiyaku.translation.scoring.measurement import SEGMENT_SCORES, SegmentScores, read_json_lines
 from taiyaku.translation.systems.segments import SEGMENTS
 
-VERSION = 1
+STAGE = Stage("comet", version=1, stored=True, memory_remedy="set resources.micro_batch.comet lower")
 
 BATCH_SIZE = 16
 _SEGMENTS_PER_REQUEST = 512

@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import BASELINE, DEV_SET, RATES, Statistics
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.systems import UNTUNED
 from taiyaku.stats.comparisons import Difference, enough_resamples, holm, paired_test
 from taiyaku.stats.resampling import Measured, bootstrap, document_units
@@ -22,8 +22,11 @@ from taiyaku.translation.scoring.failed_training import FAILED, loss_rise
 from taiyaku.translation.scoring.formulas import FORMULAS
 from taiyaku.translation.scoring.measurement import HEADER, Measurement, read_measurement
 
-VERSION = 2
-"""Tests and intervals now hold on few documents, and a failed training takes part in no test."""
+STAGE = Stage(
+    "compare",
+    version=2,
+    change="Tests and intervals now hold on few documents, and a failed training takes part in no test.",
+)
 
 SCORE_COLUMNS = (
     *("test_set", "direction", "system", "metric", "score", "ci_low", "ci_high"),

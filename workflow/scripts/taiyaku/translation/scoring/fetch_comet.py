@@ -12,13 +12,17 @@ import yaml
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import RECORD, Facts, Job, read_record
+from taiyaku.config.stage import RECORD, Facts, Job, Stage, read_record
 from taiyaku.data.digests import digest_file, digest_json, link_files
 from taiyaku.models.files.fetch import locate_model, locate_pinned, model_source, pin_as_fetched
 from taiyaku.translation.scoring.comet_worker import CHECKPOINT, ENCODER, HPARAMS
 
-VERSION = 2
-"""COMET and its encoder now stay at the revisions first fetched."""
+STAGE = Stage(
+    "fetch_comet",
+    version=2,
+    change="COMET and its encoder now stay at the revisions first fetched.",
+    fetches=True,
+)
 
 Locate = Callable[[str, Sequence[str]], Path]
 """From a hub id or a folder, and the files that are needed of it, to a folder that has them."""

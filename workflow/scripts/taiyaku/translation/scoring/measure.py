@@ -7,7 +7,7 @@ from pydantic import Field
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS, Metric
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.translation.scoring.measurement import (
     SEGMENT_SCORES,
     SegmentScores,
@@ -18,7 +18,7 @@ from taiyaku.translation.scoring.metrics import Scorer
 from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
 from taiyaku.translation.systems.segments import SEGMENTS
 
-VERSION = 1
+STAGE = Stage("measure", version=1)
 
 
 class StageSettings(Settings):

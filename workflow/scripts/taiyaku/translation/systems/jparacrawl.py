@@ -1,11 +1,11 @@
 """Stage: turn one of the Transformers that NTT published with JParaCrawl v3.0 into a CTranslate2 model."""
 
 from taiyaku.config.base import Settings, language_pair
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.data.formats.archives import extract_members
 
-VERSION = 1
+STAGE = Stage("convert_baseline", version=1)
 
 SIZES = {"jparacrawl/big": "big", "jparacrawl/base": "base"}
 DIRECTIONS = ("en-ja", "ja-en")

@@ -2,13 +2,15 @@
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.formats.lines import read_lines
 from taiyaku.data.sources import LocalFile, path_of
 from taiyaku.translation.systems.segments import Translation, read_test_set, write_segments, wrong_direction
+from taiyaku.translation.systems.segments import complete as complete
 
-VERSION = 2
-"""Outputs for the other direction are now refused."""
+STAGE = Stage(
+    "read_baseline", version=2, change="Outputs for the other direction are now refused.", completes=True
+)
 
 
 class StageSettings(Settings):

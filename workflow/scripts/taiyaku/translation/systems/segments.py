@@ -9,7 +9,7 @@ from typing import NamedTuple
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts
-from taiyaku.data.corpus import Pair, read_direction, read_pairs
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.data.digests import PLAIN_TEXT
 from taiyaku.data.languages.identification import identify, is_identifiable, off_target
 from taiyaku.data.languages.scripts import wording_key
@@ -31,7 +31,7 @@ class Translation(NamedTuple):
 def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]:
     """A `dev` set that was written for one direction serves the other too, as it only has to rank systems."""
     languages = language_pair(direction)
-    pairs = read_direction(folder, *languages) or (list(read_pairs(folder, languages)) if dev else [])
+    pairs = Corpus(folder).direction(*languages) or (list(Corpus(folder).pairs(languages)) if dev else [])
     if not pairs:
         raise UserError(f"{folder} has no segment for {direction}")
     return pairs
@@ -49,7 +49,7 @@ def write_segments(
     return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
 
 
-def write_plain_text(folder: Path) -> None:
+def complete(folder: Path) -> None:
     """Write the hypotheses one to a line, as other tools read them."""
     segments = map(json.loads, (folder / SEGMENTS).read_bytes().splitlines())
     lines = (" ".join(segment["hypothesis"].splitlines()) + "\n" for segment in segments)

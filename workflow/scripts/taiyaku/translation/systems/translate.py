@@ -1,49 +1,152 @@
-"""Stage: translate one test set, in one direction, with a tuned model."""
+"""Stage: translate one test set, in one direction, with a tuned model, an untuned one or the baseline's."""
 
-from collections.abc import Sequence
+import heapq
+import random
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.decoding import Decode
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.errors import UserError
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.models.files.folder import tuned_prompt
-from taiyaku.models.files.loading import load_for_inference
-from taiyaku.models.files.tokenizer import Tokenizer
-from taiyaku.models.generation.decoder import decode
-from taiyaku.translation.systems.segments import Translation, read_test_set, write_segments
-from taiyaku.translation.training.prompts import extract_answer, one_line, render_prompt
+from taiyaku.models.generation.back_ends import open_generator
+from taiyaku.models.generation.generator import Continuing, Generator, Manner, Translating
+from taiyaku.translation.corpus.repeats import HeldOut
+from taiyaku.translation.systems.segments import Translation, read_test_set, write_segments, wrong_direction
+from taiyaku.translation.systems.segments import complete as complete
+from taiyaku.translation.training.prompts import extract_answer, one_line, render_prompt, split_template
 
-VERSION = 1
+STAGE = Stage(
+    "translate",
+    version=1,
+    stored=True,
+    completes=True,
+    other_rules=("translate_untuned", "translate_baseline"),
+)
+
+
+class Prompted(Settings):
+    """A model that was not tuned, and so has no prompt of its own."""
+
+    prompt: str
+    shots: int
+    seed: int
+
+
+class Dedicated(Settings):
+    """A model that only translates, and takes the source as it is."""
+
+    beam_size: int
+    prefix: str | None = None
+    both_ways: bool = False
+    """The same model also serves the other direction."""
 
 
 class StageSettings(Settings):
     direction: str
-    decode: Decode
+    decode: Decode = Decode()
     dev: bool = False
+    prompted: Prompted | None = None
+    dedicated: Dedicated | None = None
 
 
-def translate(
-    model: Path, direction: str, sources: Sequence[str], settings: Decode, batch_size: int | None, label: str
-) -> list[Translation]:
-    """Return one translation for each source, in order. That of an empty source is empty."""
-    tokenizer = Tokenizer(model)
-    template = tokenizer.without_bos(tuned_prompt(model, direction))
-    filled = [index for index, source in enumerate(sources) if source.strip()]
-    prompts = tokenizer.encode([render_prompt(template, one_line(sources[index])) for index in filled])
-    network = load_for_inference(model, settings.precision)
-    outputs = decode(network, prompts, tokenizer.stops, settings, batch_size, label=label)
-    translations = [Translation("", "", False)] * len(sources)
-    for index, output in zip(filled, outputs, strict=True):
-        raw = tokenizer.decode(output.tokens)
-        translations[index] = Translation(raw, extract_answer(raw), output.truncated)
-    return translations
+class Translator:
+    """A Generator, with what turns a source into its input, and its output into a hypothesis."""
+
+    def __init__(self, generator: Generator, ask: Callable[[str], str], read: Callable[[str], str]) -> None:
+        self.facts, self._generator, self._ask, self._read = generator.facts, generator, ask, read
+
+    def __call__(self, sources: Sequence[str]) -> list[Translation]:
+        """Return one translation for each source, in order. That of an empty source is empty."""
+        filled = [index for index, source in enumerate(sources) if source.strip()]
+        outputs = self._generator.generate([self._ask(one_line(sources[index])) for index in filled])
+        translations = [Translation("", "", False)] * len(sources)
+        for index, output in zip(filled, outputs, strict=True):
+            translations[index] = Translation(output.text, self._read(output.text), output.truncated)
+        return translations
+
+
+def tuned_translator(model: Path, direction: str, manner: Manner) -> Translator:
+    prompt = tuned_prompt(model, direction)
+    generator = open_generator(model, Continuing(), manner)
+    template = generator.bare(prompt)
+    return Translator(generator, lambda source: render_prompt(template, source), extract_answer)
+
+
+def draw_shots(pairs: Iterable[Pair], tested: HeldOut, count: int, seed: int) -> list[Pair]:
+    """Draw pairs that give no tested sentence away. Fewer shots are the start of more."""
+    draw = random.Random(seed)
+    ranked = ((draw.random(), pair) for pair in pairs)
+    allowed = (entry for entry in ranked if not tested.shares_a_side(entry[1]))
+    shots = [pair for _, pair in heapq.nsmallest(count, allowed)]
+    if len(shots) < count:
+        raise UserError(
+            f"translation.untuned.shots: the SFT data has too few pairs outside this set for {count} examples"
+        )
+    return shots
+
+
+def _solved_examples(template: str, shots: Sequence[Pair]) -> str:
+    gap = split_template(template)[1]
+    return "".join(
+        f"{render_prompt(template, one_line(pair.first))}{gap}{one_line(pair.second)}\n\n" for pair in shots
+    )
+
+
+def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: Manner) -> Translator:
+    languages, shots = language_pair(direction), []
+    if prompted.shots:
+        offered = Corpus(job.input("pairs") / "train").pairs(languages)
+        shots = draw_shots(offered, HeldOut([job.input("set")], languages), prompted.shots, prompted.seed)
+    generator = open_generator(job.input("model"), Continuing(one_line=True), manner)
+    template = generator.bare(prompted.prompt)
+    examples = _solved_examples(template, shots)
+    taken, context = generator.context_taken(examples) or (0, 0)
+    # Outputs that the examples crowd out would score as if the model could not translate.
+    if shots and taken > context // 2:
+        raise UserError(
+            f"translation.untuned.shots: {len(shots)} examples take {taken} tokens, "
+            f"over half of the model's context of {context}; ask for fewer"
+        )
+    generator.facts["shots"] = [pair[:2] for pair in shots]
+    return Translator(generator, lambda source: examples + render_prompt(template, source), extract_answer)
+
+
+def _dedicated_translator(model: Path, direction: str, dedicated: Dedicated, manner: Manner) -> Translator:
+    try:
+        generator = open_generator(model, Translating(*language_pair(direction), dedicated.prefix), manner)
+        generator.check_direction(both_ways=dedicated.both_ways)
+    except UserError as error:
+        advice = "; give `model` by direction, as in {en-de: A}" if dedicated.both_ways else ""
+        raise UserError(f"translation.baseline, {direction}: {error}{advice}") from None
+    return Translator(generator, str, lambda output: one_line(output).strip())
+
+
+def _translator(settings: StageSettings, job: Job) -> Translator:
+    direction, decode = settings.direction, settings.decode
+    if settings.dedicated:
+        # Not validated, as `baseline.beam_size` has no upper bound.
+        decode = decode.model_copy(update={"beams": settings.dedicated.beam_size})
+    manner = Manner(decode, job.micro_batch, job.label)
+    if settings.dedicated:
+        return _dedicated_translator(job.input("model"), direction, settings.dedicated, manner)
+    if settings.prompted:
+        return _prompted_translator(job, direction, settings.prompted, manner)
+    return tuned_translator(job.input("model"), direction, manner)
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    model = job.input("model")
     pairs = read_test_set(job.input("set"), settings.direction, settings.dev)
-    sources = [pair.first for pair in pairs]
-    translations = translate(model, settings.direction, sources, settings.decode, job.micro_batch, job.label)
-    return write_segments(pairs, translations, job.out) | {
-        "precision": str(load_for_inference(model, settings.decode.precision).dtype).removeprefix("torch."),
-    }
+    translator = _translator(settings, job)
+    translations = translator([pair.first for pair in pairs])
+    hypotheses = [each.hypothesis for each in translations]
+    if settings.dedicated and (
+        fault := wrong_direction(pairs, hypotheses, *language_pair(settings.direction))
+    ):
+        raise UserError(
+            f"translation.baseline.model: the model for {settings.direction} translates another way: "
+            f"{fault}; give one for that direction, or leave the direction out"
+        )
+    return write_segments(pairs, translations, job.out) | translator.facts

@@ -9,9 +9,9 @@ import numpy as np
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.training import Adapter, Training
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.models.files.loading import context_length
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import Examples
@@ -19,7 +19,7 @@ from taiyaku.models.training.loop import train
 from taiyaku.models.training.trainable import load_trainable, save_trained
 from taiyaku.translation.training.prompts import one_line, render_prompt, split_template
 
-VERSION = 1
+STAGE = Stage("finetune", version=1, stored=True, trains=True, spreads=True)
 
 _PAIRS_AT_ONCE = 10_000
 
@@ -38,7 +38,7 @@ def build_examples(
         gap = split_template(template)[1]
         pairs = (
             pair
-            for pair in read_pairs(folder, language_pair(direction))
+            for pair in Corpus(folder).pairs(language_pair(direction))
             if pair.direction in (None, direction)
         )
         while batch := list(islice(pairs, _PAIRS_AT_ONCE)):

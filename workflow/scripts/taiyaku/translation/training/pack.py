@@ -2,8 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, repeat
 from pathlib import Path
 
@@ -12,19 +11,17 @@ import numpy as np
 from taiyaku.config.base import Settings, fill
 from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import Share
-from taiyaku.config.stage import Facts, Job
-from taiyaku.data.corpus import count_pairs, read_pairs
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.corpus import Corpus
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import LAYOUT, TOKEN_TYPE, TOKENS
-from taiyaku.translation.sentence_tokens import SENTENCES, joinable_templates, joined_documents
 
-VERSION = 1
+STAGE = Stage("pack", version=1, disposable=True)
 
 _DOCUMENTS_AT_ONCE = 10_000
 
 Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 """Some documents at a time: their tokens end to end, each with its EOS, and their lengths."""
-Encoding = Callable[[Path, Sequence[str], Sequence[Sequence[str]], np.ndarray, Tokenizer], Batches]
 
 
 def assign_shares(pairs: int, shares: Sequence[float], rng: np.random.Generator) -> np.ndarray:
@@ -50,7 +47,7 @@ def shuffle_apart(owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     raise UserError("there are too few pairs to keep the documents of each pair apart")
 
 
-def encoded_documents(
+def _encoded_documents(
     corpus: Path,
     languages: Sequence[str],
     templates: Sequence[Sequence[str]],
@@ -60,7 +57,7 @@ def encoded_documents(
     """Fill in the templates of each pair's share, and tokenise each document."""
     texts = (
         fill(template, {languages[0]: pair.first, languages[1]: pair.second})
-        for pair, share in zip(read_pairs(corpus, languages), assigned, strict=True)
+        for pair, share in zip(Corpus(corpus).pairs(languages), assigned, strict=True)
         for template in templates[share]
     )
     while batch := list(islice(texts, _DOCUMENTS_AT_ONCE)):
@@ -76,10 +73,6 @@ def _write_documents(batches: Batches, documents: int, path: Path) -> np.ndarray
             file.write(tokens.astype(TOKEN_TYPE, copy=False).tobytes())
             offsets[done + 1 : done + 1 + len(lengths)] = offsets[done] + lengths.cumsum()
             done += len(lengths)
-    if done != documents:
-        raise UserError(
-            f"the stored tokens give {done} documents, not {documents}; they are another corpus's"
-        )
     return offsets
 
 
@@ -101,18 +94,17 @@ def pack_pairs(
     block_size: int,
     seed: int,
     out: Path,
-    encoding: Encoding = encoded_documents,
 ) -> Facts:
     """Write the corpus as documents, shuffled and end to end. Documents in one block see each other."""
     rng = np.random.default_rng(seed)
-    assigned = assign_shares(count_pairs(corpus), [entry.share for entry in shares], rng)
+    assigned = assign_shares(len(Corpus(corpus)), [entry.share for entry in shares], rng)
     templates = [[tokenizer.without_bos(template) for template in entry.templates] for entry in shares]
     owners = np.repeat(
         np.arange(len(assigned), dtype=np.uint32), np.array(list(map(len, templates)))[assigned]
     )
     out.mkdir(exist_ok=True)
     unshuffled = out / "unshuffled.bin"
-    batches = encoding(corpus, languages, templates, assigned, tokenizer)
+    batches = _encoded_documents(corpus, languages, templates, assigned, tokenizer)
     offsets = _write_documents(batches, len(owners), unshuffled)
     tokens = int(offsets[-1])
     if tokens < block_size:
@@ -138,20 +130,11 @@ class StageSettings(Settings):
     seed: int
 
 
-def _quickest_encoding(settings: StageSettings, job: Job) -> Encoding:
-    templates = {template for share in settings.documents for template in share.templates}
-    if job.inputs.get("sentences") and templates <= joinable_templates(settings.languages).keys():
-        path = job.input("sentences") / SENTENCES
-        if path.exists():
-            return partial(joined_documents, path)
-    return encoded_documents
-
-
 def run(settings: StageSettings, job: Job) -> Facts:
     tokenizer = Tokenizer(job.input("model"))
-
-    def pack(corpus: Path, part: str, encoding: Encoding) -> Facts:
-        return pack_pairs(
+    parts = {"train": job.input("corpus")} | ({"dev": job.input("dev")} if job.inputs.get("dev") else {})
+    return {
+        part: pack_pairs(
             corpus,
             settings.languages,
             settings.documents,
@@ -159,10 +142,6 @@ def run(settings: StageSettings, job: Job) -> Facts:
             settings.block_size,
             settings.seed,
             job.out / part,
-            encoding,
         )
-
-    facts = {"train": pack(job.input("corpus"), "train", _quickest_encoding(settings, job))}
-    if job.inputs.get("dev"):
-        facts["dev"] = pack(job.input("dev"), "dev", encoded_documents)
-    return facts
+        for part, corpus in parts.items()
+    }

@@ -2,14 +2,14 @@
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, read_record
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.config.training import Adapter, Training
 from taiyaku.models.files.loading import context_length
 from taiyaku.models.training.examples import read_blocks
 from taiyaku.models.training.loop import train
 from taiyaku.models.training.trainable import load_trainable, save_trained
 
-VERSION = 1
+STAGE = Stage("pretrain", version=1, stored=True, trains=True, spreads=True)
 
 
 class StageSettings(Settings):

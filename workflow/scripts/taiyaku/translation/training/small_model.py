@@ -10,16 +10,16 @@ from transformers import GPTNeoXConfig, GPTNeoXForCausalLM
 
 from taiyaku.config.base import Settings
 from taiyaku.config.pretraining import built_in_formats
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.training import SmallModel
-from taiyaku.data.corpus import read_pairs
+from taiyaku.data.corpus import Corpus
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import best_device
 from taiyaku.models.training.examples import read_blocks
 from taiyaku.models.training.loop import train
 from taiyaku.translation.training.pack import pack_pairs
 
-VERSION = 1
+STAGE = Stage("small_model", version=1, stored=True, trains=True)
 
 _END = "<|endoftext|>"
 # In text without spaces, a change of script is the best sign of a word's end. Pieces that ran across it
@@ -64,7 +64,7 @@ def train_tokenizer(sentences: Iterable[str], vocabulary: int, folder: Path) -> 
 
 def run(settings: StageSettings, job: Job) -> Facts:
     corpus, languages, shape = job.input("corpus"), settings.languages, settings.model
-    sentences = (side for pair in read_pairs(corpus, languages) for side in (pair.first, pair.second))
+    sentences = (side for pair in Corpus(corpus).pairs(languages) for side in (pair.first, pair.second))
     vocabulary = train_tokenizer(sentences, shape.vocabulary, job.out)
     alone = built_in_formats(languages)["monolingual"].documents
     pack_pairs(
