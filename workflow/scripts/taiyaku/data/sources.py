@@ -13,7 +13,11 @@ from taiyaku.data.catalogue.overrides import apply_overrides
 from taiyaku.data.catalogue.sets import Layout, Reading, catalogue
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
+from taiyaku.data.formats.columns import Warn
 from taiyaku.data.formats.lines import format_suffix
+
+# Enough for another way of counting empty lines, and too little for another release.
+UNCONFIRMED_TOLERANCE = 0.01
 
 
 class LocalFile(Settings):
@@ -192,3 +196,21 @@ def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
         return _resolve(dataset, languages)
     except UserError as error:
         raise UserError(f"{key}: {error}" if key else str(error)) from None
+
+
+def check_size(source: Source, counts: Sequence[int], warn: Warn) -> None:
+    """Compare the number of pairs in each part with the catalogue's, or their sum with `size`."""
+    total = sum(counts)
+    if source.size not in (None, total):
+        raise UserError(f"{source.label} has {total:,} pairs, but its `size` is {source.size:,}")
+    for part, count in zip(source.parts, counts, strict=True):
+        if part.size is None or count == part.size:
+            continue
+        way = f" {part.direction}" if part.direction else ""
+        basis = "published" if part.size_confirmed else "reported"
+        difference = f"{source.label} has {count:,}{way} pairs, not the {basis} {part.size:,}"
+        is_near = not part.size_confirmed and abs(count - part.size) <= UNCONFIRMED_TOLERANCE * part.size
+        if source.size is None and not is_near:
+            files = " and ".join(file.name for file in source.remote_files if file in part.files)
+            raise UserError(f"{difference}; check {files}, or accept it with `size: {total}` beside `name`")
+        warn(difference)

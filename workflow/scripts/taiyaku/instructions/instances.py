@@ -14,11 +14,10 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.data.catalogue.overrides import UNCONFIRMED_TOLERANCE
 from taiyaku.data.formats.table import as_text
 from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
 from taiyaku.data.languages.scripts import wording_key
-from taiyaku.data.sources import LocalFile
+from taiyaku.data.sources import UNCONFIRMED_TOLERANCE, LocalFile
 from taiyaku.instructions.catalogue import Subset
 from taiyaku.instructions.metrics import PASSAGE
 from taiyaku.instructions.readers import accepted_answers, first_answer, known_label, read_rows

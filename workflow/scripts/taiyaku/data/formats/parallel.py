@@ -10,7 +10,6 @@ from typing import TypeVar
 import langcodes
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue.overrides import check_size
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.columns import Field, OnEmptyRow, Warn, plain_name, uncounted
@@ -19,7 +18,7 @@ from taiyaku.data.formats.published import Text, read_fields, read_wmt_xml, sgml
 from taiyaku.data.formats.records import json_records, pick_values
 from taiyaku.data.formats.table import as_text, read_table
 from taiyaku.data.formats.tmx import read_tmx
-from taiyaku.data.sources import Part, Source, path_of
+from taiyaku.data.sources import Part, Source, check_size, path_of
 
 Item = TypeVar("Item")
 
