@@ -34,7 +34,7 @@ def test_each_part_gets_its_own_directions_model_and_its_own_set():
     study = jobs("baseline: {model: {ja-en: org/back, en-ja: jparacrawl/base}}")
     assert list(json.loads(study.baseline.settings)["parts"]) == ["a.en-ja", "a.ja-en", "b.en-ja", "b.ja-en"]
     assert ["back" in folder for folder in study.baseline.models] == [False, True, False, True]
-    assert study.baseline.test_sets == [study.test_folders[name] for name in "aabb"]
+    assert study.baseline.test_sets == [study.data.tests[name] for name in "aabb"]
     weights = json.loads(study.baseline.convert("en-ja"))["weights"]
     assert weights["url"].endswith("/release/3.0/pretrained_models/en-ja/base.tar.gz")
     assert weights["sha256"].startswith("5c92d6d8")
@@ -44,7 +44,7 @@ def test_one_model_serves_only_the_directions_that_are_tuned():
     one_way = "finetune: {train: [synthetic/finetune], dev: synthetic/dev, directions: [ja-en]}\n"
     for changes, expected in {one_way: {"ja-en": False}, "": {"en-ja": True, "ja-en": True}}.items():
         parts = json.loads(jobs(changes + "baseline: org/model").baseline.settings)["parts"].values()
-        assert {part["direction"]: part["both_ways"] for part in parts} == expected
+        assert {part["direction"]: part["dedicated"]["both_ways"] for part in parts} == expected
 
 
 T5 = {"task_specific_params": {"translation_en_to_ja": {"prefix": "into Japanese: "}, "summary": {}}}
