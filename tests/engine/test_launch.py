@@ -257,7 +257,8 @@ def test_two_nodes_on_loopback_give_the_weights_of_one_process(scenario, alone, 
         started(node_command(order), environment) as first,
         started(node_command(order), environment) as second,
     ):
-        output = "".join(node.communicate(timeout=300)[0] for node in (first, second))
+        # `communicate` would close the workers' input, which they take for the end of their launcher.
+        output = "".join(node.stdout.read() for node in (first, second))
     assert "on 2 x cpu" in output and "sharded over 2 x cpu" in output, output
     for each in plan.values():
         assert_same_run(each, scenario("pretrain", "alone"))
@@ -300,7 +301,12 @@ def test_the_cause_is_raised_and_not_the_others_lost_connection(scenario, tmp_pa
 @contextmanager
 def started(command, environment=None):
     with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     ) as process:
         try:
             yield process

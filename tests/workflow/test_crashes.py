@@ -48,7 +48,6 @@ def kill_inside_a_checkpoint(run, store):
         os.killpg(run.pid, signal.SIGCONT)
 
 
-@pytest.mark.slow
 def test_killed_runs_end_with_the_weights_and_scores_of_an_unbroken_one(finished, tmp_path):
     write_inputs(tmp_path)
     config = STUDY | {"resources": {"threads": 1, "checkpoint_minutes": 0}}

@@ -142,7 +142,6 @@ def test_a_deleted_intermediate_reruns_nothing_and_hides_no_change(moved):
     assert planned(moved, STUDY | {"statistics": {"resamples": 500}}) == SCORING
 
 
-@pytest.mark.slow
 def test_a_setting_changed_back_brings_its_model_back_and_only_then_can_the_other_be_freed(finished, moved):
     other = changed(ONE_SYSTEM, finetune={"epochs": 1})
     assert new_work(moved, other) == ["finetune", *["translate"] * 4]
@@ -189,7 +188,6 @@ def test_a_new_test_set_is_decoded_and_nothing_else_loads_a_model(moved):
     assert new_work(moved, config) == ["translate", "translate"]
 
 
-@pytest.mark.slow
 def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
     config = changed(ONE_SYSTEM, untuned={"shots": 0})
     assert new_work(moved, config, "all") == ["translate"] * 4

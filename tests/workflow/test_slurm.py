@@ -25,7 +25,6 @@ def slurm(*words):
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
-@pytest.mark.slow
 def test_a_cluster_without_accounting_ends_the_run_before_any_job_and_names_the_setting(tmp_path):
     words = snakemake_words(tmp_path, None, "--profile", ROOT / "profiles/slurm")
     ended = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120)
@@ -34,7 +33,6 @@ def test_a_cluster_without_accounting_ends_the_run_before_any_job_and_names_the_
     assert "submitted" not in ended.stderr
 
 
-@pytest.mark.slow
 def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, monkeypatch):
     # A real GPU would be handed out twice, and this cluster's are only names.
     if torch.cuda.is_available():

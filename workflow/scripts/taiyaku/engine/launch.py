@@ -43,8 +43,6 @@ class Order(BaseModel):
     job: Job
     rendezvous: str
     """`host:port`, where the nodes meet. The host must be one of them."""
-    tied: bool = False
-    """Standard input is the launcher's pipe."""
     budget: Budget | None = None
     """What the passes have come down to, if earlier workers ran out of memory."""
 
@@ -94,9 +92,7 @@ def _command(stage_module: str, settings: Mapping[str, Any], job: Job, budget: B
         )
     # Given port 0, torchrun takes a free one itself, but other nodes could not learn which.
     rendezvous = f"{socket.gethostname()}:{free_port()}" if nodes > 1 else f"{LOOPBACK}:0"
-    order = Order(
-        module=stage_module, settings=dict(settings), job=job, rendezvous=rendezvous, tied=True, budget=budget
-    )
+    order = Order(module=stage_module, settings=dict(settings), job=job, rendezvous=rendezvous, budget=budget)
     if nodes == 1:
         return node_command(order)
     srun = ["srun", f"--nodes={nodes}", f"--ntasks={nodes}", "--ntasks-per-node=1", "--kill-on-bad-exit=1"]

@@ -13,6 +13,7 @@ from taiyaku.models.progress import on_stop_signal, request_stop
 
 
 def _obey_launcher() -> None:
+    """Standard input is the launcher's pipe."""
     while os.read(0, 1):
         request_stop()
     # With the launcher goes its lock on the store, so nothing more may be written there.
@@ -32,8 +33,7 @@ def _work(order: Order) -> None:
 
 def main(order_json: str) -> None:
     order = Order.model_validate_json(order_json)
-    if order.tied:
-        threading.Thread(target=_obey_launcher, daemon=True).start()
+    threading.Thread(target=_obey_launcher, daemon=True).start()
     with on_stop_signal(request_stop):
         try:
             _work(order)
