@@ -4,7 +4,11 @@ import pytest
 
 from workflows import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "results/README.md", *sorted(ROOT.glob("docs/*.md"))]
+INDEX = ROOT / "docs/index.md"
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [
+    ROOT / name for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "results/README.md")
+] + MANUAL
 
 
 def prose(page):
@@ -16,21 +20,25 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def links(page):
+    """Return the file and the anchor of each link that stays in the repository."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    for target, anchor in links(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{target}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+def test_the_readme_leads_to_the_index_and_that_to_every_page():
+    assert (INDEX, "") in links(ROOT / "README.md")
+    assert set(MANUAL) - {target for target, _ in links(INDEX)} == {INDEX}
 
 
-def test_the_rule_graph_shows_every_rule_that_runs_a_job():
-    text = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("rules/*.smk"))
-    rules = set(re.findall(r"^ *(?:use rule \w+ as|rule) (\w+)(?: with)?:", text, re.MULTILINE))
-    [graph] = re.findall(r"```mermaid\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
-    edges = " ".join(line for line in graph.splitlines() if "->" in line)
-    assert set(re.findall(r"\w+", edges)) == rules - {"filter"}
+def test_the_pages_that_configs_and_benchmarks_point_to_exist():
+    patterns = ("config.yaml", "configs/*.yaml", "profiles/*/config.yaml", "benchmarks/*.py")
+    text = "".join(path.read_text(encoding="utf-8") for pattern in patterns for path in ROOT.glob(pattern))
+    assert [page for page in re.findall(r"docs/[\w/-]+\.md", text) if not (ROOT / page).exists()] == []

@@ -1,7 +1,13 @@
-from taiyaku.cli.reference import reference
+import re
+
+import pytest
+
+from taiyaku.cli.reference import PAGES
 from workflows import ROOT
 
 
-def test_the_reference_is_current_and_explains_every_key():
-    assert (ROOT / "docs/configuration.md").read_text() == reference(), "regenerate it; see its first lines"
-    assert [line for line in reference().splitlines() if line.endswith("|  |")] == []
+@pytest.mark.parametrize("page", PAGES)
+def test_a_generated_page_is_current_and_explains_every_entry(page):
+    text = PAGES[page]()
+    assert (ROOT / page).read_text(encoding="utf-8") == text, "regenerate it; see its first lines"
+    assert re.findall(r"^- .*: $", text, re.MULTILINE) == []

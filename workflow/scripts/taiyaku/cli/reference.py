@@ -1,32 +1,57 @@
-"""Write docs/configuration.md from the settings: `python -m taiyaku.cli.reference`."""
+"""Write the manual's pages on the settings and the commands: `python -m taiyaku.cli.reference`."""
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, get_args
+from unittest import mock
 
+import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from taiyaku.cli import main
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning, Tuning
 
-_INTRODUCTION = """# Configuration
+_GENERATED = "<!-- Generated: uv run python -m taiyaku.cli.reference -->"
 
-<!-- Generated: uv run python -m taiyaku.cli.reference > docs/configuration.md -->
+_CONFIGURATION = f"""# Configuration
+
+{_GENERATED}
 
 A file given with `--configfile` replaces `config.yaml`. An unknown key is an error. Paths start from
-the working directory. Defaults are the papers' values, except where [method.md](method.md) says otherwise.
-[data.md](data.md#naming-a-data-set) shows the ways to name a data set.
-
-A config is UTF-8, and may hold 1 MiB and 100,000 values, nested 30 deep. Snakemake reads the file before
-Taiyaku does, so if `snakemake` cannot read it, `taiyaku plan` or `taiyaku run` will say why.
+the working directory. Defaults stand in brackets, and are the papers' values, except where
+[the method](../explanation/method.md) says otherwise. Names are text as typed, and numbers are decimal.
+A config is UTF-8, and may hold 1 MiB and 100,000 values, nested 30 deep.
 """
+
+_DATA_SET = "A data set is a mapping of these keys, or one of [its short forms](data.md#naming-a-data-set)."
+
+_COMMANDS = f"""# Commands
+
+{_GENERATED}
+
+In a clone, put `uv run` before each command. Defaults stand in brackets. An output appears only when it is
+complete, and `--out` never replaces an input or a file of another kind.
+"""
+
+_TARGETS = """Name a target to run one part: `translation`, `instructions`, `neurons`, `filter`,
+`overlap` or `report`. Without one, everything runs."""
+
+
+def _one_line(text: str | None) -> str:
+    return " ".join((text or "").split())
+
+
+def _entry(name: str, default: str) -> str:
+    return f"`{name}` ({default})" if default else f"`{name}`"
 
 
 def _nested(annotation: Any) -> Iterator[type[BaseModel]]:
-    # A tuning repeats the keys of `finetune`, and data sets have a page of their own.
+    # A tuning repeats the keys of `finetune`, and data sets have one section for all their uses.
     if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation is not DataSet:
         yield NamedTuning if annotation is Tuning else annotation
     for argument in get_args(annotation):
@@ -44,25 +69,75 @@ def _default(field: FieldInfo) -> str:
     # Sections that hold only their defaults are written as a list of their names.
     if isinstance(value, dict) and all(isinstance(each, BaseModel) for each in value.values()):
         value = list(value)
-    return f"`{json.dumps(to_jsonable_python(value), ensure_ascii=False)}`"
+    return "`" + json.dumps(to_jsonable_python(value), ensure_ascii=False).replace('"', "") + "`"
 
 
-def _sections(model: type[BaseModel], path: str, seen: set[type[BaseModel]]) -> Iterator[str]:
-    seen.add(model)
-    lines = [f"## `{path}`" if path else "## Top level", "", "| Key | Default | Meaning |", "|---|---|---|"]
+def _sections(
+    model: type[BaseModel], path: str, about: str, explained: dict[tuple[str, str], str]
+) -> Iterator[str]:
+    """Yield a model's section, then those below it. `explained` has the section that explained each key."""
+    own: list[str] = []
+    repeated: dict[str, list[str]] = {}
+    below: list[tuple[type[BaseModel], str, str]] = []
     for name, field in model.model_fields.items():
-        meaning = " ".join((field.description or "").split()).replace("|", "\\|")
-        lines.append(f"| `{name}` | {_default(field)} | {meaning} |")
-    yield "\n".join(lines) + "\n"
-    for name, field in model.model_fields.items():
-        for inner in _nested(field.annotation):
-            if inner not in seen:
-                yield from _sections(inner, f"{path}.{name}".lstrip("."), seen)
+        meaning = _one_line(field.description)
+        if inner := next(_nested(field.annotation), None):
+            default = _default(field)
+            note = {"": "", "required": " Required."}.get(default, f" By default, {default}.")
+            below.append((inner, f"{path}.{name}".lstrip("."), meaning + note))
+        elif (first := explained.setdefault((name, meaning), path)) != path:
+            repeated.setdefault(first, []).append(_entry(name, _default(field)))
+        else:
+            own.append(f"- {_entry(name, _default(field))}: {meaning}")
+    own += [f"- As in `{first}`: {', '.join(keys)}." for first, keys in repeated.items()]
+    title = "Data sets" if model is DataSet else f"`{path}`" if path else "Top level"
+    yield "\n\n".join(filter(None, [f"## {title}", about, "\n".join(own)])) + "\n"
+    for section in below:
+        yield from _sections(*section, explained)
 
 
-def reference() -> str:
-    return "\n".join([_INTRODUCTION, *_sections(Study, "", set())])
+def configuration() -> str:
+    sections = [*_sections(Study, "", "", {}), *_sections(DataSet, "", _DATA_SET, {})]
+    return "\n".join([_CONFIGURATION, *sections])
 
+
+def _commands_of_the_app() -> Any:
+    """Return the commands that `main` would run, which it puts together only as it runs them."""
+    with mock.patch.object(typer.Typer, "__call__", autospec=True) as call, mock.patch("signal.signal"):
+        main._run_user_command()
+    return typer.main.get_command(call.call_args.args[0])
+
+
+def _command_sections(group: Any, path: str, explained: dict[tuple[str, str], str]) -> Iterator[str]:
+    for name, command in group.commands.items():
+        words = f"{path} {name}"
+        if hasattr(command, "commands"):
+            yield from _command_sections(command, words, explained)
+            continue
+        own: list[str] = []
+        repeated: dict[str, list[str]] = {}
+        for parameter in command.params:
+            flag = parameter.opts[0]
+            shown = flag if flag.startswith("-") else parameter.metavar or flag.upper()
+            default = parameter.show_default if isinstance(parameter.show_default, str) else parameter.default
+            entry = _entry(shown, "required" if parameter.required else str(default or ""))
+            meaning = _one_line(parameter.help).replace("<name>", "NAME")
+            if (first := explained.setdefault((entry, meaning), words)) != words:
+                repeated.setdefault(first, []).append(f"`{shown}`")
+            else:
+                own.append(f"- {entry}: {meaning}")
+        own += [f"- As in `{first}`: {', '.join(names)}." for first, names in repeated.items()]
+        details = _TARGETS if name == "run" else "\n".join(own)
+        yield f"## `{words}`\n\n{_one_line(command.help)}\n\n{details}\n"
+
+
+def commands() -> str:
+    return "\n".join([_COMMANDS, *_command_sections(_commands_of_the_app(), "taiyaku", {})])
+
+
+PAGES = {"docs/reference/configuration.md": configuration, "docs/reference/commands.md": commands}
+"""What writes each page, by its path in a clone."""
 
 if __name__ == "__main__":
-    print(reference(), end="")
+    for page, write in PAGES.items():
+        Path(page).write_text(write(), encoding="utf-8")
