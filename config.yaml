@@ -1,5 +1,5 @@
 # The demo, and an example to copy. A file given with --configfile replaces this one.
-# Keys that are left out take the papers' values; docs/configuration.md lists them all.
+# Keys that are left out take the papers' values; docs/reference/configuration.md lists them all.
 name: demo  # results go to results/demo/
 
 translation:

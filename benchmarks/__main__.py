@@ -1,4 +1,7 @@
-"""Time each stage beside the tool that its users would otherwise pick. docs/performance.md has the method."""
+"""Time each stage beside the tool that its users would otherwise pick.
+
+docs/explanation/performance.md has the method.
+"""
 
 import importlib
 import os

@@ -1,4 +1,4 @@
-# The whole experiment of Enomoto et al., with the settings of their code. docs/instructions.md says how to
+# The whole experiment of Enomoto et al., with the settings of their code. docs/reference/data.md says how to
 # get MultiLS and FQuAD, which cannot be downloaded for you.
 name: paper-instructions
 

@@ -1,5 +1,6 @@
 # Kondo, Utsuro, Morishita and Nagata, at full size: five pre-training runs of a 3.8B model, each some
-# 30 hours on one H100. Every value is the paper's; docs/method.md lists the choices made where it is silent.
+# 30 hours on one H100. Every value is the paper's; docs/explanation/method.md lists the choices made where
+# it is silent.
 name: paper-translation
 
 translation:
@@ -54,7 +55,7 @@ translation:
       - {<<: *appendix-a, name: direct-ja-en, directions: [ja-en]}
 
   # Table 4. Each set is translated both ways, but WMT22 has its own text for each.
-  # Get the manual sets as docs/data.md says, or delete their lines.
+  # Get the manual sets as docs/reference/data.md says, or delete their lines.
   test_sets:
     aspec: aspec  # manual
     jesc: jesc

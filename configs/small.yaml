@@ -1,4 +1,4 @@
-# Both studies on real text, at a size that two cores can run. docs/results.md has what comes out.
+# Both studies on real text, at a size that two cores can run. docs/explanation/results.md has the figures.
 name: small
 
 translation:

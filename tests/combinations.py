@@ -47,7 +47,7 @@ class Study:
 
 
 def load_without_taiyaku(folder):
-    """What docs/training.md tells users to write."""
+    """What docs/how-to/use-a-model.md tells users to write."""
     if not (noted := noted_base(folder)):
         return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     four_bits = transformers.BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4")

@@ -36,7 +36,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("TAIYAKU_DATA"):
-        pytest.skip("needs TAIYAKU_DATA, a folder of the real data sets (see docs/data.md)")
+        pytest.skip("needs TAIYAKU_DATA, a folder of the real data sets (see docs/reference/data.md)")
     folder = Path(os.environ["TAIYAKU_DATA"])
     # Most users set it for the few sets that need a licence. Tests read these two directly.
     if missing := [name for name in ("language-samples", "wmt22/systems") if not (folder / name).exists()]:

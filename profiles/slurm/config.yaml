@@ -1,4 +1,4 @@
-# Each rule's share of the cluster. Copy this folder and edit it; docs/hardware.md explains the choices.
+# Each rule's share of the cluster. Copy this folder and edit it; docs/how-to/hardware.md says how.
 # The sizes are meant for the papers' models on GPUs of 80 GB. `runtime` is in minutes.
 
 default-resources:

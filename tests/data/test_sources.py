@@ -55,7 +55,7 @@ def test_catalogue_sets_have_their_published_sizes_and_sides(real_data, name):
 
 
 def test_every_catalogue_set_is_pinned_and_documented():
-    manual = (Path(__file__).parents[2] / "docs/data.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
     for name in catalogue().sets:
         source = resolved(name)
         assert source.synthetic or source.remote_files

@@ -1,4 +1,4 @@
-"""The configs of docs/own-task.md, taken from the page and given to the commands as a user would."""
+"""The configs of docs/how-to/own-task.md, taken from the page and given to the commands as a user would."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from taiyaku.stats.tables import read_table
 from tiny import save_model
 from workflows import ROOT, taiyaku
 
-PAGE = (ROOT / "docs/own-task.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/how-to/own-task.md").read_text(encoding="utf-8")
 CONFIGS = {yaml.safe_load(text)["name"]: text for text in re.findall(r"```yaml\n(name:.*?)```", PAGE, re.S)}
 LINES = (ROOT / "docs/examples/tickets.csv").read_text(encoding="utf-8").splitlines(keepends=True)
 

@@ -85,7 +85,7 @@ def test_a_new_language_or_model_is_the_only_new_work(runs):
 
 def test_the_tables_follow_from_the_dumps_as_the_manual_loads_them(runs, monkeypatch):
     folder, _ = runs
-    manual = (ROOT / "docs/neurons.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/neurons.md").read_text(encoding="utf-8")
     (snippet,) = re.findall(r"```python\n(.*?)```", manual, flags=re.DOTALL)
     monkeypatch.chdir(folder)
     loaded = {}
