@@ -2,12 +2,16 @@
 
 import signal
 import sys
+from typing import TYPE_CHECKING
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import go_offline
 
+if TYPE_CHECKING:
+    import typer
 
-def _run_user_command() -> None:
+
+def user_commands() -> "typer.Typer":
     import typer
 
     from taiyaku.cli.draft import draft_command
@@ -35,9 +39,7 @@ def _run_user_command() -> None:
     app.command("export")(export_command)
     app.command("score")(score_command)
     app.command("draft")(draft_command)
-    # An orderly exit removes unfinished files, which may be tens of gigabytes.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app(prog_name="taiyaku")
+    return app
 
 
 def main() -> None:
@@ -55,7 +57,9 @@ def main() -> None:
             # These load only a folder, but some architectures would fetch kernels of their own accord.
             if sys.argv[1:2] in (["translate"], ["export"]):
                 go_offline()
-            _run_user_command()
+            # An orderly exit removes unfinished files, which may be tens of gigabytes.
+            signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            user_commands()(prog_name="taiyaku")
     except UserError as error:
         sys.exit(f"Error: {error}")
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:

@@ -4,14 +4,13 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
-from unittest import mock
 
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from taiyaku.cli import main
+from taiyaku.cli.main import user_commands
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning, Tuning
@@ -101,13 +100,6 @@ def configuration() -> str:
     return "\n".join([_CONFIGURATION, *sections])
 
 
-def _commands_of_the_app() -> Any:
-    """Return the commands that `main` would run, which it puts together only as it runs them."""
-    with mock.patch.object(typer.Typer, "__call__", autospec=True) as call, mock.patch("signal.signal"):
-        main._run_user_command()
-    return typer.main.get_command(call.call_args.args[0])
-
-
 def _command_sections(group: Any, path: str, explained: dict[tuple[str, str], str]) -> Iterator[str]:
     for name, command in group.commands.items():
         words = f"{path} {name}"
@@ -132,7 +124,7 @@ def _command_sections(group: Any, path: str, explained: dict[tuple[str, str], st
 
 
 def commands() -> str:
-    return "\n".join([_COMMANDS, *_command_sections(_commands_of_the_app(), "taiyaku", {})])
+    return "\n".join([_COMMANDS, *_command_sections(typer.main.get_command(user_commands()), "taiyaku", {})])
 
 
 PAGES = {"docs/reference/configuration.md": configuration, "docs/reference/commands.md": commands}
