@@ -56,7 +56,7 @@ def test_catalogue_sets_have_their_published_sizes_and_sides(real_data, name):
 
 def test_every_catalogue_set_is_pinned_and_documented():
     manual = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
-    for name in catalogue().sets:
+    for name in catalogue().pairs:
         source = resolved(name)
         assert source.synthetic or source.remote_files
         assert source.synthetic or all(part.size for part in source.parts)

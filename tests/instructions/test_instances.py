@@ -14,8 +14,8 @@ from xopen import xopen
 
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
+from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.data.digests import digest_file
-from taiyaku.instructions.catalogue import catalogue
 from taiyaku.instructions.instances import StageSettings, read_instances
 from taiyaku.instructions.sources import resolve
 
@@ -35,7 +35,7 @@ def scored(settings):
 
 
 def named(name, **keys):
-    entry = catalogue()[name]
+    entry = catalogue().instances[name]
     labels = SENTIMENTS if entry.labels else []
     source = resolve(DataSet(name=name, **keys), entry.language, entry.fields, labels)
     return StageSettings(source=source, language=entry.language, fields=entry.fields[:-1], labels=labels)
@@ -59,7 +59,7 @@ def supply(tmp_path, monkeypatch):
     monkeypatch.setenv("TAIYAKU_DATA", str(tmp_path))
 
     def write(name, text):
-        path = tmp_path / catalogue()[name].file.name
+        path = tmp_path / catalogue().instances[name].file
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
 
@@ -101,7 +101,7 @@ def test_the_authors_subsets_are_scikit_learns_draw(real_data):
 
 
 def test_the_nsmc_excerpt_is_usable_and_recorded_as_one(real_data):
-    if digest_file(real_data / "nsmc/ratings_test.txt") != catalogue()["nsmc"].copies[0].sha256:
+    if digest_file(real_data / "nsmc/ratings_test.txt") != catalogue().instances["nsmc"].copies[0].sha256:
         pytest.skip("TAIYAKU_DATA holds the whole of NSMC, not the excerpt")
     instances, facts = scored(named("nsmc"))
     assert Counter(each["gold"][0] for each in instances) == {"negative": 973, "positive": 1026}
@@ -186,7 +186,7 @@ def test_multils_has_repeated_and_empty_substitutes(supply):
     assert instance["gold"] == ["schnell", "flott"]
 
 
-@pytest.mark.parametrize("name", [name for name, entry in catalogue().items() if entry.shipped])
+@pytest.mark.parametrize("name", [name for name, entry in catalogue().instances.items() if entry.shipped])
 def test_the_demos_sets_say_that_they_are_model_written(name):
     instances, facts = scored(named(name))
     assert len(instances) == 4

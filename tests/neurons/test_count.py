@@ -8,11 +8,10 @@ from taiyaku.models.files.loading import load_for_inference
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.neurons import count
 from taiyaku.neurons.activations import count_active
-from taiyaku.neurons.catalogue import read_text, resolve_text
 from taiyaku.neurons.count import count_text
 from taiyaku.neurons.identify import select_neurons
 from taiyaku.neurons.instruction_effect import language_shares
-from taiyaku.neurons.language_text import draw
+from taiyaku.neurons.language_text import draw, read_text, resolve_text
 
 SENTENCES = ["Hi.", "A much longer sentence than that.", "雨です。", "No."]
 

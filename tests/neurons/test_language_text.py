@@ -5,8 +5,8 @@ import pytest
 
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.neurons.catalogue import catalogue, read_text, resolve_text
-from taiyaku.neurons.language_text import draw
+from taiyaku.data.catalogue.sets import catalogue
+from taiyaku.neurons.language_text import draw, read_text, resolve_text
 
 
 def read(data, language):
@@ -65,16 +65,16 @@ def test_the_papers_corpus_gives_only_its_positive_sentences(tmp_path, monkeypat
 
 
 def test_the_demo_is_aligned_and_says_who_wrote_it():
-    assert {len(set(read("demo", language))) for language in catalogue()["demo"].sentences} == {16}
-    assert "Model-written" in catalogue()["demo"].credit
+    assert {len(set(read("demo", language))) for language in catalogue().texts["demo"].sentences} == {16}
+    assert "Model-written" in catalogue().texts["demo"].credit
 
 
 @pytest.mark.usefixtures("real_data")
 def test_each_language_sample_is_in_its_language():
     from taiyaku.data.languages.identification import identify
 
-    assert len(catalogue()["language-samples"].files) == 8
-    for language in catalogue()["language-samples"].files:
+    assert len(catalogue().texts["language-samples"].files) == 8
+    for language in catalogue().texts["language-samples"].files:
         lines = read("language-samples", language)
         assert len(lines) == 1012
         assert identify([" ".join(lines[:20])])[0][0] == language

@@ -11,9 +11,8 @@ import yaml
 
 from authors_file import authors_file
 from file_server import serving
-from taiyaku.instructions.catalogue import catalogue
+from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.instructions.records import PROMPTS, read_records
-from taiyaku.neurons.catalogue import catalogue as texts
 from taiyaku.plan.run import Run
 from taiyaku.stats.tables import read_table
 from workflows import ROOT, planned, snakemake
@@ -230,7 +229,7 @@ def save_tiny_models(folder):
 
 @pytest.mark.slow
 def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, tmp_path):
-    sentences = texts()["demo"].sentences | {
+    sentences = catalogue().texts["demo"].sentences | {
         "id": [f"Barang nomor {n} ini sudah sampai di rumah saya." for n in range(5)],
         "ko": [f"{n}번째 영화를 어제 보았다." for n in range(5)],
     }
@@ -240,12 +239,12 @@ def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, 
     for task, settings in study["tasks"].items():
         for code, name in settings["data"].items():
             content, sizes[task, code] = small_file(name, sentences[code])
-            keys = publish(catalogue()[name].file, content)
+            keys = publish(catalogue().files[catalogue().instances[name].file], content)
             settings["data"][code] = keys | {"name": name, "size": sizes[task, code]}
     urls = {}
-    for code, file in texts()[neurons["text"]].files.items():
+    for code, name in catalogue().texts[neurons["text"]].files.items():
         concept = {"sentences": {"positive": sentences[code], "negative": ["?"]}}
-        urls |= publish(file, json.dumps(concept).encode())["urls"]
+        urls |= publish(catalogue().files[name], json.dumps(concept).encode())["urls"]
     neurons["text"] = {"name": neurons["text"], "urls": urls}
 
     snakemake(tmp_path, preset | {"resources": {"threads": 1}})

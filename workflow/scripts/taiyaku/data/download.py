@@ -69,10 +69,15 @@ def how_to_supply(file: RemoteFile) -> str:
     return f"{origin}; save it as {file.name} in the folder that TAIYAKU_DATA names"
 
 
+def supplied_path(name: str) -> Path | None:
+    """Return the file of that name in TAIYAKU_DATA, whatever it holds."""
+    folder = os.environ.get("TAIYAKU_DATA")
+    return path if folder and (path := Path(folder).expanduser() / name).is_file() else None
+
+
 def supplied_copy(file: RemoteFile) -> Path | None:
     """Return the verified copy in TAIYAKU_DATA, if there is one."""
-    folder = os.environ.get("TAIYAKU_DATA")
-    if not folder or not (supplied := Path(folder).expanduser() / file.name).is_file():
+    if not (supplied := supplied_path(file.name)):
         return None
     try:
         fault = _fault(supplied, file)

@@ -1,6 +1,5 @@
 """From a data set as the config names it to everything that decides its content."""
 
-import difflib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,15 +8,11 @@ from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.flores import FLORES_PARTS, flores_entry
-from taiyaku.data.catalogue.overrides import apply_overrides
-from taiyaku.data.catalogue.sets import Layout, Reading, catalogue
+from taiyaku.data.catalogue.sets import Count, Reading, catalogue, check_size, files_to_read, unknown_set
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.data.formats.columns import Warn
 from taiyaku.data.formats.lines import format_suffix
-
-# Enough for another way of counting empty lines, and too little for another release.
-UNCONFIRMED_TOLERANCE = 0.01
 
 
 class LocalFile(Settings):
@@ -74,7 +69,7 @@ class Source(Settings):
 
     @property
     def licence(self) -> str | None:
-        return catalogue().sets[self.name].licence if self.name else None
+        return catalogue().pairs[self.name].licence if self.name else None
 
 
 def path_of(file: LocalFile | RemoteFile) -> Path:
@@ -122,7 +117,7 @@ def _ordered_columns(dataset: DataSet, languages: tuple[str, str]) -> tuple[Colu
 def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str]) -> Source:
     files = tuple(map(local_file, typed))
     suffixes = [format_suffix(Path(path)) for path in typed]
-    layout: Layout = "tmx" if suffixes[0] == ".tmx" else "table"
+    layout = "tmx" if suffixes[0] == ".tmx" else "table"
     if len(files) == 2:
         layout = "aligned"
         if dataset.columns is not None:
@@ -150,15 +145,14 @@ def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str
 
 
 def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Source:
-    entry = catalogue().sets[name]
+    entry = catalogue().pairs[name]
     if set(entry.languages) != set(languages) and name in FLORES_PARTS:
         entry = flores_entry(name, languages)
     if set(entry.languages) != set(languages):
         raise UserError(
             f"the set {name} holds {' and '.join(entry.languages)}, not {' and '.join(languages)}"
         )
-    published = [catalogue().files[file] for part in entry.parts for file in part.files]
-    files, warnings = apply_overrides(published, dataset)
+    files, warnings = files_to_read((file for part in entry.parts for file in part.files), dataset)
     parts = tuple(
         Part(**part.model_dump(exclude={"files"}), files=tuple(files[file] for file in part.files))
         for part in entry.parts
@@ -168,7 +162,7 @@ def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Sourc
         languages=entry.languages,
         parts=parts,
         size=dataset.size,
-        warnings=tuple(warnings),
+        warnings=tuple(f"{name} {warning}" for warning in warnings),
         sample=dataset.sample,
         seed=dataset.seed if dataset.sample else 0,
     )
@@ -181,13 +175,11 @@ def _resolve(dataset: DataSet, languages: tuple[str, str]) -> Source:
         )
     if dataset.name is None:
         raise UserError("`split` names pairs held out from the corpus, and cannot be used here")
-    if dataset.name in catalogue().sets:
+    if dataset.name in catalogue().pairs:
         return _named_set(dataset, dataset.name, languages)
     if os.path.lexists(dataset.name) and not dataset.overrides_catalogue:
         return _own_files(dataset, [dataset.name], languages)
-    close = difflib.get_close_matches(dataset.name.lower(), catalogue().sets, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue().sets)}"
-    raise UserError(f"{dataset.name!r} is neither a set in the catalogue nor a file; {hint}")
+    raise unknown_set(dataset.name, catalogue().pairs)
 
 
 def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
@@ -198,19 +190,12 @@ def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
         raise UserError(f"{key}: {error}" if key else str(error)) from None
 
 
-def check_size(source: Source, counts: Sequence[int], warn: Warn) -> None:
-    """Compare the number of pairs in each part with the catalogue's, or their sum with `size`."""
-    total = sum(counts)
-    if source.size not in (None, total):
-        raise UserError(f"{source.label} has {total:,} pairs, but its `size` is {source.size:,}")
-    for part, count in zip(source.parts, counts, strict=True):
-        if part.size is None or count == part.size:
-            continue
-        way = f" {part.direction}" if part.direction else ""
-        basis = "published" if part.size_confirmed else "reported"
-        difference = f"{source.label} has {count:,}{way} pairs, not the {basis} {part.size:,}"
-        is_near = not part.size_confirmed and abs(count - part.size) <= UNCONFIRMED_TOLERANCE * part.size
-        if source.size is None and not is_near:
-            files = " and ".join(file.name for file in source.remote_files if file in part.files)
-            raise UserError(f"{difference}; check {files}, or accept it with `size: {total}` beside `name`")
-        warn(difference)
+def _count(source: Source, part: Part, found: int) -> Count:
+    files = " and ".join(file.name for file in source.remote_files if file in part.files)
+    return Count(found, part.size, "published" if part.size_confirmed else "reported", files, part.direction)
+
+
+def check_counts(source: Source, found: Sequence[int], warn: Warn) -> None:
+    counts = [_count(source, part, count) for part, count in zip(source.parts, found, strict=True)]
+    for warning in check_size(source.label, "pairs", counts, source.size):
+        warn(f"{source.label} {warning}")

@@ -14,11 +14,11 @@ import numpy as np
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.catalogue.sets import Count, Subset, check_size
 from taiyaku.data.formats.table import as_text
 from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
 from taiyaku.data.languages.scripts import wording_key
-from taiyaku.data.sources import UNCONFIRMED_TOLERANCE, LocalFile
-from taiyaku.instructions.catalogue import Subset
+from taiyaku.data.sources import LocalFile
 from taiyaku.instructions.metrics import PASSAGE
 from taiyaku.instructions.readers import accepted_answers, first_answer, known_label, read_rows
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
@@ -158,21 +158,6 @@ def _authors_subset(instances: Sequence[Instance], subset: Subset) -> set[int]:
     return chosen
 
 
-def _check_size(source: Source, count: int) -> list[str]:
-    """Refuse what is likely to be another file or release, and return a warning for any other difference."""
-    if source.accepted_size not in (None, count):
-        raise UserError(f"{source.name} has {count:,} instances, but its `size` is {source.accepted_size:,}")
-    if source.size is None or count == source.size:
-        return []
-    difference = f"has {count:,} instances, not the expected {source.size:,}"
-    if source.accepted_size is None and abs(count - source.size) > UNCONFIRMED_TOLERANCE * source.size:
-        raise UserError(
-            f"{source.name} {difference}; check {source.path()}, "
-            f"or accept it with `size: {count}` beside `name`"
-        )
-    return [f"it {difference}"]
-
-
 def _other_language(instances: Sequence[Instance], language: str) -> str | None:
     """Return the language that the instances seem to be in, if most are not in their own."""
     texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
@@ -199,7 +184,8 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instan
     if source.subset:
         chosen = _authors_subset(instances, source.subset)
         instances = keep([each["id"] in chosen for each in instances], "not_in_subset")
-    warnings += _check_size(source, len(instances))
+    count = Count(len(instances), source.size, "expected", str(source.path()))
+    warnings += [f"it {each}" for each in check_size(source.name, "instances", [count], source.accepted_size)]
     instances = keep([all(each["fields"].values()) for each in instances], "empty_field")
     # A published set keeps them, as the authors' scores count them as wrong.
     if isinstance(source.file, LocalFile):

@@ -1,6 +1,5 @@
 """From a set of instances as the config names it to everything that decides its content."""
 
-import difflib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,13 +9,19 @@ from pydantic import Field
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue.overrides import apply_overrides
+from taiyaku.data.catalogue.sets import (
+    FOLDER,
+    InstanceLayout,
+    InstanceSet,
+    Subset,
+    catalogue,
+    files_to_read,
+    stand_in,
+    unknown_set,
+)
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.sources import LocalFile, local_file, path_of
-from taiyaku.instructions.catalogue import Entry, Layout, Subset, catalogue
-
-_PACKAGE = Path(__file__).parent
 
 
 class ShippedFile(Settings):
@@ -30,7 +35,7 @@ class Source(Settings):
     name: str
     """The catalogue's name, or the path as the user typed it."""
     file: LocalFile | RemoteFile | ShippedFile
-    layout: Layout | None = None
+    layout: InstanceLayout | None = None
     """None for a file of the user's, whose content shows its layout."""
     encoding: str = "utf-8"
     columns: dict[str, Column] = Field({})
@@ -47,34 +52,25 @@ class Source(Settings):
     seed: int = 0
 
     def path(self) -> Path:
-        return _PACKAGE / self.file.shipped if isinstance(self.file, ShippedFile) else path_of(self.file)
+        return FOLDER / self.file.shipped if isinstance(self.file, ShippedFile) else path_of(self.file)
 
 
-def _supplied_digest(name: str) -> str | None:
-    folder = os.environ.get("TAIYAKU_DATA")
-    path = Path(folder).expanduser() / name if folder else None
-    return digest_file(path) if path and path.is_file() else None
-
-
-def _published(entry: Entry, file: RemoteFile, data: DataSet) -> dict[str, object]:
+def _published(entry: InstanceSet, name: str, data: DataSet) -> dict[str, object]:
     """Return the keys of a source that depend on which copy of the file this machine has."""
-    supplied = _supplied_digest(file.name)
-    for copy in [] if data.urls or data.checksums else entry.copies:
-        if (supplied is None or copy.name == file.name) and _supplied_digest(copy.name) == copy.sha256:
-            stand_in = RemoteFile(name=copy.name, sha256=copy.sha256, manual=f"this is {copy.note}")
-            size = data.size or copy.size
-            return {"file": stand_in, "layout": copy.layout, "note": copy.note, "accepted_size": size}
-    files, warnings = apply_overrides([file], data)
-    locate(files[file.name])  # which refuses a supplied file that has the wrong checksum
+    if copy := stand_in(name, entry.copies, data):
+        file = RemoteFile(name=copy.name, sha256=copy.sha256, manual=f"this is {copy.note}")
+        size = data.size or copy.size
+        return {"file": file, "layout": copy.layout, "note": copy.note, "accepted_size": size}
+    files, warnings = files_to_read([name], data)
+    locate(files[name])  # which refuses a supplied file that has the wrong checksum
     # The tables put the set's name before its warnings.
-    warnings = [warning.replace(str(data.name), "it", 1) for warning in warnings]
-    return {"file": files[file.name], "warnings": warnings, "accepted_size": data.size}
+    return {"file": files[name], "warnings": [f"it {each}" for each in warnings], "accepted_size": data.size}
 
 
 def _named_set(
     data: DataSet, name: str, language: str, fields: Sequence[str], labels: Sequence[str]
 ) -> dict[str, object]:
-    entry = catalogue()[name]
+    entry = catalogue().instances[name]
     if entry.language != language.split("_")[0]:
         raise UserError(f"the set {name} is in {entry.language}, not in {language}")
     if set(fields) - set(entry.fields):
@@ -86,7 +82,7 @@ def _named_set(
         return keys | {"name": name} | _published(entry, entry.file, data)
     if data.overrides_catalogue:
         raise UserError(f"`urls`, `checksums` and `size` do not apply to {name}, which ships with Taiyaku")
-    shipped = ShippedFile(shipped=str(entry.shipped), digest=digest_file(_PACKAGE / str(entry.shipped)))
+    shipped = ShippedFile(shipped=str(entry.shipped), digest=digest_file(FOLDER / str(entry.shipped)))
     return keys | {"name": name, "file": shipped}
 
 
@@ -100,12 +96,10 @@ def _own_file(data: DataSet, typed: str, fields: Sequence[str]) -> dict[str, obj
 def resolve(data: DataSet, language: str, fields: Sequence[str], labels: Sequence[str]) -> Source:
     """Check, without the network, that a set can give a task its fields, the gold one included."""
     name = str(data.name or data.path)
-    if data.name in catalogue():
+    if data.name in catalogue().instances:
         keys = _named_set(data, name, language, fields, labels)
     elif data.path or (os.path.lexists(name) and not data.overrides_catalogue):
         keys = _own_file(data, name, fields)
     else:
-        close = difflib.get_close_matches(name.lower(), catalogue(), n=1)
-        hint = f"did you mean {close[0]}?" if close else f"the catalogue has {', '.join(catalogue())}"
-        raise UserError(f"{name!r} is neither a set in the catalogue nor a file; {hint}")
+        raise unknown_set(name, catalogue().instances)
     return Source.model_validate(keys | {"sample": data.sample, "seed": data.seed if data.sample else 0})

@@ -1,17 +1,34 @@
 """Stage: draw one language's sentences, those that identify its neurons and those held out to check them."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from taiyaku.config.base import Settings
+from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.catalogue.sets import TextLayout, catalogue, files_to_read, unknown_set
 from taiyaku.data.corpus import Corpus
-from taiyaku.neurons.catalogue import TextSource, read_text
+from taiyaku.data.download import RemoteFile
+from taiyaku.data.formats.lines import format_suffix, read_lines
+from taiyaku.data.sources import LocalFile, local_file, path_of
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
 STAGE = Stage("language_text", version=1)
+
+
+class TextSource(Settings):
+    """One language's text, described fully enough that equal sources give equal sentences."""
+
+    label: str
+    layout: TextLayout = "lines"
+    file: LocalFile | RemoteFile | None = None
+    encoding: str = "utf-8"
+    sentences: list[str] | None = None
+    """The text itself, in place of a file, for a set that ships with the package."""
 
 
 class PairSide(Settings):
@@ -27,6 +44,55 @@ class StageSettings(Settings):
     sample: int | None
     held_out: int
     seed: int
+
+
+def _named_set(name: str, language: str, data: DataSet) -> TextSource:
+    entry = catalogue().texts[name]
+    files, _ = files_to_read(entry.files.values(), data)
+    if language in entry.sentences:
+        return TextSource(label=name, sentences=entry.sentences[language])
+    if language not in entry.files:
+        raise UserError(
+            f"the set {name} has no {language}, only {', '.join(entry.files or entry.sentences)}; "
+            f"give each language a set or a file, as in {{en: {name}, {language}: data/{language}.txt}}"
+        )
+    published = catalogue().files[entry.files[language]]
+    file = files[published.name]
+    label = name if published.checksum in (None, file.checksum) else f"another version of {name}"
+    return TextSource(label=label, layout=entry.layout, file=file)
+
+
+def resolve_text(data: DataSet, language: str) -> TextSource:
+    """Check one language's text, without the network."""
+    typed = str(data.name or data.path)
+    if data.name in catalogue().texts:
+        return _named_set(typed, language, data)
+    if data.name and (data.overrides_catalogue or not Path(typed).exists()):
+        raise unknown_set(typed, catalogue().texts, "a set of language text")
+    if (suffix := format_suffix(Path(typed))) in (".tsv", ".csv", ".jsonl", ".json", ".parquet", ".tmx"):
+        raise UserError(
+            f"language text is plain text with a sentence on each line, but {typed} is a {suffix} file; "
+            "rename it to .txt if it is plain text"
+        )
+    return TextSource(label=typed, file=local_file(typed), encoding=data.encoding)
+
+
+def _concept_sentences(path: Path) -> list[str]:
+    try:
+        sentences = json.loads(path.read_bytes())["sentences"]["positive"]
+    except (ValueError, KeyError, TypeError):
+        sentences = None
+    if not isinstance(sentences, list) or not all(isinstance(sentence, str) for sentence in sentences):
+        raise UserError(f"{path} is not the published file: it has no list of texts at sentences.positive")
+    return sentences
+
+
+def read_text(source: TextSource) -> list[str]:
+    """Return every sentence, empty ones too, downloading the file if need be."""
+    if source.file is None:
+        return source.sentences or []
+    path = path_of(source.file)
+    return _concept_sentences(path) if source.layout == "concept" else list(read_lines(path, source.encoding))
 
 
 def draw(lines: Sequence[str], sample: int | None, held_out: int, seed: int) -> dict[str, list[str]]:

@@ -10,12 +10,13 @@ from taiyaku.config.instructions import ENGLISH
 from taiyaku.config.neurons import STARTING_MODEL, Neurons, in_translation
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Statistics
+from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.sources import LocalFile
 from taiyaku.instructions.records import Condition, Instruction
-from taiyaku.neurons import language_text
 from taiyaku.neurons.architectures import check_architecture
-from taiyaku.neurons.catalogue import TextSource, catalogue, read_text, resolve_text
+from taiyaku.neurons.language_text import PairSide, TextSource, draw_parts, read_text, resolve_text
+from taiyaku.neurons.language_text import StageSettings as TextSettings
 from taiyaku.plan.commands import Fetches, as_json, folder_name
 from taiyaku.plan.instruction_jobs import InstructionJobs
 from taiyaku.plan.translation_jobs import TranslationJobs
@@ -23,19 +24,15 @@ from taiyaku.plan.translation_jobs import TranslationJobs
 _LAST_TOKEN = "The last-token analysis (figure 2 and P(l))"
 
 
-def _text_settings(
-    source: TextSource | language_text.PairSide, data: DataSet, held_out: int
-) -> language_text.StageSettings:
-    settings = language_text.StageSettings(
-        source=source, sample=data.sample, held_out=held_out, seed=data.seed
-    )
+def _text_settings(source: TextSource | PairSide, data: DataSet, held_out: int) -> TextSettings:
+    settings = TextSettings(source=source, sample=data.sample, held_out=held_out, seed=data.seed)
     if isinstance(source, TextSource) and (not isinstance(source.file, RemoteFile) or locate(source.file)):
         # Too little text, or another encoding, then stops the run before any model is downloaded.
-        language_text.draw_parts(read_text(source), settings)
+        draw_parts(read_text(source), settings)
     return settings
 
 
-def _file_of(text: language_text.StageSettings) -> LocalFile | RemoteFile | None:
+def _file_of(text: TextSettings) -> LocalFile | RemoteFile | None:
     return text.source.file if isinstance(text.source, TextSource) else None
 
 
@@ -66,7 +63,7 @@ class NeuronJobs:
         """The receipts that each language's text waits for."""
         self.pairs: dict[str, list[str]] = defaultdict(list)
         """The translation study's test set that a language's text comes from, if any."""
-        self._texts: dict[str, language_text.StageSettings] = {}
+        self._texts: dict[str, TextSettings] = {}
         self._prompt_folders: dict[str, dict[str, str]] = {}
         self._not_run: list[str] = []
 
@@ -117,7 +114,7 @@ class NeuronJobs:
         except UserError as error:
             raise UserError(f"{key}: {error}") from None
 
-    def _source(self, data: DataSet, language: str) -> TextSource | language_text.PairSide:
+    def _source(self, data: DataSet, language: str) -> TextSource | PairSide:
         typed = data.name or ""
         if (name := in_translation(typed)) is None:
             return resolve_text(data, language)
@@ -134,7 +131,7 @@ class NeuronJobs:
             raise UserError(f"`urls` and `checksums` belong in translation.test_sets.{name}")
         self.pairs[language] = [study.data.tests[name]]
         sides = (first, second) if language == first else (second, first)
-        return language_text.PairSide(label=typed, languages=sides)
+        return PairSide(label=typed, languages=sides)
 
     def _add_text(self, language: str, fetches: Fetches) -> None:
         text = self._config.text
@@ -246,7 +243,7 @@ class NeuronJobs:
 
     def _describe_text(self, label: str) -> str:
         languages = ", ".join(code for code, text in self._texts.items() if text.source.label == label)
-        entry = catalogue().get(label)
+        entry = catalogue().texts.get(label)
         return f"{languages}: {label}" + (f". {entry.credit}. Licence: {entry.licence}." if entry else "")
 
     def figures(self) -> str:

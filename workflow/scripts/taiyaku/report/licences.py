@@ -7,9 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from taiyaku.config.stage import read_record
-from taiyaku.data.catalogue.sets import catalogue as parallel_sets
-from taiyaku.instructions.catalogue import catalogue as instance_sets
-from taiyaku.neurons.catalogue import catalogue as language_texts
+from taiyaku.data.catalogue.sets import catalogue
 
 OWN_FILE = "unknown (your own file)"
 NO_CARD = "unknown (no model card here states one)"
@@ -27,11 +25,11 @@ def data_terms(folder: Path) -> Terms:
     source = record["settings"]["source"]
     if record["stage"] == "import_pairs":
         name = record["facts"]["label"]
-        entry = parallel_sets().sets.get(source["name"])
+        entry = catalogue().pairs.get(source["name"])
         return Terms(name, entry.licence, entry.credit) if entry else Terms(name, OWN_FILE)
     # A user's file can have the name of a set in a catalogue.
     name = source["name" if record["stage"] == "instances" else "label"]
-    listed = instance_sets() if record["stage"] == "instances" else language_texts()
+    listed = catalogue().instances if record["stage"] == "instances" else catalogue().texts
     found = None if "path" in (source["file"] or {}) else listed.get(name.removeprefix("another version of "))
     return Terms(name, found.licence, found.credit) if found else Terms(name, OWN_FILE)
 

@@ -28,7 +28,7 @@ def _models(run: FinishedRun) -> list[Table]:
         settings = work.record["settings"]
         if work.stage == "convert_baseline":
             name = f"jparacrawl/{settings['size']}, {settings['direction']}"
-            licence = catalogue().sets["jparacrawl"].licence
+            licence = catalogue().pairs["jparacrawl"].licence
             rows.append([name, f"SHA-256 {settings['weights']['sha256']}", licence])
         else:
             content = f"content {settings['digest']}" if settings["digest"] else "not recorded"

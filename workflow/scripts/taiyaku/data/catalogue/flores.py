@@ -3,7 +3,7 @@
 import langcodes
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue.sets import Entry, catalogue
+from taiyaku.data.catalogue.sets import PairSet, catalogue
 
 FLORES_PARTS = {"flores200": "devtest", "flores200/dev": "dev"}
 ARCHIVE = "flores200/flores200_dataset.tar.gz"
@@ -62,12 +62,12 @@ def flores_code(language: str) -> str:
     )
 
 
-def flores_entry(name: str, languages: tuple[str, str]) -> Entry:
+def flores_entry(name: str, languages: tuple[str, str]) -> PairSet:
     """Return the catalogue's entry for other languages than those that it lists."""
     codes, folder = [flores_code(language) for language in languages], FLORES_PARTS[name]
     if codes[0] == codes[1]:
         raise UserError(f"FLORES-200 has one text, {codes[0]}, for both {' and '.join(languages)}")
-    listed = catalogue().sets[name]
+    listed = catalogue().pairs[name]
     members = tuple(f"flores200_dataset/{folder}/{code}.{folder}" for code in codes)
     part = listed.parts[0].model_copy(update={"files": (ARCHIVE,), "members": members})
     return listed.model_copy(update={"languages": languages, "parts": (part,)})

@@ -11,12 +11,11 @@ from typing import Literal, NamedTuple
 
 from taiyaku.data.corpus import Pair
 
-Part = Literal["corpus", "finetune", "dev", "test"]
+GeneratedPart = Literal["corpus", "finetune", "dev", "test"]
 
-LANGUAGES = ("en", "ja")
 SEED = 0
 # Drawn in this order, so that a change to the corpus leaves the held-out parts as they are.
-SIZES: dict[Part, int] = {"test": 200, "dev": 100, "finetune": 200, "corpus": 6000}
+SIZES: dict[GeneratedPart, int] = {"test": 200, "dev": 100, "finetune": 200, "corpus": 6000}
 PLANTED_SHARE = 0.02
 
 
@@ -220,7 +219,7 @@ def _faulty_corpus(fresh: Iterator[Pair], size: int, random: Random) -> list[Pai
     return pairs
 
 
-def synthetic_pairs(part: Part) -> list[Pair]:
+def synthetic_pairs(part: GeneratedPart) -> list[Pair]:
     """Return one part, English first. No sentence is in two parts, and every call gives the same pairs."""
     random = Random(SEED)
     fresh = _distinct_pairs(random)

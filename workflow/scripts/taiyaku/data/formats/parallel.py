@@ -18,7 +18,7 @@ from taiyaku.data.formats.published import Text, read_fields, read_wmt_xml, sgml
 from taiyaku.data.formats.records import json_records, pick_values
 from taiyaku.data.formats.table import as_text, read_table
 from taiyaku.data.formats.tmx import read_tmx
-from taiyaku.data.sources import Part, Source, check_size, path_of
+from taiyaku.data.sources import Part, Source, check_counts, path_of
 
 Item = TypeVar("Item")
 
@@ -156,4 +156,4 @@ def read_source(
             if swap:
                 pair = pair._replace(first=pair.second, second=pair.first)
             yield pair._replace(direction=part.direction) if part.direction else pair
-    check_size(source, counts, warn)
+    check_counts(source, counts, warn)

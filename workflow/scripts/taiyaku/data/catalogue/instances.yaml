@@ -11,38 +11,22 @@ multils/de: &multils
   credit: Shardlow et al. (2024), MultiLS
   language: de
   size: 570
-  file:
-    name: multils/multils_test_german_ls_labels.tsv
-    manual: >-
-      accept the terms at https://huggingface.co/datasets/MLSP2024/MLSP2024 and download
-      German/multils_test_german_ls_labels.tsv
+  file: multils/multils_test_german_ls_labels.tsv
 multils/es:
   <<: *multils
   language: es
   size: 593
-  file:
-    name: multils/multils_test_spanish_ls_labels.tsv
-    manual: >-
-      accept the terms at https://huggingface.co/datasets/MLSP2024/MLSP2024 and download
-      Spanish/multils_test_spanish_ls_labels.tsv
+  file: multils/multils_test_spanish_ls_labels.tsv
 multils/fr:
   <<: *multils
   language: fr
   size: 569
-  file:
-    name: multils/multils_test_french_ls_labels.tsv
-    manual: >-
-      accept the terms at https://huggingface.co/datasets/MLSP2024/MLSP2024 and download
-      French/multils_test_french_ls_labels.tsv
+  file: multils/multils_test_french_ls_labels.tsv
 multils/ja:
   <<: *multils
   language: ja
   size: 570
-  file:
-    name: multils/multils_test_japanese_ls_labels.tsv
-    manual: >-
-      accept the terms at https://huggingface.co/datasets/MLSP2024/MLSP2024 and download
-      Japanese/multils_test_japanese_ls_labels.tsv
+  file: multils/multils_test_japanese_ls_labels.tsv
 chinese-ls: &chinese-ls
   fields: [sentence, word, answer]
   layout: chinese-ls
@@ -50,10 +34,7 @@ chinese-ls: &chinese-ls
   credit: Qiang, Lu, Li, Yuan and Wu (2021), Chinese Lexical Simplification
   language: zh
   size: 524
-  file:
-    name: chinese-ls/annotation_data.csv
-    url: https://raw.githubusercontent.com/luxinyu1/Chinese-LS/94db191527a4f241072669ebe8703b539db55dc8/dataset/annotation_data.csv
-    sha256: fe96cb47bff1639a3d100be389fa78b67de958e66b70c4c2ec88e493900ac863
+  file: chinese-ls/annotation_data.csv
 chinese-ls/paper:
   <<: *chinese-ls
   layout: chinese-ls-as-csv
@@ -69,10 +50,7 @@ germanquad:
   credit: deepset; Möller, Risch and Pietsch (2021), GermanQuAD and GermanDPR
   language: de
   size: 2204
-  file:
-    name: germanquad/test.parquet
-    url: https://huggingface.co/datasets/deepset/germanquad/resolve/a2f3a59f0be843fc305d0417d7292ef0b1a66884/plain_text/test/0000.parquet
-    sha256: c154513e016e73e4e32b46b48010f24a435ad7b0e96cc3858cfc20c7d29649bc
+  file: germanquad/test.parquet
   copies:
     - name: germanquad/GermanQuAD_test.json
       sha256: fd7039be5d33d3ba5012fd889ba3dcb32a3231cdc95b2e0a256d812ad0540384
@@ -85,38 +63,28 @@ sqac: &squad
   credit: Gutiérrez-Fandiño et al. (2022), MarIA
   language: es
   size: 1910
-  file:
-    name: sqac/test.json
-    url: https://huggingface.co/datasets/PlanTL-GOB-ES/SQAC/resolve/main/test.json
+  file: sqac/test.json
 fquad:
   <<: *squad
   licence: CC BY-NC-SA 3.0
   credit: d'Hoffschmidt, Belblidia, Heinrich, Brendlé and Vidal (2020), FQuAD
   language: fr
   size: 3188
-  file:
-    name: fquad/valid.json
-    manual: fill in the form at https://fquad.illuin.tech/ to get valid.json
+  file: fquad/valid.json
 drcd:
   <<: *squad
   licence: CC BY-SA 3.0
   credit: Delta Electronics; Shao et al. (2019), DRCD
   language: zh
   size: 3493
-  file:
-    name: drcd/DRCD_test.json
-    url: https://raw.githubusercontent.com/DRCKnowledgeTeam/DRCD/b944790de5af02c5fbb7cd9cb1473d27d169eebf/DRCD_test.json
-    sha256: d9de0b4d247a8391ac8daee6c02c2c8272b75562a1e2377b50ae04ecc09a7438
+  file: drcd/DRCD_test.json
 jsquad:  # not in the paper
   <<: *squad
   licence: CC BY-SA 4.0
   credit: Kurihara, Kawahara and Shibata (2022), JGLUE
   language: ja
   size: 4442
-  file:
-    name: jsquad/valid-v1.3.json
-    url: https://raw.githubusercontent.com/yahoojapan/JGLUE/6f071c09316baae89c3d083a90985b4b1cb9968c/datasets/jsquad-v1.3/valid-v1.3.json
-    sha256: fb0a57a35281ff03bbe7f0e878cff5b577985fbe6fcb242e7e8ddb63d1c0ab11
+  file: jsquad/valid-v1.3.json
 # The official release of TyDiQA-GoldP, split by language. It has no Japanese.
 tydiqa-goldp/id:
   <<: *squad
@@ -124,20 +92,14 @@ tydiqa-goldp/id:
   credit: Clark et al. (2020), TyDi QA
   language: id
   size: 565
-  file:
-    name: tydiqa-goldp/indonesian_tydiqa_dev.json
-    url: https://raw.githubusercontent.com/sagorbrur/tydiqa-language-specific/55c6649475e0765f717a6d32a173c6664096a8ce/language_data/indonesian/indonesian_tydiqa_dev.json
-    sha256: f77d7d241ae86fe87d2ae2224bd4f52c50d47a380d3febd39a4e379d37789432
+  file: tydiqa-goldp/indonesian_tydiqa_dev.json
 tydiqa-goldp/ko:
   <<: *squad
   licence: Apache-2.0
   credit: Clark et al. (2020), TyDi QA
   language: ko
   size: 276
-  file:
-    name: tydiqa-goldp/korean_tydiqa_dev.json
-    url: https://raw.githubusercontent.com/sagorbrur/tydiqa-language-specific/55c6649475e0765f717a6d32a173c6664096a8ce/language_data/korean/korean_tydiqa_dev.json
-    sha256: 9bbdc6aa944f7c632eb4b56f9e291d178a4a6c18645c84c2da52604a84a14ed0
+  file: tydiqa-goldp/korean_tydiqa_dev.json
 # The copy of TyDiQA-GoldP that the authors read.
 tydiqa/id: &tydiqa
   fields: [question, passage, answer]
@@ -147,23 +109,17 @@ tydiqa/id: &tydiqa
   credit: Clark et al. (2020), TyDi QA
   language: id
   size: 565
-  file:
-    name: tydiqa/indonesian-dev.jsonl
-    url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/indonesian-dev.jsonl
+  file: tydiqa/indonesian-dev.jsonl
 tydiqa/ja:
   <<: *tydiqa
   language: ja
   size: null  # the official release has no Japanese to count
-  file:
-    name: tydiqa/japanese-dev.jsonl
-    url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/japanese-dev.jsonl
+  file: tydiqa/japanese-dev.jsonl
 tydiqa/ko:
   <<: *tydiqa
   language: ko
   size: 276
-  file:
-    name: tydiqa/korean-dev.jsonl
-    url: https://huggingface.co/datasets/khalidalt/tydiqa-goldp/resolve/main/dev/korean-dev.jsonl
+  file: tydiqa/korean-dev.jsonl
 
 # Review classification
 marc/de: &marc
@@ -174,33 +130,23 @@ marc/de: &marc
   credit: Keung, Lu, Szarvas and Smith (2020), The Multilingual Amazon Reviews Corpus
   size: 4000
   language: de
-  file:
-    name: marc/de/test.jsonl
-    url: https://huggingface.co/datasets/SetFit/amazon_reviews_multi_de/resolve/main/test.jsonl
+  file: marc/de/test.jsonl
 marc/es:
   <<: *marc
   language: es
-  file:
-    name: marc/es/test.jsonl
-    url: https://huggingface.co/datasets/SetFit/amazon_reviews_multi_es/resolve/main/test.jsonl
+  file: marc/es/test.jsonl
 marc/fr:
   <<: *marc
   language: fr
-  file:
-    name: marc/fr/test.jsonl
-    url: https://huggingface.co/datasets/SetFit/amazon_reviews_multi_fr/resolve/main/test.jsonl
+  file: marc/fr/test.jsonl
 marc/ja:
   <<: *marc
   language: ja
-  file:
-    name: marc/ja/test.jsonl
-    url: https://huggingface.co/datasets/SetFit/amazon_reviews_multi_ja/resolve/main/test.jsonl
+  file: marc/ja/test.jsonl
 marc/zh:
   <<: *marc
   language: zh
-  file:
-    name: marc/zh/test.jsonl
-    url: https://huggingface.co/datasets/SetFit/amazon_reviews_multi_zh/resolve/main/test.jsonl
+  file: marc/zh/test.jsonl
 nsmc: &nsmc
   fields: [text, label]
   layout: table
@@ -210,9 +156,7 @@ nsmc: &nsmc
   credit: Lucy Park (2015), Naver sentiment movie corpus v1.0
   language: ko
   size: 50000
-  file:
-    name: nsmc/ratings_test.txt
-    url: https://raw.githubusercontent.com/e9t/nsmc/cc0670e872d4ac27bfe36c87456783004b39ef6c/ratings_test.txt
+  file: nsmc/ratings_test.txt
   copies:
     - name: nsmc/ratings_test.txt
       sha256: 7e91b94ef1351cd526b0bb191aa691a00e6296ed7d27370684fb4a766bd642db
@@ -232,10 +176,7 @@ prdect-id: &prdect-id
   credit: Sutoyo, Achmad, Chowanda, Andangsari and Isa (2022), PRDECT-ID
   language: id
   size: 4938
-  file:
-    name: prdect-id/PRDECT-ID_Dataset.csv
-    url: https://raw.githubusercontent.com/rhiosutoyo/PRDECT-ID-Indonesian-Product-Reviews-Dataset/5d4941b8e033cb59cd401690a5b166bb04ed0859/Dataset/PRDECT-ID%20Dataset.csv
-    sha256: 73d0d5b11beb312ed286a30f5e972d574606227cc98b41a0324140bba5c7e348
+  file: prdect-id/PRDECT-ID_Dataset.csv
 prdect-id/paper:
   <<: *prdect-id
   subset: {counts: {"1": 1832, "2": 395, "4": 395, "5": 1832}, test_share: 0.9}

@@ -5,61 +5,25 @@ lang-neuron:
   credit: Kojima, Okimura, Iwasawa, Yanaka and Matsuo (2024), github.com/kojima-takeshi188/lang_neuron
   layout: concept
   files:
-    en:
-      name: lang-neuron/en.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/en.json
-    de:
-      name: lang-neuron/de.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/de.json
-    es:
-      name: lang-neuron/es.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/es.json
-    fr:
-      name: lang-neuron/fr.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/fr.json
-    zh:
-      name: lang-neuron/zh.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/zh.json
-    ja:
-      name: lang-neuron/ja.json
-      url: https://raw.githubusercontent.com/kojima-takeshi188/lang_neuron/5ce59ec66a6623d29d9dc1d27a4278733bd86656/assets/Language/sense/ja.json
+    en: lang-neuron/en.json
+    de: lang-neuron/de.json
+    es: lang-neuron/es.json
+    fr: lang-neuron/fr.json
+    zh: lang-neuron/zh.json
+    ja: lang-neuron/ja.json
 
 language-samples:
   licence: CC BY-SA 4.0
   credit: FLORES-200 devtest, from NLLB Team et al. (2022), No Language Left Behind
   files:
-    en:
-      name: language-samples/eng.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/eng.devtest
-      sha256: 612e9fbe87997617c0fa8fa8929654a4f49b728d96738112c2b86ef6a1d78d88
-    de:
-      name: language-samples/deu.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/deu.devtest
-      sha256: 9a1bfa90d153fedb7ff80047f4a63d493998888eddb056e8a28e24592f26e5f2
-    es:
-      name: language-samples/spa.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/spa.devtest
-      sha256: 40fcb836b49b0a461a14c00b8bce1f03113f8d2668132af424e74b2421d18ce9
-    fr:
-      name: language-samples/fra.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/fra.devtest
-      sha256: 82f5b000db419ef9254eea7857cce82943b361090942f17ed696e3dce2944f42
-    zh:
-      name: language-samples/cmn_Hans.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/cmn_Hans.devtest
-      sha256: b30158b1b76f7cee08530d8127a9769f4512597c7eefe97ae1ccf630d5b6e7fd
-    ja:
-      name: language-samples/jpn.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/jpn.devtest
-      sha256: 36b8e392ae9404a20e8448c731d16d957ac1b94588d97fb691128ae706b63606
-    id:
-      name: language-samples/ind.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/ind.devtest
-      sha256: af77d7b4eb6d45f667967dab331411ec417be3c0a133623d4f6c6b9b9d2a1118
-    ko:
-      name: language-samples/kor.devtest
-      url: https://raw.githubusercontent.com/Helsinki-NLP/OPUS-MT-testsets/ac0f19c0be3cb4e0d9450fcb2d7a9847c4bdd180/testsets/flores200_dataset/devtest/kor.devtest
-      sha256: 540972696230a56e888f1fbd04b7000135c436351f5e467f99ce67fdccd8df0f
+    en: language-samples/eng.devtest
+    de: language-samples/deu.devtest
+    es: language-samples/spa.devtest
+    fr: language-samples/fra.devtest
+    zh: language-samples/cmn_Hans.devtest
+    ja: language-samples/jpn.devtest
+    id: language-samples/ind.devtest
+    ko: language-samples/kor.devtest
 
 # Line N says the same in every language.
 demo:
