@@ -34,8 +34,7 @@ import numpy as np
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
-from taiyaku.data.formats.parallel import read_source
-from taiyaku.data.sources import resolve
+from taiyaku.data.sources import read_source, resolve
 
 LANGUAGES = ("en", "ja")
 

@@ -1,8 +1,7 @@
 import pytest
 
 from taiyaku.config.datasets import DataSet
-from taiyaku.data.formats.parallel import read_source
-from taiyaku.data.sources import resolve
+from taiyaku.data.sources import read_source, resolve
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,7 @@ from taiyaku.config.base import describe
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.sets import catalogue
-from taiyaku.data.formats.parallel import read_source
-from taiyaku.data.sources import Source, path_of, resolve
+from taiyaku.data.sources import Source, path_of, read_source, resolve
 
 PUBLISHED_SIZES = {
     "tatoeba": {None: 44_917},

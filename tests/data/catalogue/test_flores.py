@@ -6,9 +6,8 @@ from archives import tar_of
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.flores import ARCHIVE, CODES, flores_code
-from taiyaku.data.formats.parallel import read_source
 from taiyaku.data.languages.identification import is_identifiable
-from taiyaku.data.sources import resolve
+from taiyaku.data.sources import read_source, resolve
 
 USUAL = """
 de:deu_Latn uk:ukr_Cyrl pt_BR:por_Latn zh:zho_Hans zh_TW:zho_Hant zh_Hant:zho_Hant cmn_Hans:zho_Hans

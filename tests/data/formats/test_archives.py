@@ -6,8 +6,8 @@ import pytest
 
 from archives import tar_of, zip_of
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats import archives
-from taiyaku.data.formats.archives import extract_members
+from taiyaku.data.formats import lines
+from taiyaku.data.formats.lines import extract_members
 
 NOISE = random.Random(0).randbytes(200_000)
 MEMBERS = {"../outside": "x", "./set/a.txt": "あ\n", "set/weights": NOISE, "set/unwanted": "x"}
@@ -69,6 +69,6 @@ def test_an_archive_that_unpacks_out_of_proportion_is_refused(saved, tmp_path, p
 
 
 def test_an_archive_of_too_many_members_is_refused(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_MEMBERS", 3)
+    monkeypatch.setattr(lines, "MAX_MEMBERS", 3)
     with pytest.raises(UserError, match="limit of 3 members"):
         extract_members(saved("a.tgz", tar_of(MEMBERS)), {"set/a.txt": tmp_path / "out"})

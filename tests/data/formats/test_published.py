@@ -15,8 +15,7 @@ from published_sets import StandIns
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import how_to_supply, locate
-from taiyaku.data.formats.parallel import read_source
-from taiyaku.data.sources import Source, resolve
+from taiyaku.data.sources import Source, read_source, resolve
 
 EN_JA = ("en", "ja")
 TIDY = StandIns((f'"Say {n}" & <b>go</b>, {{now}}', f"「{n}」と言って。") for n in count())

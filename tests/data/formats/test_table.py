@@ -3,7 +3,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.table import read_table
+from taiyaku.data.formats import readers
+from taiyaku.data.formats.columns import Field, TableRequest
+
+
+def read_table(path, columns, **options):
+    return readers.read_table(TableRequest(path, [Field(column) for column in columns], **options))
 
 
 def test_rows_carry_the_line_that_they_start_on(saved):

@@ -180,11 +180,11 @@ def test_the_command_refuses_without_writing(tmp_path, monkeypatch, arguments, m
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"in.tsv": "a\tあ\n"}
 
 
-def test_help_and_planning_import_nothing_heavy():
-    script = (
-        "import sys, taiyaku.cli.pairs, taiyaku.data.sources;"
-        "print(sorted({'torch', 'pyarrow', 'numpy', 'requests'} & set(sys.modules)))"
-    )
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("cli.pairs", "torch pyarrow numpy requests"), ("data.sources", "torch requests")]
+)
+def test_help_and_planning_import_nothing_heavy(module, heavy):
+    script = f"import sys, taiyaku.{module}; print(sorted(set({heavy.split()}) & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 

@@ -1,18 +1,29 @@
-"""From a data set as the config names it to everything that decides its content."""
+"""From a parallel set as the config names it to everything that decides its content, and to its pairs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.flores import FLORES_PARTS, flores_entry
-from taiyaku.data.catalogue.sets import Count, Reading, catalogue, check_size, files_to_read, unknown_set
+from taiyaku.data.catalogue.sets import (
+    Basis,
+    Count,
+    Reading,
+    catalogue,
+    check_size,
+    files_to_read,
+    unknown_set,
+)
+from taiyaku.data.catalogue.synthetic import synthetic_pairs
+from taiyaku.data.corpus import Pair
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, fetch
-from taiyaku.data.formats.columns import Warn
-from taiyaku.data.formats.lines import format_suffix
+from taiyaku.data.formats.columns import OnEmptyRow, PairRequest, Warn, uncounted
+from taiyaku.data.formats.lines import Text, format_suffix
+from taiyaku.data.formats.readers import SUFFIXES, layout_of, read_pairs
 
 
 class LocalFile(Settings):
@@ -114,29 +125,31 @@ def _ordered_columns(dataset: DataSet, languages: tuple[str, str]) -> tuple[Colu
     return columns[0], columns[1]
 
 
+def _check_aligned(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str]) -> None:
+    if dataset.columns is not None:
+        raise UserError("`columns` (--columns) does not apply to two aligned files")
+    if _expand(typed[0]).samefile(_expand(typed[1])):
+        raise UserError(f"{typed[0]} is given for both languages")
+    suffixes = [format_suffix(Path(path)) for path in typed]
+    for path, suffix in zip(typed, suffixes, strict=True):
+        if suffix in SUFFIXES or suffix == ".xlsx":
+            raise UserError(
+                f"two paths mean plain text aligned by line, but {path} is a {suffix} file; "
+                "give one table at a time, or rename it to .txt if it is plain text"
+            )
+    if suffixes[::-1] == [f".{language.lower()}" for language in languages]:
+        raise UserError(
+            f"{typed[0]} and {typed[1]} are the wrong way round; list them as {', '.join(languages)}"
+        )
+
+
 def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str]) -> Source:
     files = tuple(map(local_file, typed))
-    suffixes = [format_suffix(Path(path)) for path in typed]
-    layout = "tmx" if suffixes[0] == ".tmx" else "table"
     if len(files) == 2:
-        layout = "aligned"
-        if dataset.columns is not None:
-            raise UserError("`columns` (--columns) does not apply to two aligned files")
-        if _expand(typed[0]).samefile(_expand(typed[1])):
-            raise UserError(f"{typed[0]} is given for both languages")
-        for path, suffix in zip(typed, suffixes, strict=True):
-            if suffix in (".tsv", ".csv", ".jsonl", ".json", ".parquet", ".tmx", ".xlsx"):
-                raise UserError(
-                    f"two paths mean plain text aligned by line, but {path} is a {suffix} file; "
-                    "give one table at a time, or rename it to .txt if it is plain text"
-                )
-        if suffixes[::-1] == [f".{language.lower()}" for language in languages]:
-            raise UserError(
-                f"{typed[0]} and {typed[1]} are the wrong way round; list them as {', '.join(languages)}"
-            )
+        _check_aligned(dataset, typed, languages)
     return Source(
         languages=languages,
-        parts=(Part(layout=layout, files=files),),
+        parts=(Part(layout="aligned" if len(files) == 2 else layout_of(Path(typed[0])), files=files),),
         encoding=dataset.encoding,
         columns=_ordered_columns(dataset, languages),
         sample=dataset.sample,
@@ -190,12 +203,49 @@ def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
         raise UserError(f"{key}: {error}" if key else str(error)) from None
 
 
-def _count(source: Source, part: Part, found: int) -> Count:
-    files = " and ".join(file.name for file in source.remote_files if file in part.files)
-    return Count(found, part.size, "published" if part.size_confirmed else "reported", files, part.direction)
+def _read_part(
+    part: Part, source: Source, complete: bool, warn: Warn, on_empty_row: OnEmptyRow
+) -> Iterable[Pair]:
+    if part.generated:
+        return synthetic_pairs(part.generated)
+    paths = [path_of(file) for file in part.files]
+    texts = [Text(path, member, source.encoding) for path in paths for member in part.members or [None]]
+    request = PairRequest(
+        texts, source.languages, source.columns, complete, warn, on_empty_row, part.fields, part.separator
+    )
+    return read_pairs(part.layout, request)
 
 
-def check_counts(source: Source, found: Sequence[int], warn: Warn) -> None:
-    counts = [_count(source, part, count) for part, count in zip(source.parts, found, strict=True)]
+def read_source(
+    source: Source,
+    languages: Sequence[str],
+    *,
+    complete: bool,
+    warn: Warn,
+    on_empty_row: OnEmptyRow = uncounted,
+) -> Iterator[Pair]:
+    """Stream every pair as it is written, with its sides in the order of `languages`.
+
+    With `complete`, a row that lacks a side is an error; otherwise that side is empty.
+    A catalogue set's size is checked after its last pair.
+    """
+    if set(languages) != set(source.languages):
+        raise UserError(
+            f"{source.label} holds {' and '.join(source.languages)}, not {' and '.join(languages)}"
+        )
+    swap = languages[0] != source.languages[0]
+    for warning in source.warnings:
+        warn(warning)
+    counts = []
+    for part in source.parts:
+        found = 0
+        for pair in _read_part(part, source, complete, warn, on_empty_row):
+            found += 1
+            if swap:
+                pair = pair._replace(first=pair.second, second=pair.first)
+            yield pair._replace(direction=part.direction) if part.direction else pair
+        files = " and ".join(file.name for file in source.remote_files if file in part.files)
+        basis: Basis = "published" if part.size_confirmed else "reported"
+        counts.append(Count(found, part.size, basis, files, part.direction))
     for warning in check_size(source.label, "pairs", counts, source.size):
         warn(f"{source.label} {warning}")

@@ -15,7 +15,7 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.catalogue.sets import Count, Subset, check_size
-from taiyaku.data.formats.table import as_text
+from taiyaku.data.formats.columns import as_text
 from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.data.sources import LocalFile

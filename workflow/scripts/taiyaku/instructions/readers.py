@@ -12,10 +12,10 @@ from typing import Any
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats.cells import split_on_tabs
-from taiyaku.data.formats.columns import Field, Warn
-from taiyaku.data.formats.lines import format_suffix, read_ended_lines, read_lines, read_start
-from taiyaku.data.formats.records import MAX_JSON_CHARACTERS
-from taiyaku.data.formats.table import as_text, read_table
+from taiyaku.data.formats.columns import Field, TableRequest, Warn, as_text
+from taiyaku.data.formats.lines import read_ended_lines, read_lines
+from taiyaku.data.formats.readers import read_table
+from taiyaku.data.formats.records import has_json_list, read_whole_json
 from taiyaku.instructions.sources import Source
 
 PlacedValues = tuple[str, dict[str, Any]]
@@ -88,14 +88,12 @@ def _table(path: Path, source: Source, fields: Sequence[str], warn: Warn) -> Ite
     ]
     # A header that is taken for data shows itself as an unknown label, but would pass for an answer.
     by_position = "label" in fields and not source.columns
-    for row in read_table(path, wanted, encoding=source.encoding, by_position=by_position, warn=warn):
+    for row in read_table(TableRequest(path, wanted, source.encoding, by_position, warn=warn)):
         yield row.place, dict(zip(fields, row.values, strict=True))
 
 
 def _squad(path: Path, encoding: str) -> Iterator[PlacedValues]:
-    text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
-    if len(text) > MAX_JSON_CHARACTERS:
-        raise UserError(f"{path} is over the limit of {MAX_JSON_CHARACTERS:,} characters; use JSON Lines")
+    text = read_whole_json(path, encoding)
     try:
         # An answer such as 1.50 keeps its spelling.
         articles = json.loads(text, parse_int=str, parse_float=str)["data"]
@@ -118,7 +116,8 @@ def _squad(path: Path, encoding: str) -> Iterator[PlacedValues]:
 
 def _multils(path: Path, warn: Warn) -> Iterator[PlacedValues]:
     substitutes = re.findall(r"\bsubstitution_\d+", next(read_lines(path), "")) or ["substitution_1"]
-    for row in read_table(path, ["context", "target", *substitutes], complete=False, warn=warn):
+    wanted = [Field(name) for name in ("context", "target", *substitutes)]
+    for row in read_table(TableRequest(path, wanted, complete=False, warn=warn)):
         sentence, word, *answers = row.values
         yield row.place, {"sentence": sentence, "word": word, "answer": answers}
 
@@ -141,15 +140,11 @@ def _chinese_ls(path: Path, *, as_csv: bool) -> Iterator[PlacedValues]:
         yield f"row {number}", {"sentence": sentence, "word": cells[1], "answer": cells[4].split()}
 
 
-def _is_squad(path: Path, encoding: str) -> bool:
-    return format_suffix(path) == ".json" and bool(
-        re.search(r'"paragraphs"\s*:\s*\[', read_start(path, 4096, encoding))
-    )
-
-
 def read_rows(source: Source, fields: Sequence[str], warn: Warn) -> Iterator[PlacedValues]:
     path = source.path()
-    if source.layout == "squad" or (source.layout is None and _is_squad(path, source.encoding)):
+    if source.layout == "squad" or (
+        source.layout is None and has_json_list(path, source.encoding, "paragraphs")
+    ):
         if set(fields) - {"question", "passage", "answer"}:
             raise UserError(f"{path} has question, passage and answer; this task needs {', '.join(fields)}")
         return _squad(path, source.encoding)

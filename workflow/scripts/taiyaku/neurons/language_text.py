@@ -14,6 +14,7 @@ from taiyaku.data.catalogue.sets import TextLayout, catalogue, files_to_read, un
 from taiyaku.data.corpus import Corpus
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.formats.lines import format_suffix, read_lines
+from taiyaku.data.formats.readers import SUFFIXES
 from taiyaku.data.sources import LocalFile, local_file, path_of
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
@@ -69,7 +70,7 @@ def resolve_text(data: DataSet, language: str) -> TextSource:
         return _named_set(typed, language, data)
     if data.name and (data.overrides_catalogue or not Path(typed).exists()):
         raise unknown_set(typed, catalogue().texts, "a set of language text")
-    if (suffix := format_suffix(Path(typed))) in (".tsv", ".csv", ".jsonl", ".json", ".parquet", ".tmx"):
+    if (suffix := format_suffix(Path(typed))) in SUFFIXES:
         raise UserError(
             f"language text is plain text with a sentence on each line, but {typed} is a {suffix} file; "
             "rename it to .txt if it is plain text"

@@ -26,6 +26,7 @@ _SIZE_TOLERANCE = 0.01
 
 InstanceLayout = Literal["table", "squad", "multils", "chinese-ls", "chinese-ls-as-csv"]
 TextLayout = Literal["lines", "concept"]
+Basis = Literal["published", "reported", "expected"]
 
 
 class Entry(Settings):
@@ -37,7 +38,7 @@ class Reading(Settings):
     """How some files give one run of pairs."""
 
     layout: str
-    """A reader's name, `table` to choose one by the file, or `synthetic`."""
+    """A name in `READERS`, `table` to choose one by the file, or `synthetic`."""
     members: tuple[str, ...] = ()
     """If the file is an archive: what to read from it."""
     fields: tuple[str, ...] = ()
@@ -192,7 +193,7 @@ class Count(NamedTuple):
 
     found: int
     listed: int | None
-    basis: Literal["published", "reported", "expected"]
+    basis: Basis
     """Only a published number must be met exactly."""
     files: str
     direction: str | None = None

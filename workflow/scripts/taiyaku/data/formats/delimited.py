@@ -19,8 +19,8 @@ from taiyaku.data.formats.columns import (
     COLUMNS_SETTING,
     HEAD_ROWS,
     Field,
-    OnEmptyRow,
     Row,
+    TableRequest,
     Warn,
     candidates,
     is_header,
@@ -154,16 +154,8 @@ def _shape_without_header(
     return _Shape(delimiter, number, list(range(len(fields))), len(fields), padded=padded)
 
 
-def read_delimited(
-    path: Path,
-    fields: Sequence[Field],
-    encoding: str,
-    *,
-    by_position: bool,
-    complete: bool,
-    warn: Warn,
-    on_empty_row: OnEmptyRow,
-) -> Iterator[Row]:
+def read_delimited(request: TableRequest) -> Iterator[Row]:
+    path, fields, encoding, by_position, complete, warn, on_empty_row = request
     lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
     if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
         for _ in lines:

@@ -1,40 +1,65 @@
-"""The layouts in which the makers of the catalogue's sets publish them."""
+"""The layouts in which parallel sets are published: aligned files, bare columns, markup and dialogues."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap, zip_longest
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from lxml import etree
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.catalogue.sets import Reading
 from taiyaku.data.corpus import Pair
-from taiyaku.data.formats.archives import read_members
-from taiyaku.data.formats.columns import Warn
-from taiyaku.data.formats.lines import ended_lines, read_lines, without_end
+from taiyaku.data.formats.columns import PairRequest, as_text
+from taiyaku.data.formats.lines import Text, read_members
+from taiyaku.data.formats.records import has_json_list, json_records, pick_values
+
+Item = TypeVar("Item")
 
 _DOCUMENT = re.compile(r'<doc\b[^>]*\bdocid="([^"]*)"')
 _SEGMENT = re.compile(r"<seg [^>]*>(.*)</seg>\s*")
 
 
-@dataclass(frozen=True)
-class Text:
-    """A text file, or one member of an archive."""
+def _aligned(
+    texts: Sequence[Text], read: Callable[[Text], Iterator[Item]], unit: str
+) -> Iterator[tuple[Item, Item]]:
+    rows = zip_longest(read(texts[0]), read(texts[1]))
+    for shared, (first, second) in enumerate(rows):
+        if first is None or second is None:
+            longer = shared + 1 + sum(1 for _ in rows)
+            counts = (shared, longer) if first is None else (longer, shared)
+            raise UserError(
+                f"{texts[0]} has {counts[0]} {unit} and {texts[1]} has {counts[1]}; "
+                f"aligned files need the same number, empty {unit} included"
+            )
+        yield first, second
 
-    path: Path
-    member: str | None = None
-    encoding: str = "utf-8"
 
-    def __str__(self) -> str:
-        return f"{self.member} in {self.path}" if self.member else str(self.path)
+def read_aligned(request: PairRequest) -> Iterator[Pair]:
+    return starmap(Pair, _aligned(request.texts, Text.lines, "lines"))
 
-    def lines(self) -> Iterator[str]:
-        if not self.member:
-            return read_lines(self.path, self.encoding)
-        lines = read_members(self.path, [self.member], lambda _, stream: ended_lines(stream, str(self)))
-        return map(without_end, lines)
+
+def read_fields(request: PairRequest) -> Iterator[Pair]:
+    """Read a pair from every line, by splitting it. Nothing is quoted, and there is no header."""
+    text, separator = request.texts[0], request.separator
+    first, second = map(request.cells.index, request.languages)
+    width, odd_lines, first_odd = len(request.cells), 0, 0
+    for number, line in enumerate(text.lines(), start=1):
+        cells = line.split(separator)
+        if len(cells) == width:
+            yield Pair(cells[first], cells[second])
+        elif request.complete or number == 1:
+            raise UserError(
+                f"{text}, line {number}: {len(cells)} columns, where this set has {width} "
+                f"({', '.join(request.cells)}) separated by {separator!r}; is it another release?"
+            )
+        else:
+            odd_lines, first_odd = odd_lines + 1, first_odd or number
+            yield Pair("", "")
+    if odd_lines:
+        request.warn(
+            f"{text}: {odd_lines} lines without {width} columns count as empty, from line {first_odd}"
+        )
 
 
 def _squeezed(text: str | None) -> str:
@@ -42,29 +67,7 @@ def _squeezed(text: str | None) -> str:
     return " ".join((text or "").split())
 
 
-def read_fields(
-    text: Text, reading: Reading, languages: Sequence[str], complete: bool, warn: Warn
-) -> Iterator[Pair]:
-    """Read a pair from every line, by splitting it. Nothing is quoted, and there is no header."""
-    first, second = map(reading.fields.index, languages)
-    width, odd_lines, first_odd = len(reading.fields), 0, 0
-    for number, line in enumerate(text.lines(), start=1):
-        cells = line.split(reading.separator)
-        if len(cells) == width:
-            yield Pair(cells[first], cells[second])
-        elif complete or number == 1:
-            raise UserError(
-                f"{text}, line {number}: {len(cells)} columns, where this set has {width} "
-                f"({', '.join(reading.fields)}) separated by {reading.separator!r}; is it another release?"
-            )
-        else:
-            odd_lines, first_odd = odd_lines + 1, first_odd or number
-            yield Pair("", "")
-    if odd_lines:
-        warn(f"{text}: {odd_lines} lines without {width} columns count as empty, from line {first_odd}")
-
-
-def sgml_segments(text: Text) -> Iterator[tuple[str, str | None]]:
+def _sgml_segments(text: Text) -> Iterator[tuple[str, str | None]]:
     """Yield each segment with its document. WMT's and IWSLT's markup is not XML, so entities stay as text."""
     document = None
     for number, line in enumerate(text.lines(), start=1):
@@ -74,6 +77,11 @@ def sgml_segments(text: Text) -> Iterator[tuple[str, str | None]]:
             if not (found := _SEGMENT.fullmatch(line)):
                 raise UserError(f"{text}, line {number}: this segment does not end with </seg> on its line")
             yield _squeezed(found[1]), document
+
+
+def read_sgml(request: PairRequest) -> Iterator[Pair]:
+    for (first, document), (second, _) in _aligned(request.texts, _sgml_segments, "segments"):
+        yield Pair(first, second, document)
 
 
 def _segments(element: Any) -> dict[int, str | None]:
@@ -90,16 +98,34 @@ def _translated(document: Any, first_language: str) -> Iterator[Pair]:
             yield Pair(first, second, document.get("id"))
 
 
-def read_wmt_xml(text: Text, languages: Sequence[str]) -> Iterator[Pair]:
+def read_wmt_xml(request: PairRequest) -> Iterator[Pair]:
     """Read WMT's layout since 2021: reference A, without test suites or segments that have no reference."""
+    text = request.texts[0]
 
     def pairs(_: str, stream: IO[bytes]) -> Iterator[Pair]:
         try:
             for _event, document in etree.iterparse(stream, tag="doc", resolve_entities="internal"):
                 if "testsuite" not in document.attrib:
-                    yield from _translated(document, languages[0])
+                    yield from _translated(document, request.languages[0])
                 document.clear()
         except (etree.XMLSyntaxError, ValueError, TypeError) as error:
             raise UserError(f"{text} is not in WMT's XML layout ({error})") from None
 
     return read_members(text.path, [str(text.member)], pairs)
+
+
+def holds_dialogues(path: Path, encoding: str) -> bool:
+    return has_json_list(path, encoding, "conversation")
+
+
+def read_dialogues(request: PairRequest) -> Iterator[Pair]:
+    """Read the layout of the Business Scene Dialogue corpus."""
+    table = request.as_table()
+    path = table.path
+    for place, dialogue in json_records(path, table.encoding):
+        if not isinstance(dialogue, dict) or not isinstance(dialogue.get("conversation"), list):
+            raise UserError(f"{path}, {place}: expected a dialogue, with a list named `conversation`")
+        document = as_text(dialogue.get("id"), path, place) or place
+        turns = ((f"{place}, turn {n}", turn) for n, turn in enumerate(dialogue["conversation"], start=1))
+        for turn, (first, second) in pick_values(turns, table):
+            yield Pair(as_text(first, path, turn), as_text(second, path, turn), document)

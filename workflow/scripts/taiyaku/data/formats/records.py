@@ -14,10 +14,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.columns import HEAD_ROWS, Field, OnEmptyRow, Row, plain_name, positions, uncounted
+from taiyaku.data.formats.columns import (
+    HEAD_ROWS,
+    Field,
+    OnEmptyRow,
+    Row,
+    TableRequest,
+    plain_name,
+    positions,
+    uncounted,
+)
 from taiyaku.data.formats.lines import (
     ALWAYS_UNPACKED_BYTES,
     MAX_UNPACKING_RATIO,
+    format_suffix,
     open_bytes,
     read_lines,
     read_start,
@@ -42,13 +52,25 @@ def _parse(text: str, path: Path, first_line: int) -> Any:
         raise UserError(f"{path}, line {first_line}: the JSON is nested too deeply") from None
 
 
+def read_whole_json(path: Path, encoding: str) -> str:
+    text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise UserError(f"{path} is over the limit of {MAX_JSON_CHARACTERS:,} characters; use JSON Lines")
+    return text
+
+
+def has_json_list(path: Path, encoding: str, key: str) -> bool:
+    """Say whether a .json file has a list of that name near its start, at any depth."""
+    return format_suffix(path) == ".json" and bool(
+        re.search(rf'"{key}"\s*:\s*\[', read_start(path, 4096, encoding))
+    )
+
+
 def json_records(path: Path, encoding: str, on_empty_row: OnEmptyRow = uncounted) -> Iterator[PlacedRecord]:
     """Yield the items of a JSON list, or the value on each line. Numbers come as text."""
     if re.match(r"\s*\[\s*[{\]]", read_start(path, 4096, encoding)):
-        text = read_start(path, MAX_JSON_CHARACTERS + 2, encoding)
-        if len(text) > MAX_JSON_CHARACTERS:
-            raise UserError(f"{path} is over the limit of {MAX_JSON_CHARACTERS:,} characters; use JSON Lines")
-        yield from ((f"item {n}", item) for n, item in enumerate(_parse(text, path, 1), start=1))
+        items = _parse(read_whole_json(path, encoding), path, 1)
+        yield from ((f"item {n}", item) for n, item in enumerate(items, start=1))
         return
     for number, line in enumerate(read_lines(path, encoding), start=1):
         if line.strip():
@@ -69,10 +91,9 @@ def _flatten(path: Path, place: str, record: Any) -> dict[str, Any]:
     return flat
 
 
-def pick_values(
-    path: Path, records: Iterable[PlacedRecord], fields: Sequence[Field], *, complete: bool
-) -> Iterator[Row]:
+def pick_values(records: Iterable[PlacedRecord], request: TableRequest) -> Iterator[Row]:
     """Take the fields from each record. A value one level down is named like `translation.en`."""
+    path = request.path
     flat = ((place, _flatten(path, place, record)) for place, record in records)
     head = list(islice(flat, HEAD_ROWS))
     if not head:
@@ -81,14 +102,26 @@ def pick_values(
     for _, record in head[1:]:
         known = set(map(plain_name, names))
         names += [key for key in record if plain_name(key) not in known]
-    keys = [names[position] for position in positions(fields, names, f"{path}, {head[0][0]}")]
+    keys = [names[position] for position in positions(request.fields, names, f"{path}, {head[0][0]}")]
     for place, record in chain(head, flat):
         if not all(key in record for key in keys):
             respelt = {plain_name(key): value for key, value in record.items()}
             record = {key: respelt[plain_name(key)] for key in keys if plain_name(key) in respelt}
-            if complete and (missing := [key for key in keys if key not in record]):
+            if request.complete and (missing := [key for key in keys if key not in record]):
                 raise UserError(f"{path}, {place}: {missing[0]!r} is missing")
         yield Row(place, tuple(record.get(key) for key in keys))
+
+
+def is_json(path: Path, encoding: str) -> bool:
+    suffix = format_suffix(path)
+    return suffix == ".ndjson" or (
+        suffix not in (".tsv", ".csv")
+        and bool(re.match(r'\s*\{\s*"[^"\t]*"\s*:', read_start(path, 256, encoding)))
+    )
+
+
+def read_json(request: TableRequest) -> Iterator[Row]:
+    return pick_values(json_records(request.path, request.encoding, request.on_empty_row), request)
 
 
 def _flat_columns(schema: pa.Schema) -> list[tuple[str, str | None]]:
@@ -99,7 +132,13 @@ def _flat_columns(schema: pa.Schema) -> list[tuple[str, str | None]]:
     return columns
 
 
-def read_parquet(path: Path, fields: Sequence[Field]) -> Iterator[Row]:
+def is_parquet(path: Path, _encoding: str) -> bool:
+    with open_bytes(path) as stream:
+        return stream.read(5) == b"PAR1\x15"
+
+
+def read_parquet(request: TableRequest) -> Iterator[Row]:
+    path = request.path
     with ExitStack() as stack:
         stream = stack.enter_context(open_bytes(path))
         if not stream.seekable():
@@ -107,9 +146,8 @@ def read_parquet(path: Path, fields: Sequence[Field]) -> Iterator[Row]:
             shutil.copyfileobj(stream, unpacked)
             stream = unpacked
         try:
-            yield from _parquet_rows(
-                path, pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20), fields
-            )
+            table = pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+            yield from _parquet_rows(path, table, request.fields)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise UserError(f"{path} is not readable as Parquet: {str(error).splitlines()[0]}") from None
 

@@ -1,6 +1,6 @@
 """Translation memories in TMX, streamed one unit at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,8 @@ from lxml import etree
 
 from taiyaku.config.datasets import Column
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.columns import COLUMNS_SETTING, Field, candidates, plain_name
+from taiyaku.data.corpus import Pair
+from taiyaku.data.formats.columns import COLUMNS_SETTING, Field, PairRequest, candidates, plain_name
 from taiyaku.data.formats.lines import open_bytes
 
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -56,12 +57,13 @@ def _language_field(code: Column) -> Field:
     return Field(name, (f"{name}_.+", name.split("_")[0]))
 
 
-def read_tmx(path: Path, codes: Sequence[Column], encoding: str) -> Iterator[tuple[str, str]]:
+def read_tmx(request: PairRequest) -> Iterator[Pair]:
     """Yield each unit's text in the two languages. A language that a unit lacks gives empty text."""
+    path, codes = request.texts[0].path, request.columns or request.languages
     fields = [_language_field(code) for code in codes]
     languages: set[str] = set()
     unseen = set(codes)
-    for unit in _units(path, encoding):
+    for unit in _units(path, request.texts[0].encoding):
         variants = unit.findall("{*}tuv")
         tags = [variant.get(_XML_LANG) or variant.get("lang") or "" for variant in variants]
         if len(languages) < _MAX_LISTED_LANGUAGES:
@@ -78,7 +80,7 @@ def read_tmx(path: Path, codes: Sequence[Column], encoding: str) -> Iterator[tup
             sides.append("" if segment is None else _text(segment))
             if found:
                 unseen.discard(code)
-        yield sides[0], sides[1]
+        yield Pair(sides[0], sides[1])
     if languages and unseen:
         raise UserError(
             f"{path} has no text in {' or '.join(sorted(map(str, unseen)))}, only in "

@@ -15,8 +15,7 @@ from taiyaku.config.filtering import Cleaning
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS
-from taiyaku.data.formats.parallel import read_source
-from taiyaku.data.sources import Source
+from taiyaku.data.sources import Source, read_source
 from taiyaku.translation.corpus.cleaning import EvenSample, check_languages, fault, reasons
 from taiyaku.translation.corpus.repeats import SeenHashes, hash_pair
 

@@ -3,7 +3,7 @@
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.download import RemoteFile, fetch
-from taiyaku.data.formats.archives import extract_members
+from taiyaku.data.formats.lines import extract_members
 
 STAGE = Stage("convert_baseline", version=1)
 
