@@ -17,8 +17,7 @@ from benchmarks.samples import save_tiny, spread
 from taiyaku.config.base import fill
 from taiyaku.config.datasets import DataSet
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
-from taiyaku.instructions.readers import read_rows
-from taiyaku.instructions.sources import resolve
+from taiyaku.instructions.sources import read_rows, resolve
 from taiyaku.instructions.tasks import label_values, read_text_file
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.loading import load_model

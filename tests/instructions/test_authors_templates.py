@@ -7,7 +7,7 @@ import pytest
 from authors_file import authors_file
 from taiyaku.config.base import fill
 from taiyaku.config.errors import UserError
-from taiyaku.instructions.authors_templates import read_authors_templates
+from taiyaku.instructions.tasks import read_authors_templates
 
 GERMAN = {name: {"data": {"de": f"demo/{name}-de"}} for name in ("ls", "mrc", "rc")}
 

@@ -20,9 +20,8 @@ from taiyaku.data.languages.identification import identify, is_foreign, is_ident
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.data.sources import LocalFile
 from taiyaku.instructions.metrics import PASSAGE
-from taiyaku.instructions.readers import accepted_answers, first_answer, known_label, read_rows
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
-from taiyaku.instructions.sources import Source
+from taiyaku.instructions.sources import Source, accepted_answers, first_answer, known_label, read_rows
 
 STAGE = Stage(
     "instances",

@@ -1,6 +1,8 @@
 """From a task as the config writes it to a whole one: built-in keys and text files merged in, and checked."""
 
+import ast
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -15,9 +17,21 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import load_yaml
 from taiyaku.config.instructions import ENGLISH, TRANSLATED, Kind, Task, Text, TextFile
+from taiyaku.data.formats.lines import read_start
 
 _PACKAGE = Path(__file__).parent
 _LABEL = "label_"
+
+_MAX_AUTHORS_CHARACTERS = 1_000_000
+
+# The authors' few-shot functions end in _with_example, or start with example_.
+_ZERO_SHOT = re.compile(r"prompt_(ls|mrc|rc)_([a-z]{2})(_translate)?")
+# By task, what each of the authors' expressions is called here.
+_AUTHORS_PLACEHOLDERS = {
+    "ls": {"sentence": "sentence", "word": "word", "lang": "language"},
+    "mrc": {"question": "question", "passage": "passage"},
+    "rc": {"sentence": "text", "label_nl[0]": "label_negative", "label_nl[1]": "label_positive"},
+}
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,55 @@ def read_text_file(path: Path) -> TextFile:
 def built_in_tasks() -> dict[str, Task]:
     listed = yaml.safe_load((_PACKAGE / "tasks.yaml").read_bytes())
     return {name: Task.model_validate(task) for name, task in listed.items()}
+
+
+def _returned_pieces(function: ast.FunctionDef) -> list[ast.expr]:
+    match function.body:
+        case [ast.Assign([ast.Name(assigned)], ast.JoinedStr(pieces)), ast.Return(ast.Name(returned))]:
+            if assigned == returned:
+                return pieces
+    raise UserError("must assign one f-string and return it")
+
+
+def _template_piece(piece: ast.expr, task: str) -> str:
+    known = _AUTHORS_PLACEHOLDERS[task]
+    match piece:
+        case ast.Constant(str(text)):
+            if names := placeholders(text):
+                raise UserError(f"has {{{names[0]}}} as plain text, which would be read as a placeholder")
+            return text
+        case ast.FormattedValue(value, conversion=-1, format_spec=None) if ast.unparse(value) in known:
+            return f"{{{known[ast.unparse(value)]}}}"
+    raise UserError(f"may fill in only {', '.join(known)}, with no conversion or format")
+
+
+def _parse_python(path: Path) -> ast.Module:
+    source = read_start(path, _MAX_AUTHORS_CHARACTERS + 2)
+    if len(source) > _MAX_AUTHORS_CHARACTERS:
+        raise UserError(f"{path} is over the limit of {_MAX_AUTHORS_CHARACTERS:,} characters")
+    try:
+        return ast.parse(source)
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno or 1}: not valid Python ({error.msg})") from None
+    # The parser reports deep nesting as a lack of memory.
+    except (RecursionError, MemoryError):
+        raise UserError(f"{path} is nested too deeply") from None
+
+
+def read_authors_templates(path: Path) -> dict[str, dict[str, Text]]:
+    """Return each task's texts in the authors' src/prompt_template.py, which is parsed and never run."""
+    texts: dict[str, dict[str, Text]] = defaultdict(dict)
+    for node in _parse_python(path).body:
+        if isinstance(node, ast.FunctionDef) and (name := _ZERO_SHOT.fullmatch(node.name)):
+            task, language, translated = name.groups()
+            try:
+                wording = "".join(_template_piece(piece, task) for piece in _returned_pieces(node))
+            except UserError as error:
+                raise UserError(f"{path}, line {node.lineno}: {node.name} {error}") from None
+            texts[task][language + (TRANSLATED if translated else "")] = Text(wordings=[wording])
+    if lacking := [task for task in _AUTHORS_PLACEHOLDERS if "en" not in texts[task]]:
+        raise UserError(f"{path} has no prompt_{lacking[0]}_en; name the authors' src/prompt_template.py")
+    return dict(texts)
 
 
 def _check_offered_labels(wording: str, task: WholeTask) -> None:

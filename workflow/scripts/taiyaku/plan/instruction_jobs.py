@@ -12,10 +12,16 @@ from taiyaku.config.scoring import Statistics
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.sources import LocalFile
 from taiyaku.instructions import instances
-from taiyaku.instructions.authors_templates import read_authors_templates
 from taiyaku.instructions.records import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
 from taiyaku.instructions.sources import resolve
-from taiyaku.instructions.tasks import WholeTask, label_values, language_name, offers_labels, whole_task
+from taiyaku.instructions.tasks import (
+    WholeTask,
+    label_values,
+    language_name,
+    offers_labels,
+    read_authors_templates,
+    whole_task,
+)
 from taiyaku.plan.commands import Fetches, as_json, folder_name
 
 
