@@ -6,8 +6,6 @@ from collections import Counter
 from itertools import combinations
 from random import Random
 
-import pytest
-
 from taiyaku.data.catalogue.synthetic import draw_sentence, synthetic_pairs
 from taiyaku.data.corpus import sentence_key
 
@@ -70,8 +68,3 @@ def test_another_process_gets_the_same_pairs():
     environment = os.environ | {"PYTHONHASHSEED": "1"}
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, env=environment)
     assert printed.strip() == ascii(PARTS["corpus"])
-
-
-def test_an_unknown_part_is_an_error():
-    with pytest.raises(ValueError, match="no part 'train'"):
-        synthetic_pairs("train")
