@@ -227,10 +227,10 @@ def test_faulty_settings(section, message):
 
 def test_planning_and_the_stages_without_a_model_do_not_import_torch():
     modules = [
-        "pipeline.instruction_jobs",
+        "plan.instruction_jobs",
         "instructions.prompts",
         "instructions.compare",
-        "report.instruction_tables",
+        "report.instructions.tables",
     ]
     code = f"import sys, {', '.join(f'taiyaku.{name}' for name in modules)}; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -118,7 +118,7 @@ def test_an_edit_to_a_users_file_changes_only_its_languages_settings(tmp_path):
 
 
 def test_planning_and_the_stages_without_a_model_leave_torch_alone():
-    modules = ["pipeline.neuron_jobs", "neurons.identify", "neurons.analyse", "report.neuron_figures"]
+    modules = ["plan.neuron_jobs", "neurons.identify", "neurons.analyse", "report.neurons.section"]
     program = (
         f"import sys, {', '.join(f'taiyaku.{name}' for name in modules)}; sys.exit('torch' in sys.modules)"
     )
