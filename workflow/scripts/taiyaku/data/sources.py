@@ -7,16 +7,8 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
+from taiyaku.data.catalogue import sets
 from taiyaku.data.catalogue.flores import FLORES_PARTS, flores_entry
-from taiyaku.data.catalogue.sets import (
-    Basis,
-    Count,
-    Reading,
-    catalogue,
-    check_size,
-    files_to_read,
-    unknown_set,
-)
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair
 from taiyaku.data.digests import digest_file
@@ -35,7 +27,7 @@ class LocalFile(Settings):
     """The SHA-256 of its content, so that an edit changes the settings."""
 
 
-class Part(Reading):
+class Part(sets.Reading):
     """The files that give one run of pairs."""
 
     files: tuple[LocalFile | RemoteFile, ...] = ()
@@ -80,7 +72,7 @@ class Source(Settings):
 
     @property
     def licence(self) -> str | None:
-        return catalogue().pairs[self.name].licence if self.name else None
+        return sets.catalogue().pairs[self.name].licence if self.name else None
 
 
 def path_of(file: LocalFile | RemoteFile) -> Path:
@@ -158,14 +150,14 @@ def _own_files(dataset: DataSet, typed: Sequence[str], languages: tuple[str, str
 
 
 def _named_set(dataset: DataSet, name: str, languages: tuple[str, str]) -> Source:
-    entry = catalogue().pairs[name]
+    entry = sets.catalogue().pairs[name]
     if set(entry.languages) != set(languages) and name in FLORES_PARTS:
         entry = flores_entry(name, languages)
     if set(entry.languages) != set(languages):
         raise UserError(
             f"the set {name} holds {' and '.join(entry.languages)}, not {' and '.join(languages)}"
         )
-    files, warnings = files_to_read((file for part in entry.parts for file in part.files), dataset)
+    files, warnings = sets.files_to_read((file for part in entry.parts for file in part.files), dataset)
     parts = tuple(
         Part(**part.model_dump(exclude={"files"}), files=tuple(files[file] for file in part.files))
         for part in entry.parts
@@ -188,11 +180,11 @@ def _resolve(dataset: DataSet, languages: tuple[str, str]) -> Source:
         )
     if dataset.name is None:
         raise UserError("`split` names pairs held out from the corpus, and cannot be used here")
-    if dataset.name in catalogue().pairs:
+    if dataset.name in sets.catalogue().pairs:
         return _named_set(dataset, dataset.name, languages)
     if os.path.lexists(dataset.name) and not dataset.overrides_catalogue:
         return _own_files(dataset, [dataset.name], languages)
-    raise unknown_set(dataset.name, catalogue().pairs)
+    raise sets.unknown_set(dataset.name, sets.catalogue().pairs)
 
 
 def resolve(dataset: DataSet, languages: tuple[str, str], key: str) -> Source:
@@ -245,7 +237,7 @@ def read_source(
                 pair = pair._replace(first=pair.second, second=pair.first)
             yield pair._replace(direction=part.direction) if part.direction else pair
         files = " and ".join(file.name for file in source.remote_files if file in part.files)
-        basis: Basis = "published" if part.size_confirmed else "reported"
-        counts.append(Count(found, part.size, basis, files, part.direction))
-    for warning in check_size(source.label, "pairs", counts, source.size):
+        basis: sets.Basis = "published" if part.size_confirmed else "reported"
+        counts.append(sets.Count(found, part.size, basis, files, part.direction))
+    for warning in sets.check_size(source.label, "pairs", counts, source.size):
         warn(f"{source.label} {warning}")

@@ -1,11 +1,9 @@
 """Stage: store the neurons that are active at the last token of one language's `en` and `tgt` prompts."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from taiyaku.models.generation.chat import prompt_encoder
 from taiyaku.models.progress import progress_bar
 from taiyaku.neurons.activations import last_token_bits
 from taiyaku.neurons.architectures import check_architecture
-from taiyaku.neurons.files import INSTRUCTIONS, Dump, write_dump
+from taiyaku.neurons.files import INSTRUCTIONS, Dump, read_records, write_dump
 
 STAGE = Stage(
     "dump_neurons",
@@ -29,19 +27,14 @@ STAGE = Stage(
 _SEED = 42
 
 
-def _records(path: Path) -> list[dict[str, Any]]:
-    with path.open("rb") as file:
-        return [json.loads(line) for line in file]
-
-
 def read_labels(instances: Path) -> dict[int, str | None]:
     """Return each instance's label as its file spells it, such as a number of stars, by id."""
-    return {record["id"]: record.get("file_label") for record in _records(instances / "instances.jsonl")}
+    return {record["id"]: record.get("file_label") for record in read_records(instances / "instances.jsonl")}
 
 
 def read_prompts(prompts: Path) -> dict[int, str]:
     """Return each instance's prompt in the first wording, by id."""
-    records = _records(prompts / "prompts.jsonl")
+    records = read_records(prompts / "prompts.jsonl")
     return {record["id"]: record["prompt"] for record in records if record["wording"] == 1}
 
 

@@ -57,9 +57,13 @@ def write_sentences(folder: Path, part: str, sentences: Sequence[str]) -> None:
         file.writelines(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in sentences)
 
 
+def read_records(path: Path) -> list[dict[str, Any]]:
+    with path.open("rb") as file:
+        return [json.loads(line) for line in file]
+
+
 def read_sentences(folder: Path, part: str) -> list[str]:
-    with (folder / f"{part}.jsonl").open("rb") as file:
-        return [json.loads(line)["text"] for line in file]
+    return [record["text"] for record in read_records(folder / f"{part}.jsonl")]
 
 
 def write_counts(folder: Path, part: str, counts: Counts) -> None:

@@ -80,7 +80,19 @@ class Copy(Settings):
     """Its number of instances, if it is an excerpt."""
 
 
-class InstanceSet(Entry):
+class Selection(Settings):
+    """How the rows of a file become instances."""
+
+    columns: dict[str, Column] = Field({})
+    labels: dict[str, str | None] = Field({})
+    """The label that each value of the label column stands for, or None if its rows are left out."""
+    subset: Subset | None = None
+    size: int | None = None
+    """The catalogue's number of instances."""
+    note: str | None = None
+
+
+class InstanceSet(Entry, Selection):
     language: str
     fields: list[str]
     layout: InstanceLayout
@@ -88,12 +100,6 @@ class InstanceSet(Entry):
     shipped: str | None = None
     """In place of `file`: a path from this folder."""
     copies: list[Copy] = Field([])
-    columns: dict[str, Column] = Field({})
-    labels: dict[str, str | None] = Field({})
-    """The label that each value of the label column stands for, or None if its rows are left out."""
-    subset: Subset | None = None
-    size: int | None = None
-    note: str | None = None
 
 
 class TextSet(Entry):

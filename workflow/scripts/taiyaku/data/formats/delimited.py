@@ -1,24 +1,19 @@
-"""TSV and CSV as people save them: finds the delimiter, the header and the wanted columns."""
+"""TSV and CSV as people save them: finds the delimiter, the quoting, the header and the wanted columns."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.cells import (
-    NumberedCells,
-    has_spreadsheet_quoting,
-    head_of,
-    split_on_tabs,
-    split_quoted,
-)
 from taiyaku.data.formats.columns import (
     COLUMNS_SETTING,
     HEAD_ROWS,
     Field,
+    OnEmptyRow,
     Row,
     TableRequest,
     Warn,
@@ -26,13 +21,121 @@ from taiyaku.data.formats.columns import (
     is_header,
     positions,
     show,
+    uncounted,
 )
-from taiyaku.data.formats.lines import format_suffix, read_ended_lines
+from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, format_suffix, read_ended_lines, without_end
 
+NumberedCells = tuple[int, list[str]]
+
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_SPREADSHEET_ROW = re.compile(rf'(?:{_QUOTED}|[^"\t]*+)(?:\t(?:{_QUOTED}|[^"\t]*+))*+')
+_ROWS_THAT_MAKE_A_HABIT = 3
 DELIMITERS = "\t,;|"
 _HEAD_LINES = 200
 # The first line by which a CSV file tells Excel its delimiter.
 _DECLARATION = re.compile(r"sep=([\t,;|])\s*$")
+
+
+def split_on_tabs(
+    lines: Iterable[str], start: int = 1, on_empty_row: OnEmptyRow = uncounted
+) -> Iterator[NumberedCells]:
+    """Yield the rows that hold anything, numbered from `start`. Every character but the tab is text."""
+    for number, line in enumerate(lines, start):
+        if line.strip():
+            yield number, without_end(line).split("\t")
+        else:
+            on_empty_row()
+
+
+def _split_quoted(
+    lines: Iterable[str],
+    delimiter: str,
+    path: Path,
+    start: int = 1,
+    *,
+    padded: bool = False,
+    on_empty_row: OnEmptyRow = uncounted,
+) -> Iterator[NumberedCells]:
+    """Yield the rows that hold anything, each with the line that it starts on."""
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    reader = csv.reader(_with_own_line_ends(lines), delimiter=delimiter, strict=True, skipinitialspace=padded)
+    first_line = start
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield start, cells
+            else:
+                on_empty_row()
+            start = first_line + reader.line_num
+    except csv.Error as error:
+        cause = str(error).split(" - ")[0]
+        raise UserError(
+            f"{path}, line {start}: broken quoting ({cause}); put the whole cell in quotes and double "
+            "the quotes inside it, or save the file as TSV"
+        ) from None
+
+
+def _with_own_line_ends(lines: Iterable[str]) -> Iterator[str]:
+    # Converting a file to Windows line ends also converts the line breaks inside its cells.
+    head = list(islice(lines := iter(lines), 100))
+    windows = all(line.endswith("\r\n") for line in head if line.endswith("\n"))
+    for line in chain(head, lines):
+        yield f"{line[:-2]}\n" if windows and line.endswith("\r\n") else line
+
+
+def _balanced_rows(lines: Iterator[str]) -> Iterator[str]:
+    """Join lines until their quotes pair up. A row that never closes comes last, as it is."""
+    for line in lines:
+        pieces, size, is_open = [line], len(line), line.count('"') % 2
+        while is_open and size <= MAX_LINE_CHARACTERS and (more := next(lines, None)) is not None:
+            pieces.append(more)
+            size += len(more)
+            is_open ^= more.count('"') % 2
+        yield without_end("".join(pieces))
+
+
+def _has_spreadsheet_quoting(lines: Iterator[str]) -> bool:
+    """Say whether every quote in tab-separated lines fits quoting, and some could hardly be text.
+
+    The whole file decides, so that one sentence is never read in two ways. Raw text usually shows itself
+    at its first quote.
+    """
+    needed, all_quoted, commas_quoted, quoted_rows = False, True, True, 0
+    for row in _balanced_rows(lines):
+        if '"' not in row:
+            all_quoted = all_quoted and not row.strip()
+            commas_quoted = commas_quoted and "," not in row
+            continue
+        if not _SPREADSHEET_ROW.fullmatch(row):
+            return False
+        quoted_rows += 1
+        cells, outside = re.findall(_QUOTED, row), re.sub(_QUOTED, "", row)
+        needed = needed or _needs_its_quotes(row, cells, outside)
+        all_quoted = all_quoted and len(cells) > 1 and not outside.strip("0123456789.-\t")
+        # Excel quotes each cell that holds a comma, even between tabs.
+        commas_quoted = commas_quoted and "," not in outside and all("," in cell for cell in cells)
+    return needed or ((all_quoted or commas_quoted) and quoted_rows >= _ROWS_THAT_MAKE_A_HABIT)
+
+
+def _needs_its_quotes(row: str, quoted_cells: list[str], outside: str) -> bool:
+    if any('""' in cell[1:-1] for cell in quoted_cells):
+        return True
+    if "\n" not in row:
+        return "\t" in outside and any("\t" in cell for cell in quoted_cells)
+    # A quotation that opens in one pair and closes in a later one leaves each line a whole row.
+    widths = {line.count("\t") for line in row.split("\n") if line.strip()}
+    return len(widths) > 1 or outside.count("\t") > max(widths)
+
+
+def _head_of(rows: Iterator[NumberedCells], count: int) -> list[NumberedCells]:
+    """Return the first rows, as far as they can be read. This serves for trying a delimiter."""
+    head = []
+    try:
+        for row in islice(rows, count):
+            head.append(row)
+    except UserError:
+        pass
+    return head
 
 
 class _Shape(NamedTuple):
@@ -52,8 +155,8 @@ def _width(cells: Sequence[str]) -> int:
 
 
 def _head(lines: Sequence[str], delimiter: str, path: Path) -> list[NumberedCells]:
-    rows = split_on_tabs(lines) if delimiter == "\t" else split_quoted(lines, delimiter, path)
-    return head_of(rows, HEAD_ROWS)
+    rows = split_on_tabs(lines) if delimiter == "\t" else _split_quoted(lines, delimiter, path)
+    return _head_of(rows, HEAD_ROWS)
 
 
 def _shape_under_header(
@@ -126,14 +229,14 @@ def _shape_without_header(
 ) -> _Shape:
     delimiter = _likeliest_delimiter(path, lines)
     head = _head(lines, delimiter, path)
-    if delimiter == "\t" and has_spreadsheet_quoting(iter(lines)):
-        head = head_of(split_quoted(lines, delimiter, path), HEAD_ROWS)
+    if delimiter == "\t" and _has_spreadsheet_quoting(iter(lines)):
+        head = _head_of(_split_quoted(lines, delimiter, path), HEAD_ROWS)
     wanted = " and ".join(str(field.column) for field in fields)
     first = _first_data_row(head, lines, len(fields))
     if first is None:
         if delimiter != "\t":
             # If broken quoting cut the head short, that is the error to show.
-            list(islice(split_quoted(lines, delimiter, path), HEAD_ROWS))
+            list(islice(_split_quoted(lines, delimiter, path), HEAD_ROWS))
         raise UserError(
             f"{path}, line {head[0][0] if head else 1}: found one column, and no header that names {wanted}; "
             f"separate the columns with tabs, name them with {COLUMNS_SETTING}, or give two aligned files"
@@ -174,9 +277,9 @@ def read_delimited(request: TableRequest) -> Iterator[Row]:
     if (
         shape.delimiter != "\t"
         or shape.quoted_header
-        or has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
+        or _has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
     ):
-        rows = split_quoted(
+        rows = _split_quoted(
             body, shape.delimiter, path, shape.start, padded=shape.padded, on_empty_row=on_empty_row
         )
     else:
