@@ -24,6 +24,8 @@ rule all:
     input:
         RUN.tables(),
         RUN.details(),
+        RESULTS + "/findings/translation" if RUN.translation else [],
+        RESULTS + "/findings/instructions" if RUN.instructions or RUN.neurons else [],
         RESULTS + "/report.html",
 
 

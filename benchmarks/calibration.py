@@ -16,22 +16,23 @@ from scipy.special import expit, ndtr
 
 from taiyaku.config.scoring import Statistics
 from taiyaku.instructions import score_rows as instructions
+from taiyaku.instructions.findings import pooled_check
 from taiyaku.instructions.metrics import macro_f1, rate
 from taiyaku.instructions.records import INSTRUCTIONS, MEAN, Condition
 from taiyaku.neurons.ablation_effect import ablation_rows
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
-from taiyaku.report.findings.effects import against_threshold, effect, resample
-from taiyaku.report.findings.pooling import pooled_check
 from taiyaku.stats.comparisons import ALPHA
 from taiyaku.stats.resampling import Array, Measured, percentage
 from taiyaku.translation.scoring import compare as translation
-from taiyaku.translation.scoring.formulas import FORMULAS
+from taiyaku.translation.scoring.effects import against_threshold, effect, resample
 from taiyaku.translation.scoring.measurement import Measurement
+from taiyaku.translation.scoring.metrics.table import METRICS
 
 SYSTEMS = ("control", "same", "better")
 RESAMPLES = 400
 UNITS = (2, 3, 6, 12, 30)
-_FORMULAS = FORMULAS | {"accuracy": percentage, "macro_f1": macro_f1, "loss": percentage}
+_FORMULAS = {name: metric.formula for name, metric in METRICS.items()}
+_FORMULAS |= {"accuracy": percentage, "macro_f1": macro_f1, "loss": percentage}
 _INSTRUCTIONS = dict(zip(INSTRUCTIONS, SYSTEMS, strict=True))
 
 Row = Mapping[str, Any]

@@ -7,13 +7,16 @@ import numpy as np
 from taiyaku.config.scoring import Statistics
 from taiyaku.config.stage import FORMAT_VERSION, RECORD, Job
 from taiyaku.config.study import parse_study
+from taiyaku.config.systems import UNTUNED, System
+from taiyaku.instructions import findings as instruction_findings
 from taiyaku.instructions.compare import TABLES
 from taiyaku.instructions.metrics import rate
 from taiyaku.instructions.records import Condition
 from taiyaku.instructions.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
+from taiyaku.plan.scoring_jobs import design_of
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.corpus.find_seen import SEEN
-from taiyaku.translation.scoring import compare
+from taiyaku.translation.scoring import compare, findings
 from taiyaku.translation.scoring.measurement import Measurement, write_measurement
 
 SPREAD = 10
@@ -28,10 +31,20 @@ def study(tunings=("full",), **keys):
         "finetune": {"train": ["train.tsv"], "dev": "dev.tsv", "tunings": list(tunings)},
         "test_sets": {"news": "news.tsv"},
         "metrics": ["bleu"],
+        "baseline": "baseline-model",
+        "untuned": {"shots": [0, 5]},
     }
     return parse_study(
         {"name": "planted", "translation": translation | keys, "statistics": {"resamples": 1000}}
     )
+
+
+def system_of(name):
+    """The record that a study would give this name to."""
+    first, _, second = name.partition(".")
+    if first == UNTUNED:
+        return System(shots=int(second.removesuffix("-shot")))
+    return System(format=first, tuning=second) if second else System(outside=name)
 
 
 def statistics(metric, scores, lengths):
@@ -94,11 +107,33 @@ def write_translation(results, parts, seen=None, synthetic=False, trainings=None
     trainings = trainings or {}
     inputs["trained"] = [write_training(folder / name, losses) for name, (losses, _) in trainings.items()]
     settings = compare.StageSettings(
-        systems=list(systems),
+        systems=list(map(system_of, systems)),
         statistics=Statistics(resamples=1000),
         trainings=[(name, built) for name, (_, built) in trainings.items()],
     )
     compare.run(settings, Job(folder, folder, inputs))
+
+
+def write_findings(results, config):
+    """Run the stages that store what the report says of a study that was laid out here."""
+
+    def job(name, **inputs):
+        (out := results / "findings" / name).mkdir(parents=True, exist_ok=True)
+        return Job(out, out, inputs)
+
+    if translation := config.translation:
+        folder = results / "translation"
+        settings = findings.StageSettings(
+            systems=translation.systems, design=design_of(translation), statistics=config.statistics
+        )
+        measured = [folder / "measured" / system.name for system in translation.systems]
+        seen = [folder / "seen"] if translation.unguarded_tests else []
+        findings.run(
+            settings, job("translation", scores=[folder / "scores.tsv"], measured=measured, seen=seen)
+        )
+    if config.instructions:
+        tables = {name: [results / f"instructions/{name}.tsv"] for name in ("scores", "comparisons")}
+        instruction_findings.run(instruction_findings.StageSettings(), job("instructions", **tables))
 
 
 def _outcomes(random, scores, instances, discordance, exact):

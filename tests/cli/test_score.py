@@ -12,14 +12,14 @@ from typer.testing import CliRunner
 from taiyaku.cli.score import score_command
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD, Job
+from taiyaku.config.systems import System
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.formats.lines import read_lines
 from taiyaku.stats.comparisons import paired_test
 from taiyaku.stats.resampling import Measured, bootstrap
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring import compare, measure
-from taiyaku.translation.scoring.formulas import FORMULAS
-from taiyaku.translation.scoring.metrics import Scorer
+from taiyaku.translation.scoring.metrics.table import METRICS, Scorer
 from taiyaku.translation.systems.segments import Translation, write_segments
 
 app = typer.Typer()
@@ -129,7 +129,9 @@ def study_rows():
     record = {"format_version": 1, "settings": {"direction": "en-ja"}, "facts": facts}
     (OUTPUTS / RECORD).write_text(json.dumps(record))
     measure.run(measure.StageSettings(), Job(Path("measured"), Path(), {"translations": [OUTPUTS.parent]}))
-    settings = compare.StageSettings(systems=["mix.full"], statistics={"resamples": 200})
+    settings = compare.StageSettings(
+        systems=[System(format="mix", tuning="full")], statistics={"resamples": 200}
+    )
     compare.run(settings, Job(Path("compared"), Path(), {"measured": [Path("measured")]}))
     return read_table(Path("compared/scores.tsv"))
 
@@ -257,7 +259,7 @@ def test_two_shuffles_of_real_systems_differ_five_percent_of_the_time(real_data)
         # A coin gives each segment's two translations to the two sides, so neither is truly better.
         segments, coins = random.choice(len(first["bleu"]), 500, replace=False), random.integers(2, size=500)
         measured = {
-            (metric, side): Measured(statistics[coins ^ side, segments], FORMULAS[metric])
+            (metric, side): Measured(statistics[coins ^ side, segments], METRICS[metric].formula)
             for metric, statistics in both.items()
             for side in (0, 1)
         }

@@ -69,7 +69,7 @@ def command(model, *options):
 
 def write_card(model, settings, scratch, rows=()):
     write_table(scratch / "scores.tsv", SCORE_COLUMNS, rows)
-    system = model_cards.System(name=model.name, pretraining=[], data={})
+    system = model_cards.Card(name=model.name, pretraining=[], data={})
     stage = model_cards.StageSettings(
         languages=("en", "ja"), model=None, systems=[system], decode=settings, template=""
     )

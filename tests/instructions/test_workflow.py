@@ -40,12 +40,17 @@ def test_a_users_task_runs_and_a_new_language_or_model_runs_only_the_new_work(tm
     assert planned(tmp_path, config) == {}
 
     section["clean_gold"] = False
-    assert set(planned(tmp_path, config)) == {"compare_instructions", "instruction_tables", "report"}
+    assert set(planned(tmp_path, config)) == {
+        "compare_instructions",
+        "instruction_tables",
+        "instruction_findings",
+        "report",
+    }
     del section["clean_gold"]
 
     section["models"].append("second")
     expected = {"fetch_model": 1, "answer": 1, "compare_instructions": 1, "instruction_tables": 1}
-    assert planned(tmp_path, config) == expected | {"report": 1}
+    assert planned(tmp_path, config) == expected | {"instruction_findings": 1, "report": 1}
 
     data["fr"] = "demo/ls-fr"
     snakemake(tmp_path, config)

@@ -8,9 +8,10 @@ from taiyaku.config.stage import FORMAT_VERSION, RECORD, Job
 from taiyaku.config.study import parse_study
 from taiyaku.neurons import analyse
 from taiyaku.neurons.files import Losses, write_losses, write_neurons
-from taiyaku.report.blocks import Figure, FinishedRun, Table
+from taiyaku.report.blocks import Figure, Table
 from taiyaku.report.figures import figure_style
 from taiyaku.report.neurons.section import sections
+from taiyaku.report.records import FinishedRun
 from taiyaku.stats.tables import read_table
 
 # Each language's neurons, numbered through 4 layers of 5.

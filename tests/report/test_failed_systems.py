@@ -5,10 +5,9 @@ import pytest
 
 from planted import measurements, study, write_translation
 from report_blocks import blocks, prose, tables, texts
-from taiyaku.report import score_section
-from taiyaku.report.blocks import FinishedRun
-from taiyaku.report.findings import section as findings_section
+from taiyaku.report import findings_section, score_section
 from taiyaku.report.neurons import section as neuron_section
+from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation.table import render
 from taiyaku.stats.tables import read_table
 
@@ -34,7 +33,8 @@ def test_no_star_claim_or_recommendation_rests_on_a_failed_training(tmp_path):
     assert scores[3]["p_adjusted"] == scores[3]["p_value"]
 
     corpus = {"label": "c", "synthetic": False, "read": 9, "kept": 9, "dropped": {}}
-    page = " ".join(render(scores, corpus, dict.fromkeys(FORMATS, 0)).split())
+    systems = {system.name: system for system in CONFIG.translation.systems}
+    page = " ".join(render(scores, systems, corpus, dict.fromkeys(FORMATS, 0)).split())
     assert "| 20.0 | 10.0 (failed) | 50.0 (failed) | <ins>**30.0**</ins>* |" in page
     assert "The training of pretrained/monolingual failed" in page
 

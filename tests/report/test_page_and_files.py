@@ -13,7 +13,7 @@ from browser import check_report
 from taiyaku.report.blocks import Bullets, Cell, Figure, Note, Paragraph, Section, Table, file_name, visible
 from taiyaku.report.figures import figure_style, new_figure, save_figure
 from taiyaku.report.latex import latex_table
-from taiyaku.report.table_files import markdown_table
+from taiyaku.report.markdown import markdown_table
 from taiyaku.report.whole_report import write_report
 from taiyaku.stats.tables import read_table
 

@@ -17,8 +17,8 @@ from taiyaku.plan import run
 from taiyaku.plan.commands import as_json
 from taiyaku.plan.run import report_settings
 from taiyaku.report import cost_section, example_section, settings_section
-from taiyaku.report.blocks import Figure, FinishedRun, Paragraph, Table
-from taiyaku.report.licences import NO_CARD, OWN_FILE, Terms, data_terms, model_licence
+from taiyaku.report.blocks import Figure, Paragraph, Table
+from taiyaku.report.records import NO_CARD, OWN_FILE, FinishedRun, Terms, data_terms, model_licence
 from taiyaku.report.translation import data_section, training_section
 from workflows import ROOT
 
@@ -115,7 +115,7 @@ def test_examples_are_the_extremes_both_ways_and_never_dev_data(tmp_path):
             (folder / "outputs" / system / part / "segments.jsonl").write_text(lines)
         inputs = {"translations": [folder / "outputs" / system]}
         measured.append(stage("measure", folder / "measured" / system, {"metrics": ["chrf"]}, **inputs))
-    settings = {"systems": list(outputs), "statistics": {"resamples": 200}}
+    settings = {"systems": STUDY.translation.systems, "statistics": {"resamples": 200}}
     compared = stage("compare", folder / "compared", settings, measured=measured)
     (folder / "scores.tsv").write_bytes((compared / "scores.tsv").read_bytes())
 

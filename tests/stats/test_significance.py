@@ -4,7 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from taiyaku.stats.comparisons import ALPHA, enough_resamples, holm, paired_test
+from taiyaku.stats.comparisons import (
+    ALPHA,
+    Comparison,
+    correct_rows,
+    enough_resamples,
+    is_marked,
+    paired_test,
+)
 from taiyaku.stats.resampling import Measured, bootstrap, percentage
 
 
@@ -73,12 +80,20 @@ def test_only_resampling_documents_keeps_the_level_when_their_segments_go_togeth
 
 
 def test_holm_on_a_worked_example():
-    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
-    assert holm([0.6, 0.7]) == [1, 1]
-    assert holm([]) == []
+    comparison = Comparison({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.005})
+    assert comparison.p_adjusted == pytest.approx({"a": 0.03, "b": 0.06, "c": 0.06, "d": 0.02})
+    assert [key for key in "abcd" if comparison.marks(key)] == ["a", "d"]
+    assert Comparison({"a": 0.6, "b": 0.7}).p_adjusted == {"a": 1, "b": 1}
+    assert [is_marked(cell) for cell in ("0.049", "0.05", "")] == [True, False, False]
+
+
+def test_each_family_of_rows_is_corrected_alone():
+    rows = [{"p_value": p_value} for p_value in (0.01, 0.02, 0.04)]
+    correct_rows(zip("aba", rows, strict=True))
+    assert [row["p_adjusted"] for row in rows] == [0.02, 0.02, 0.04]
 
 
 @given(st.integers(1, 2000))
 def test_a_family_gets_enough_resamples_to_reach_significance(size):
-    assert holm([1 / (enough_resamples(100, size) + 1)] * size)[0] < ALPHA
+    assert Comparison(dict.fromkeys(range(size), 1 / (enough_resamples(100, size) + 1))).marks(0)
     assert enough_resamples(50_000, size) == 50_000

@@ -52,6 +52,7 @@ def test_a_metric_a_test_set_or_another_baseline_adds_only_its_own_work(tmp_path
     save_comet(tmp_path / "comet")
     study |= {"metrics": ["bleu", "comet"], "comet": {"model": "comet"}}
     scoring = {"comet", "measure", "compare", "translation_table", "model_cards", "report"}
+    scoring.add("translation_findings")
     assert planned(tmp_path, config).keys() == scoring | {"comet_environment", "fetch_comet"}
     assert "## COMET, ja to en (comet)" in snakemake(tmp_path, config)
     assert [row["versus"] for row in rows(system="original.full", metric="comet")] == ["baseline"] * 2

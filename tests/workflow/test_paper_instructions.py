@@ -140,6 +140,7 @@ def test_a_dry_run_builds_every_job_without_the_network(preset, tmp_path, monkey
         "dump_neurons": 1,
         "analyse_neurons": 1,
         "neuron_figures": 1,
+        "instruction_findings": 1,
         "report": 1,
     }
 

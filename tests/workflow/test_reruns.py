@@ -15,7 +15,7 @@ from tiny_study import ONE_SYSTEM, STUDY, changed, pair_lines
 from workflows import ROOT, planned, snakemake, taiyaku
 
 TABLE = {"translation_table": 1, "model_cards": 1, "report": 1}
-SCORING = TABLE | {"compare": 1}
+SCORING = TABLE | {"compare": 1, "translation_findings": 1}
 DECODING = SCORING | {"translate": 4, "measure": 4}
 TUNING = DECODING | {"finetune": 4}
 TWO_SYSTEMS = SCORING | {"finetune": 2, "translate": 2, "measure": 2}
@@ -116,7 +116,7 @@ def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, na
     [
         ("report/markdown.py", TABLE | {"filter_page": 1}),
         ("report/whole_report.py", {"report": 1}),
-        ("translation/scoring/metrics.py", SCORING | {"measure": 4}),
+        ("translation/scoring/metrics/ngrams.py", SCORING | {"measure": 4}),
         ("models/generation/decoder.py", DECODING),
         ("models/training/loss.py", TUNING | {"pretrain": 1}),
     ],

@@ -3,6 +3,7 @@ import json
 import pytest
 from markdown_it import MarkdownIt
 
+from planted import system_of
 from taiyaku.config.stage import FORMAT_VERSION, RECORD, Job
 from taiyaku.report.markdown import escape, table
 from taiyaku.report.translation import table as translation_table
@@ -33,7 +34,8 @@ def page(tmp_path):
             "corpus": [recorded("corpus", CORPUS | corpus)],
             "pretrained": [recorded(name, facts) for name, facts in formats.items()],
         }
-        settings = translation_table.StageSettings(formats=list(formats))
+        systems = [system_of(name) for each in rows for name in (each["system"], each["versus"]) if name]
+        settings = translation_table.StageSettings(systems=systems, formats=list(formats))
         translation_table.run(settings, Job(tmp_path, tmp_path, inputs))
         return (tmp_path / "table.md").read_text(encoding="utf-8")
 

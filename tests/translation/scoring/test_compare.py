@@ -4,16 +4,17 @@ import pytest
 import sacrebleu
 from pydantic import ValidationError
 
+from planted import system_of
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Statistics
 from taiyaku.config.stage import Job
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
-from taiyaku.stats.comparisons import holm
+from taiyaku.stats.comparisons import Comparison
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring import compare, measure
 from taiyaku.translation.scoring.compare import Contest, score_rows
 from taiyaku.translation.scoring.measurement import SegmentScores
-from taiyaku.translation.scoring.metrics import Scorer
+from taiyaku.translation.scoring.metrics.table import Scorer
 
 PAIRS = synthetic_pairs("test")[:60]
 ENGLISH, JAPANESE = [pair.first for pair in PAIRS], [pair.second for pair in PAIRS]
@@ -58,7 +59,9 @@ def measured(tmp_path_factory):
 def compared(tmp_path_factory):
     def run(folders, **statistics):
         out = tmp_path_factory.mktemp("compared")
-        settings = compare.StageSettings(systems=list(folders), statistics={"resamples": 500, **statistics})
+        settings = compare.StageSettings(
+            systems=list(map(system_of, folders)), statistics={"resamples": 500, **statistics}
+        )
         compare.run(settings, Job(out, out, {"measured": list(folders.values())}))
         return read_table(out / "scores.tsv"), read_table(out / "comparisons.tsv")
 
@@ -104,10 +107,11 @@ def test_scores_have_the_fixed_columns_and_sacrebleus_values(measured, compared)
         ),
         ("mix.full mix.lora en-ja.full en-ja.lora", {"en-ja.full": "mix.full", "en-ja.lora": "mix.lora"}),
         ("mix.full", {}),
+        ("untuned.0-shot mix.0-shot", {}),
     ],
 )
 def test_what_systems_are_tested_against(systems, expected):
-    assert compare.choose_versus(systems.split()) == expected
+    assert compare.choose_versus(list(map(system_of, systems.split()))) == expected
 
 
 def test_a_direction_that_the_baseline_lacks_falls_back_to_original(measured, compared):
@@ -135,7 +139,10 @@ def test_a_baseline_from_files_is_tested_on_all_but_the_rate_that_it_lacks(measu
 def test_rounding_in_comet_does_not_make_five_wins_significant():
     scorer = Scorer(JAPANESE, ENGLISH, "en", ["comet"])
     scores = {"a": [0.5] * 60, "b": [0.9] * 5 + [0.5 + 1e-7] * 55}
-    systems = {name: scorer.measure(ENGLISH, comet=SegmentScores("", each)) for name, each in scores.items()}
+    systems = {
+        name: scorer.measure(ENGLISH, model_scores={"comet": SegmentScores("", each)})
+        for name, each in scores.items()
+    }
     rows = score_rows([Contest("news", "ja-en", systems, {"b": "a"})], Statistics()).scores
     (row,) = where(rows, system="b", metric="comet")
     assert (row["score"], row["p_value"]) == (pytest.approx(50 + 40 * 5 / 60), 2 / 2**5)
@@ -160,7 +167,8 @@ def test_every_pair_is_tested_once_and_corrected_within_its_family(measured, com
     against_original = [row for row in where(scores, metric="bleu") if row["versus"]]
     for family, size in [(against_original, 8), (where(comparisons, family="tunings:chrf:ja-en"), 6)]:
         assert len(family) == size
-        assert [float(row["p_adjusted"]) for row in family] == holm([float(row["p_value"]) for row in family])
+        expected = Comparison(dict(enumerate(float(row["p_value"]) for row in family))).p_adjusted
+        assert [float(row["p_adjusted"]) for row in family] == list(expected.values())
 
 
 def test_resamples_rise_until_a_large_family_can_be_significant(measured, compared):
@@ -228,17 +236,16 @@ def test_measuring_nothing_is_an_error(measured, sets):
         measured(sets)
 
 
-@pytest.mark.parametrize("systems", [["mix"], ["mix.full", "mix.full"]])
-def test_badly_named_systems_are_refused(systems):
+def test_a_system_that_is_listed_twice_is_refused():
     with pytest.raises(ValidationError, match="must be listed once"):
-        compare.StageSettings(systems=systems)
+        compare.StageSettings(systems=[system_of("mix.full")] * 2)
 
 
 def test_a_set_that_overlaps_the_training_data_is_also_scored_without_those_segments(measured, tmp_path):
     folder = measured(dict.fromkeys(("news.ja-en", "clean.ja-en", "leaked.ja-en"), segments(30)))
     seen = {"news.ja-en": list(range(20)), "clean.ja-en": [], "leaked.ja-en": list(range(60))}
     (tmp_path / "seen.json").write_text(json.dumps(seen))
-    settings = compare.StageSettings(systems=["mix.full"], statistics={"resamples": 200})
+    settings = compare.StageSettings(systems=[system_of("mix.full")], statistics={"resamples": 200})
     compare.run(settings, Job(tmp_path, tmp_path, {"measured": [folder], "seen": [tmp_path]}))
     rows = where(read_table(tmp_path / "scores.tsv"), metric="bleu")
     whole, unseen = (

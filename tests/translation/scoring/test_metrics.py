@@ -8,14 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from taiyaku.config.errors import UserError
-from taiyaku.translation.scoring.formulas import FORMULAS
-from taiyaku.translation.scoring.metrics import Scorer
-from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
+from taiyaku.translation.scoring.metrics.ngrams import check_bleu_tokenizer
+from taiyaku.translation.scoring.metrics.table import METRICS, Scorer
 
 
 def scores(measurement):
     return {
-        metric: FORMULAS[metric](np.sum(statistics, axis=0, keepdims=True))[0]
+        metric: METRICS[metric].formula(np.sum(statistics, axis=0, keepdims=True))[0]
         for metric, statistics in measurement.statistics.items()
     }
 
@@ -130,8 +129,12 @@ def test_the_rates_are_reported_though_not_listed():
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("translation.measure", {"torch"}), ("translation.compare", {"torch", "sacrebleu", "fasttext"})],
+    [
+        ("measure", {"torch"}),
+        ("compare", {"torch", "sacrebleu", "fasttext"}),
+        ("findings", {"torch", "sacrebleu", "fasttext"}),
+    ],
 )
 def test_stages_import_only_what_they_need(module, unwanted):
-    program = f"import sys, taiyaku.{module}; print(*sys.modules)"
+    program = f"import sys, taiyaku.translation.scoring.{module}; print(*sys.modules)"
     assert not unwanted & set(subprocess.check_output([sys.executable, "-c", program], text=True).split())

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from planted import system_of
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
 from taiyaku.models.files.tokenizer import Tokenizer
@@ -65,9 +66,10 @@ def test_fewer_shots_are_the_start_of_more_and_follow_the_seed():
 
 def test_every_system_is_tested_against_the_untuned_ones_and_keeps_its_own_opponent():
     systems = ["untuned.0-shot", "untuned.5-shot", "original.full", "mix.full"]
-    versus = choose_versus(systems)
+    records = list(map(system_of, systems))
+    versus = choose_versus(records)
     assert versus == {"mix.full": "original.full"}
-    assert other_pairs(systems, versus) == [
+    assert other_pairs(records, versus) == [
         ("untuned", later, earlier)
         for number, earlier in enumerate(systems[:2])
         for later in systems[number + 1 :]

@@ -3,24 +3,26 @@
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
+from taiyaku.config.scoring import DEFAULT_METRICS, Comet
 
 if TYPE_CHECKING:
     from taiyaku.translation.scoring.comet import CometScorer
 
 
-def _chosen_metrics(options: list[str] | None) -> list[Metric]:
-    known: dict[str, Metric] = {name: name for name in get_args(Metric) if name != "truncated"}
+def _chosen_metrics(options: list[str] | None) -> list[str]:
+    from taiyaku.translation.scoring.metrics.table import METRICS
+
+    known = [name for name, metric in METRICS.items() if not metric.needs_decoder]
     names = " ".join(options or ()).lower().replace(",", " ").split()
     for name in names:
         if name not in known:
             raise UserError(f"--metrics: cannot score {name!r} from files; choose from {', '.join(known)}")
-    return [known[name] for name in names] or list(DEFAULT_METRICS)
+    return names or list(DEFAULT_METRICS)
 
 
 def _is_score_table(path: Path) -> bool:
@@ -122,7 +124,7 @@ def score_command(
             bleu_tokenizer=bleu_tokenizer,
             statistics=statistics,
             encoding=encoding,
-            start_comet=lambda: _start_comet(comet_model or Comet().model, stack),
+            models={"comet": lambda: _start_comet(comet_model or Comet().model, stack)},
         )
     with destination.writing() as path:
         write_table(path, SCORE_COLUMNS, rows)

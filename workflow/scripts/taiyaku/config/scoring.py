@@ -1,16 +1,12 @@
 """Settings of the metrics, of the paired bootstrap that the studies share, and of the report's verdicts."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from taiyaku.config.base import Settings
 
-Metric = Literal["bleu", "chrf", "comet", "empty", "copy", "off_target", "truncated"]
-
-RATES: tuple[Metric, ...] = ("empty", "copy", "off_target", "truncated")
-"""Shares of faulty outputs. They are reported whether or not they are listed."""
-DEFAULT_METRICS: tuple[Metric, ...] = ("bleu", "chrf")
+DEFAULT_METRICS = ("bleu", "chrf")
 
 BASELINE = "baseline"
 DEV_SET = "finetune.dev"
@@ -23,12 +19,19 @@ class Comet(Settings):
 
 
 class Margins(Settings):
+    # Any other key names a metric, which is checked with the plan: the table of metrics lies above this.
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[float, Field(gt=0, lt=100)]]
+
     bleu: float = Field(1.0, gt=0, lt=100)
     """In points of BLEU, from 0 to 100."""
     chrf: float = Field(1.0, gt=0, lt=100)
     """In points of chrF, from 0 to 100."""
     comet: float = Field(0.5, gt=0, lt=100)
     """In points of COMET, from 0 to 100."""
+
+    def of(self, metric: str) -> float:
+        return float(dict(self).get(metric, 1.0))
 
 
 class Statistics(Settings):

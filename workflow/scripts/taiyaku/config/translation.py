@@ -11,7 +11,7 @@ from taiyaku.config.datasets import DataSet, Seed, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
 from taiyaku.config.pretraining import ORIGINAL, Format, Pretrain, built_in_formats
-from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Metric
+from taiyaku.config.scoring import DEFAULT_METRICS, Comet
 from taiyaku.config.systems import THE_BASELINE, UNTUNED, Baseline, System, Untuned
 from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
@@ -50,7 +50,7 @@ class Translation(Settings):
     """Decoding of the test sets."""
     test_sets: dict[Name, DataSet] = Field(min_length=1)
     """The test sets, by name."""
-    metrics: list[Metric] = Field(list(DEFAULT_METRICS), min_length=1)
+    metrics: list[str] = Field(list(DEFAULT_METRICS), min_length=1)
     """The scores to report, of `bleu`, `chrf` and `comet`. The rates of faults are always reported."""
     bleu_tokenizer: dict[Language, str] = Field({})
     """sacreBLEU's tokenizer by target language, as in `{ja: char}`. By default it follows the script."""

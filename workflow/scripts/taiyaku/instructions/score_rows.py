@@ -16,7 +16,7 @@ import numpy as np
 from taiyaku.config.scoring import Statistics
 from taiyaku.instructions.metrics import mean_over_wordings
 from taiyaku.instructions.records import MEAN, Condition
-from taiyaku.stats.comparisons import Difference, contrast, enough_resamples, holm
+from taiyaku.stats.comparisons import Difference, contrast, correct_rows, enough_resamples
 from taiyaku.stats.resampling import Estimate, Measured, average, bootstrap
 from taiyaku.stats.uncertainty import Variance, combined
 
@@ -163,7 +163,7 @@ def score_rows(
     estimates = _with_means(estimates, averaged)
     counts = {language: len(contest.passages) for language, contest in contests.items()}
     counts[MEAN] = sum(counts.get(language, 0) for language in averaged)
-    families = defaultdict(list)
+    tested: list[tuple[str, Row]] = []
 
     def behind(key: Key) -> list[Wordings]:
         condition, metric = key
@@ -185,14 +185,12 @@ def score_rows(
             # The means repeat the languages' evidence, so they are corrected apart from them.
             scope = MEAN if condition.language == MEAN else "languages"
             family = f"{table}:{model}:{condition.task}:{metric}:{scope}"
-            families[family].append(cells)
+            tested.append((family, cells))
             if table == "comparisons":
                 cells |= {"versus_labels": versus[0].labels, "family": family}
         return cells
 
     scores = [row(key, _versus_english(key), "scores") for key in estimates]
     comparisons = [row(key, versus, "comparisons") for key, versus in _other_pairs(list(estimates))]
-    for rows in families.values():
-        for cells, adjusted in zip(rows, holm([cells["p_value"] for cells in rows]), strict=True):
-            cells["p_adjusted"] = adjusted
+    correct_rows(tested)
     return scores, comparisons, resamples

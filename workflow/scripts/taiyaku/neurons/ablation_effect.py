@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
-from taiyaku.stats.comparisons import enough_resamples, holm, paired_test
+from taiyaku.stats.comparisons import correct_rows, enough_resamples, paired_test
 from taiyaku.stats.resampling import Array, Estimate, Measured, bootstrap
 
 NONE = "none"
@@ -41,7 +40,6 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
     texts = {language: each for language, each in losses.items() if len(each.tokens)}
     resamples = enough_resamples(settings.resamples, len(texts) * len(owners))
     rows: list[Row] = []
-    families = defaultdict(list)
     for language, (tokens, intact, ablated) in texts.items():
         passes = {(NONE, ""): intact, **ablated}
         estimates = bootstrap(
@@ -62,8 +60,5 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
                 row = head | {"neuron_language": owner, "switched_off": kind, "versus": versus}
                 row |= {"perplexity": math.exp(by_kind[kind].score)} | _ratio(by_kind[kind], by_kind[versus])
                 rows.append(row)
-                families[kind, versus].append(row)
-    for family in families.values():
-        for row, adjusted in zip(family, holm([float(row["p_value"]) for row in family]), strict=True):
-            row["p_adjusted"] = adjusted
+    correct_rows(((row["switched_off"], row["versus"]), row) for row in rows if "versus" in row)
     return rows

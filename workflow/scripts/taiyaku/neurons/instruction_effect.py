@@ -10,7 +10,7 @@ import numpy as np
 from taiyaku.config.instructions import ENGLISH
 from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import Dump
-from taiyaku.stats.comparisons import enough_resamples, holm, paired_test
+from taiyaku.stats.comparisons import correct_rows, enough_resamples, paired_test
 from taiyaku.stats.resampling import Array, Measured, bootstrap
 
 PATTERNS = ("both_act", "both_nonact", "only_en_act", "only_tgt_act")
@@ -93,5 +93,5 @@ def compare_instructions(
             | {"n": len(english.prompts), "units": estimates[owner, "en"].units}
             for owner in owners[language]
         ]
-    adjusted = holm([row["p_value"] for row in rows])
-    return [row | {"p_adjusted": p_value} for row, p_value in zip(rows, adjusted, strict=True)]
+    correct_rows(("instructions", row) for row in rows)
+    return rows

@@ -18,7 +18,7 @@ from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.instruction_jobs import InstructionJobs
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.neuron_jobs import NeuronJobs
-from taiyaku.plan.scoring_jobs import ScoringJobs
+from taiyaku.plan.scoring_jobs import ScoringJobs, check_metrics
 from taiyaku.plan.translation_jobs import TranslationJobs
 
 _PACKAGE = Path(__file__).parents[1]
@@ -28,6 +28,7 @@ _SHOWN_FILES = (".jinja", ".css", ".yaml", ".tsv")
 class Run:
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.study = study = parse_study(config)
+        check_metrics(study)
         _refuse_results_under_a_number(study.name)
         self.results = f"results/{study.name}"
         self.store = Path(self.results) / "store"

@@ -7,10 +7,7 @@ nothing for a study that did not run. Every string here is plain text, never mar
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from taiyaku.config.study import Study
+from typing import TYPE_CHECKING
 
 LONGEST_QUOTE = 400
 
@@ -20,7 +17,7 @@ _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 if TYPE_CHECKING:
     import matplotlib.figure
 
-Verdict = Literal["supported", "contradicted", "inconclusive"]
+    from taiyaku.stats.verdicts import Verdict
 
 
 def visible(text: str) -> str:
@@ -33,16 +30,6 @@ def quoted(text: str) -> str:
     if not text.strip():
         return "(empty)"
     return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]} […]"
-
-
-@dataclass(frozen=True)
-class FinishedRun:
-    results: Path
-    """The folder `results/<name>`."""
-    study: Study
-    """Its config, without `resources`. The files that it names may be gone: read only `results`."""
-    outputs: Sequence[Path] = ()
-    """The output folders of this config's jobs. `results` may also hold those of an earlier config."""
 
 
 def file_name(*parts: str) -> str:
@@ -83,7 +70,7 @@ class Cell:
     bold: bool = False
     underline: bool = False
     star: bool = False
-    verdict: Verdict | None = None
+    verdict: "Verdict | None" = None
     """Colours the cell. The text must say it too."""
     language: str | None = None
     """For a sentence: its language code, which picks the form of Han characters."""

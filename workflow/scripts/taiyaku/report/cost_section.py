@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from taiyaku.engine.stages import stage_of
-from taiyaku.report.blocks import Block, Cell, FinishedRun, Note, Paragraph, Section, Table
-from taiyaku.report.records import Work, all_work
+from taiyaku.report.blocks import Block, Cell, Note, Paragraph, Section, Table
+from taiyaku.report.records import FinishedRun, Work, all_work
 
 _SHOWN_SHARE = 0.01
 

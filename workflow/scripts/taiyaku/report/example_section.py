@@ -10,19 +10,19 @@ import numpy as np
 
 from taiyaku.config.base import language_pair
 from taiyaku.instructions.examples import Example, ExampleSet, read_examples
-from taiyaku.report.blocks import Block, Cell, FinishedRun, Paragraph, Section, Table, file_name, quoted
-from taiyaku.report.translation.scores import metric_name
-from taiyaku.stats.tables import read_table
+from taiyaku.report.blocks import Block, Cell, Paragraph, Section, Table, file_name, quoted
+from taiyaku.report.records import FinishedRun
+from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.failed_training import failed_training
-from taiyaku.translation.scoring.formulas import FORMULAS
 from taiyaku.translation.scoring.measurement import read_json_lines, read_measurement
+from taiyaku.translation.scoring.metrics.table import (
+    METRICS,
+    quality_metrics,
+)
 from taiyaku.translation.systems.segments import SEGMENTS
 
 EACH_WAY = 3
-_METRICS = ("chrf", "comet", "bleu")
-"""In the order of their use for a single sentence."""
 
-Row = dict[str, str]
 Case = tuple[ExampleSet, Example]
 
 
@@ -57,7 +57,9 @@ def _segments(
     folder, part = run.results / "translation", f"{test_set}.{direction}"
     outputs = [read_json_lines(folder / "outputs" / system / part / SEGMENTS) for system in systems]
     scores = [
-        FORMULAS[metric](np.array(read_measurement(folder / "measured" / system / part).statistics[metric]))
+        METRICS[metric].formula(
+            np.array(read_measurement(folder / "measured" / system / part).statistics[metric])
+        )
         for system in systems
     ]
     for index, both in enumerate(zip(*outputs, strict=True)):
@@ -80,7 +82,9 @@ def _furthest(segments: Iterable[Segment], sign: int) -> list[Segment]:
 
 
 def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -> Iterator[Block]:
-    metric = next((name for name in _METRICS if any(row["metric"] == name for row in rows)), "")
+    if not (measured := quality_metrics(row["metric"] for row in rows)):
+        return
+    metric = max(measured, key=lambda each: each.sentence_rank).name
     rows = [row for row in rows if row["metric"] == metric]
     if not (systems := contrasted_systems(rows)):
         return
@@ -92,7 +96,7 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
     differing = [each for each in segments if each.outputs[0] != each.outputs[1]]
     wins = [sum(sign * each.lead > 0 for each in differing) for sign in (1, -1)]
     yield Paragraph(
-        f"By {metric_name(metric)}, {systems[0]} is ahead on {wins[0]:,} of {len(segments):,} segments,"
+        f"By {METRICS[metric].label}, {systems[0]} is ahead on {wins[0]:,} of {len(segments):,} segments,"
         f" and {systems[1]} on {wins[1]:,}.",
         lead=f"{source} to {target}.",
     )
@@ -109,7 +113,7 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
             yield Table(
                 file_name("examples", direction, "losses" if ahead else "wins"),
                 f"Where {systems[ahead]} is furthest ahead of {systems[1 - ahead]}, {source} to {target}.",
-                ["Segment", "From", "Text", metric_name(metric)],
+                ["Segment", "From", "Text", METRICS[metric].label],
                 lines,
                 text_columns=3,
                 folded=bool(ahead),

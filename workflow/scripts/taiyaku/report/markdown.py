@@ -5,6 +5,8 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 
+from taiyaku.report.blocks import Cell, Table, visible
+
 WIDTH = 100
 
 
@@ -44,3 +46,27 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: in
             cells.append(cell + padding if index < text_columns else padding + cell)
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def _shown(text: str) -> str:
+    return escape(visible(text))
+
+
+def _cell(cell: Cell) -> str:
+    text = _shown(cell.text)
+    if cell.bold and text:
+        text = f"**{text}**"
+    if cell.underline:
+        text = f"<ins>{text}</ins>"
+    return text + ("\\*" if cell.star else "")
+
+
+def _line(text: str) -> str:
+    """Escape also what starts a heading, a list or a rule."""
+    return re.sub(r"^(?:[#+=-]|\d+[.)])", lambda start: f"{start[0][:-1]}\\{start[0][-1]}", _shown(text))
+
+
+def markdown_table(block: Table) -> str:
+    rows = [[_cell(cell) for cell in row] for row in block.cells()]
+    grid = table([_shown(name) for name in block.header], rows, block.text_columns)
+    return "\n\n".join([_line(block.caption), grid, *map(_line, block.notes)]) + "\n"

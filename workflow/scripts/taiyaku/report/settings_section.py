@@ -13,9 +13,8 @@ from taiyaku.config.pretraining import Format
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning
 from taiyaku.data.catalogue.sets import catalogue
-from taiyaku.report.blocks import FinishedRun, Section, Table
-from taiyaku.report.licences import data_terms, model_licence
-from taiyaku.report.records import all_work
+from taiyaku.report.blocks import Section, Table
+from taiyaku.report.records import FinishedRun, all_work, data_terms, model_licence
 
 _UNSHOWN = ("resources", "retrain")
 _SPARSE = (DataSet, Format, NamedTuning)
@@ -86,7 +85,7 @@ def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool
     if isinstance(value, Format) and value.model_fields_set == {"name"}:
         value = value.name
     if isinstance(value, BaseModel):
-        for name in type(value).model_fields:
+        for name in dict(value):
             own = name in value.model_fields_set
             if own or not isinstance(value, _SPARSE):
                 yield from _keys(getattr(value, name), f"{key}.{name}".lstrip("."), given and own)

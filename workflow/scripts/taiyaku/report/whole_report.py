@@ -14,14 +14,15 @@ from matplotlib.image import imread, imsave
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.study import Study
-from taiyaku.report import cost_section, example_section, score_section, settings_section
-from taiyaku.report.blocks import Figure, FinishedRun, Section, Table, visible
+from taiyaku.report import cost_section, example_section, findings_section, score_section, settings_section
+from taiyaku.report.blocks import Figure, Section, Table, visible
 from taiyaku.report.figures import figure_style, save_figure
-from taiyaku.report.findings import section as findings_section
-from taiyaku.report.latex import latex_document
+from taiyaku.report.latex import latex_document, latex_table
+from taiyaku.report.markdown import markdown_table
 from taiyaku.report.neurons import section as neuron_section
-from taiyaku.report.table_files import write_table_files
+from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation import data_section, training_section
+from taiyaku.stats.tables import write_table
 
 STAGE = Stage(
     "report", version=2, change="Stars use the adjusted p, and no verdict rests on a failed training."
@@ -103,6 +104,21 @@ def render_page(name: str, sections: Sequence[Section], figures: Path) -> str:
     return environment.get_template("page.html.jinja").render(name=name, sections=sections)
 
 
+def _write_tsv(table: Table, path: Path) -> None:
+    # `write_table` guards its cells against being run as formulas, but trusts its header.
+    columns = [re.sub(r"^(?='*[=+\-@])", "'", visible(name)) for name in table.header]
+    rows = (
+        [visible(cell.text) if cell.value is None else cell.value for cell in row] for row in table.cells()
+    )
+    write_table(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))
+
+
+def _write_table_files(table: Table, folder: Path) -> None:
+    _write_tsv(table, folder / f"{table.name}.tsv")
+    (folder / f"{table.name}.md").write_text(markdown_table(table), encoding="utf-8")
+    (folder / f"{table.name}.tex").write_text(latex_table(table), encoding="utf-8")
+
+
 class StageSettings(Settings):
     config: str
     """The config as JSON, without the keys that change no result."""
@@ -125,7 +141,7 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
         ]:
             raise ValueError(f"two {folder} are called {twice[0]}")
     for table in tables:
-        write_table_files(table, out / "tables")
+        _write_table_files(table, out / "tables")
     for figure in figures:
         save_figure(figure.figure, out / "figures", figure.name)
     (out / "tables.tex").write_text(latex_document(tables), encoding="utf-8")

@@ -1,12 +1,14 @@
-"""The paired test on bootstrap resamples, and Holm's correction for a family of such tests."""
+"""The paired test on bootstrap resamples, and a family of such tests with its correction and its mark."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from statistics import NormalDist, fmean
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from taiyaku.stats.resampling import ROUNDING, Array, Estimate
+from taiyaku.stats.resampling import ROUNDING, Array, Estimate, Key
 from taiyaku.stats.uncertainty import ALPHA as ALPHA
 from taiyaku.stats.uncertainty import Variance, combined, margin_of_error, two_sided_p
 
@@ -84,14 +86,56 @@ def paired_test(system: Estimate, versus: Estimate, rounding: float = 0) -> Diff
     return contrast([(1, system), (-1, versus)], rounding).test()
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Return Holm's adjusted p-values, in the order given."""
-    adjusted = [1.0] * len(p_values)
-    highest = 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, (len(p_values) - rank) * p_values[index])
-        adjusted[index] = min(1.0, highest)
-    return adjusted
+def _standard_error(difference: Difference) -> float:
+    delta, low, high, p_value = difference
+    by_interval = max(delta - low, high - delta) / NormalDist().inv_cdf(1 - ALPHA / 2)
+    # Few wordings give heavier tails than the normal's, which only a small p-value shows.
+    by_tail = abs(delta) / NormalDist().inv_cdf(1 - p_value / 2) if p_value < ALPHA else 0
+    return max(by_interval, by_tail)
+
+
+def pool(differences: Sequence[Difference]) -> Difference:
+    """Average differences as if their errors moved in step, which is the worst that shared instances can do.
+
+    The mean is never more significant than the strongest of its parts, so their floors on p still hold.
+    """
+    if len(differences) == 1:
+        return differences[0]
+    delta, low, high, _ = map(fmean, zip(*differences, strict=True))
+    error = fmean(map(_standard_error, differences))
+    normal = math.erfc(abs(delta) / error / math.sqrt(2)) if error > 0 else 0.0
+    strongest = min((each.p_value for each in differences if each.delta * delta > 0), default=1.0)
+    return Difference(delta, low, high, max(normal, strongest))
+
+
+class Comparison(Generic[Key]):
+    """A family of paired tests. With Holm's correction, at most ALPHA of families mark any true tie."""
+
+    def __init__(self, p_values: Mapping[Key, float]) -> None:
+        self.p_adjusted: dict[Key, float] = dict.fromkeys(p_values, 1.0)
+        highest = 0.0
+        for rank, key in enumerate(sorted(p_values, key=p_values.__getitem__)):
+            highest = max(highest, (len(p_values) - rank) * p_values[key])
+            self.p_adjusted[key] = min(1.0, highest)
+
+    def marks(self, key: Key) -> bool:
+        return is_marked(self.p_adjusted[key])
+
+
+def is_marked(p_adjusted: float | str) -> bool:
+    """Say whether a difference counts as shown. A table's cell is empty where nothing was tested."""
+    return p_adjusted != "" and float(p_adjusted) < ALPHA
+
+
+def correct_rows(tests: Iterable[tuple[Hashable, dict[str, Any]]]) -> None:
+    """Given each row of a result table with its family, add the `p_adjusted` of its `p_value`."""
+    families = defaultdict(list)
+    for family, row in tests:
+        families[family].append(row)
+    for rows in families.values():
+        comparison = Comparison({place: row["p_value"] for place, row in enumerate(rows)})
+        for place, row in enumerate(rows):
+            row["p_adjusted"] = comparison.p_adjusted[place]
 
 
 def enough_resamples(requested: int, family_size: int) -> int:

@@ -2,8 +2,12 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+Row = Mapping[str, str]
+"""As it is read."""
 
 # Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -37,3 +41,10 @@ def read_table(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
         return [{column: _text(cell) for column, cell in row.items()} for row in rows]
+
+
+def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[str, ...], list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row.get(column, "") for column in columns)].append(row)
+    return dict(groups)

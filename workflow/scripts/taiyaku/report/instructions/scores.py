@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from taiyaku.config.instructions import ENGLISH
 from taiyaku.config.stage import Facts
+from taiyaku.instructions.findings import is_main, with_one_wording
 from taiyaku.instructions.records import INSTRUCTIONS, MEAN, Condition
 from taiyaku.report.blocks import Cell, Table
-from taiyaku.report.findings.pooling import Row, grouped, is_main, with_one_wording
 from taiyaku.report.markdown import escape
-from taiyaku.stats.comparisons import ALPHA
+from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.tables import Row, grouped
+from taiyaku.stats.verdicts import listed
 
 _DROPPED = {
     "no_answer": "rows without an answer",
@@ -87,8 +89,7 @@ def _text_notes(remarks: Sequence[tuple[Condition, str]]) -> Iterator[str]:
         for remark, places in _places(own).items():
             instructions[remark, places].append(f"`{name}`")
     for (remark, places), names in instructions.items():
-        listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-        yield f"{listed} texts {escape(remark)}: {places}."
+        yield f"{listed(names)} texts {escape(remark)}: {places}."
 
 
 def instruction_notes(
@@ -120,7 +121,7 @@ def _over_languages(scores: Sequence[Row]) -> list[Row]:
 
 def _cell(row: Row, rivals: Sequence[Row]) -> Cell:
     score = float(row["score"])
-    star = bool(row["p_adjusted"]) and float(row["p_adjusted"]) < ALPHA
+    star = is_marked(row["p_adjusted"])
     if row["metric"] == "not_found":
         # A mean over wordings need not be whole.
         count = round(score * int(row["n"]) / 100, 9)

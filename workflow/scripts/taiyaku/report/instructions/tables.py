@@ -7,17 +7,17 @@ from pydantic import Field
 
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage, read_record
+from taiyaku.instructions.findings import is_main
 from taiyaku.instructions.records import INSTRUCTIONS, MEAN, Condition
 from taiyaku.report.instructions.scores import instruction_notes, one_wording_notes
 from taiyaku.report.markdown import bullets, escape, paragraph, table
-from taiyaku.stats.comparisons import ALPHA
-from taiyaku.stats.tables import read_table
+from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.tables import Row, read_table
 
 STAGE = Stage(
     "instruction_tables", version=2, change="A test of one wording is said to be about that wording."
 )
 
-Row = Mapping[str, str]
 Line = Mapping[str, Sequence[Row]]
 """The rows of one task, language and label set, by instruction."""
 
@@ -75,9 +75,7 @@ def _estimate(rows: Sequence[Row], *, as_count: bool = False, best: float | None
         score, low, high = (text.removesuffix(".0") for text in (score, low, high))
     if best and float(row["score"]) == best:
         score = f"**{score}**"
-    return f"{score} [{low}, {high}]" + (
-        "*" if row["p_adjusted"] and float(row["p_adjusted"]) < ALPHA else ""
-    )
+    return f"{score} [{low}, {high}]" + ("*" if is_marked(row["p_adjusted"]) else "")
 
 
 def _p_value(row: Row) -> str:
@@ -128,10 +126,6 @@ def _shares(rows: Sequence[Row]) -> str:
     )
 
 
-def _is_main(row: Row) -> bool:
-    return row["metric"] == ("macro_f1" if row["labels"] else "accuracy")
-
-
 def _model_blocks(scores: Sequence[Row], wordings: Sequence[Row], shares: Sequence[Row]) -> list[str]:
     def of(metric: str) -> list[Row]:
         return [row for row in scores if row["metric"] == metric]
@@ -146,10 +140,10 @@ def _model_blocks(scores: Sequence[Row], wordings: Sequence[Row], shares: Sequen
             lambda rows: _estimate(rows, as_count=True),
         ),
         *_section("### Predicted labels, in percent", shares, _shares),
-        *_wording_table([row for row in wordings if _is_main(row)]),
+        *_wording_table([row for row in wordings if is_main(row)]),
         # The scores come last, because the end is what a terminal still shows.
         "### Scores",
-        _score_table([row for row in scores if _is_main(row)]),
+        _score_table([row for row in scores if is_main(row)]),
         *map(paragraph, map(escape, one_wording_notes(scores))),
     ]
 

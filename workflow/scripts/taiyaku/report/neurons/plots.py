@@ -14,7 +14,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 from taiyaku.config.neurons import in_translation
 from taiyaku.neurons.files import RANDOM, SPECIFIC
 from taiyaku.report.figures import BLUE, GREEN, GREY, ORANGE, new_figure, new_panels
-from taiyaku.report.neurons.tables import Analysed, Row
+from taiyaku.report.neurons.tables import Analysed
+from taiyaku.stats.tables import Row
 
 _PATTERN_STYLES: dict[str, dict[str, Any]] = {
     "both_act": {"color": GREEN, "marker": "o"},

@@ -7,13 +7,13 @@ from pathlib import Path
 from taiyaku.config.base import Settings
 from taiyaku.config.neurons import in_translation
 from taiyaku.config.stage import Facts, Job, Stage, read_record
-from taiyaku.report.blocks import Block, Bullets, Figure, FinishedRun, Paragraph, Section, Table
+from taiyaku.report.blocks import Block, Bullets, Figure, Paragraph, Section, Table
 from taiyaku.report.figures import figure_style, save_figure
-from taiyaku.report.markdown import bullets, escape, paragraph
+from taiyaku.report.markdown import bullets, escape, markdown_table, paragraph
 from taiyaku.report.neurons import plots as plots
 from taiyaku.report.neurons import tables as tables
 from taiyaku.report.neurons.tables import Analysed
-from taiyaku.report.table_files import markdown_table
+from taiyaku.report.records import FinishedRun
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.failed_training import failed_training
 
@@ -130,12 +130,15 @@ def _as_failed(analysed: Analysed) -> Analysed:
 
 def _failed_models(run: FinishedRun) -> set[str]:
     """Name the systems that rest on a failed training, and their formats if it came before SFT."""
+    if not (config := run.study.translation):
+        return set()
     names = set()
-    for row in read_table(run.results / "translation/scores.tsv") if run.study.translation else []:
+    for row in read_table(run.results / "translation/scores.tsv"):
         if training := failed_training(row):
-            names.add(system := row["system"])
-            if training != f"models/{system}":
-                names.add(system.partition(".")[0])
+            system = config.system(row["system"])
+            names.add(system.name)
+            if system.format and training != f"models/{system.name}":
+                names.add(system.format)
     return names
 
 

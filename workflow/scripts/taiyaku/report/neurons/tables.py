@@ -12,10 +12,9 @@ from taiyaku.neurons.ablation_effect import NONE
 from taiyaku.neurons.files import RANDOM, SPECIFIC
 from taiyaku.neurons.instruction_effect import PATTERNS
 from taiyaku.report.blocks import Cell, Table, file_name
-from taiyaku.report.findings.verdicts import signed
-from taiyaku.stats.comparisons import ALPHA
-
-Row = Mapping[str, str]
+from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.tables import Row
+from taiyaku.stats.verdicts import signed
 
 _UNDEFINED = Cell("-")
 _HIGHEST = "The highest of a row is bold."
@@ -143,7 +142,7 @@ def comparison_table(analysed: Analysed) -> Table:
     for row in analysed.rows["comparisons"]:
         delta, low, high = (100 * float(row[key]) for key in ("delta", "delta_low", "delta_high"))
         adjusted = float(row["p_adjusted"])
-        change = Cell(signed(delta), delta, star=adjusted < ALPHA)
+        change = Cell(signed(delta), delta, star=is_marked(adjusted))
         interval, p_value = f"{signed(low)} to {signed(high)}", Cell(f"{adjusted:.2g}", adjusted)
         lines.append([row["language"], row["neuron_language"], change, interval, p_value])
     return Table(
@@ -158,7 +157,7 @@ def comparison_table(analysed: Analysed) -> Table:
 
 def _differs_from_random(analysed: Analysed, text: str, owner: str) -> bool:
     row = analysed.ablation(text, owner, SPECIFIC, RANDOM)
-    return row is not None and float(row["p_adjusted"]) < ALPHA
+    return row is not None and is_marked(row["p_adjusted"])
 
 
 def ablation_table(analysed: Analysed) -> Table:

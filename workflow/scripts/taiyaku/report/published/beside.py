@@ -81,7 +81,7 @@ def _source(numbers: Mapping[str, Published]) -> str:
     return "published, not comparable" + ("" if len(apart) == len(numbers) else f" for {', '.join(apart)}")
 
 
-class Comparison:
+class Beside:
     """One paper's tables beside the run's."""
 
     def __init__(self, name: str, citation: str) -> None:

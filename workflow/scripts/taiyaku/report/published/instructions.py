@@ -8,8 +8,8 @@ from taiyaku.config.neurons import Neurons
 from taiyaku.config.stage import Facts
 from taiyaku.instructions.tasks import built_in_tasks
 from taiyaku.report.blocks import Cell, Section, Table
-from taiyaku.report.findings.pooling import Row, grouped
-from taiyaku.report.published.beside import Comparison, Gap, Published, gaps, read_paper
+from taiyaku.report.published.beside import Beside, Gap, Published, gaps, read_paper
+from taiyaku.stats.tables import Row, grouped
 
 _CAVEAT = (
     "The authors sampled without a seed, so equal settings give close numbers and not equal ones. They"
@@ -146,14 +146,12 @@ def published_instructions(
     paper = _Enomoto(config, facts)
     if not paper.shares_something():
         return []
-    comparison = Comparison("instructions", read_paper("enomoto").citation)
+    beside = Beside("instructions", read_paper("enomoto").citation)
     for number, name in enumerate(("scores", "off_target"), start=1):
         if name in tables:
-            comparison.add(tables[name], f"table {number}", partial(paper.scores, name), decimals=2)
+            beside.add(tables[name], f"table {number}", partial(paper.scores, name), decimals=2)
     if "not_found" in tables:
-        comparison.add(tables["not_found"], "table 3", paper.not_found, decimals=0)
+        beside.add(tables["not_found"], "table 3", paper.not_found, decimals=0)
     if neurons:
-        comparison.add(
-            _activation_table(activation), "table 4", partial(paper.activation, neurons), decimals=2
-        )
-    return comparison.sections(_CAVEAT)
+        beside.add(_activation_table(activation), "table 4", partial(paper.activation, neurons), decimals=2)
+    return beside.sections(_CAVEAT)

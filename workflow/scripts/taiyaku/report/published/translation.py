@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from taiyaku.config.pretraining import ORIGINAL
-from taiyaku.config.scoring import BASELINE
+from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Section, Table
-from taiyaku.report.published.beside import Comparison, Gap, Published, gaps, read_paper
-from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
+from taiyaku.report.published.beside import Beside, Gap, Published, gaps, read_paper
+from taiyaku.translation.scoring.metrics.ngrams import check_bleu_tokenizer
 
 _CAVEAT = (
     "The paper names neither its BLEU tokenizer nor the size of its baseline, which no setting can settle."
@@ -39,14 +39,14 @@ def _papers_set(config: Translation, setup: Translation, name: str) -> str | Non
     return next(same, name if name in setup.test_sets else None)
 
 
-def _system_gaps(config: Translation, setup: Translation, name: str, tuning: str) -> list[Gap]:
-    if name == BASELINE:
+def _system_gaps(config: Translation, setup: Translation, system: System) -> list[Gap]:
+    if not (tuning := system.tuning):
         return gaps("translation.baseline", config.baseline, setup.baseline)
     ours, theirs = ({each.name: each for each in study.finetune.tunings}[tuning] for study in (config, setup))
     found = gaps("translation", config, setup, ignore=(*_APART, "small_model"))
     if config.small_model:
         found.insert(0, Gap("translation.model", "a small model, trained in this run", setup.model))
-    keys = ["corpus", "split", "filter", "pretrain"] if name != ORIGINAL else []
+    keys = ["corpus", "split", "filter", "pretrain"] if system.format != ORIGINAL else []
     keys += ["corpus", "split", "filter"] if ours.corpus_band and not keys else []
     for key in keys:
         found += gaps(f"translation.{key}", getattr(config, key), getattr(setup, key))
@@ -79,24 +79,26 @@ def _published(
     setup = paper.setup.translation
     assert setup
     key = _papers_set(config, setup, test_set)
-    listed = paper.numbers.get(direction, {}).get(metric, {}).get(key)
-    if key is None or not listed or tuning == BASELINE or tuning not in listed:
+    by_tuning = dict(paper.numbers.get(direction, {}).get(metric, {}).get(key) or {})
+    baseline = by_tuning.pop("baseline", None)
+    if key is None or tuning not in by_tuning:
         return {}
     shared = gaps(f"translation.test_sets.{test_set}", config.test_sets[test_set], setup.test_sets[key])
     shared += _metric_gaps(config, setup, metric, direction)
-    numbers = {BASELINE: listed[BASELINE]} if config.baseline else {}
-    numbers |= dict(zip(setup.compared_formats, listed[tuning], strict=False))
+    numbers = {THE_BASELINE: baseline} if config.baseline else {}
+    for name, value in zip(setup.compared_formats, by_tuning[tuning], strict=False):
+        if name in config.compared_formats:
+            numbers[System(format=name, tuning=tuning)] = value
     return {
-        name: Published(value, _system_gaps(config, setup, name, tuning) + shared)
-        for name, value in numbers.items()
-        if name in (BASELINE, *config.compared_formats)
+        system.format or system.name: Published(value, _system_gaps(config, setup, system) + shared)
+        for system, value in numbers.items()
     }
 
 
 def published_translation(config: Translation, tables: Mapping[tuple[str, str], Table]) -> list[Section]:
     """`tables` are the run's scores, by metric and direction."""
-    comparison = Comparison("translation", read_paper("kondo").citation)
+    beside = Beside("translation", read_paper("kondo").citation)
     for (metric, direction), table in tables.items():
         where = f"tables {1 if direction == 'en-ja' else 2} and 3"
-        comparison.add(table, where, partial(_published, config, metric, direction), decimals=1)
-    return comparison.sections(_CAVEAT)
+        beside.add(table, where, partial(_published, config, metric, direction), decimals=1)
+    return beside.sections(_CAVEAT)

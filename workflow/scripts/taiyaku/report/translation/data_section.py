@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from taiyaku.config.stage import Facts, read_record
 from taiyaku.data.digests import SIMILARITIES
-from taiyaku.report.blocks import Block, Cell, Figure, FinishedRun, Note, Paragraph, Section, Table, quoted
+from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section, Table, quoted
 from taiyaku.report.figures import BLUE, GREY, new_panels
-from taiyaku.report.records import Work, all_work
+from taiyaku.report.records import FinishedRun, Work, all_work
 from taiyaku.stats.tables import read_table
 
 _REASONS = {

@@ -14,9 +14,10 @@ from taiyaku.data.digests import MODEL_CARD
 from taiyaku.models.files.folder import note_decoding, noted_base, scored_decoding
 from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
-from taiyaku.report.licences import data_terms, model_licence
+from taiyaku.report.records import data_terms, model_licence
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.failed_training import failure_notes
+from taiyaku.translation.scoring.metrics.table import FAULTS
 from taiyaku.translation.training.prompts import split_template
 
 STAGE = Stage(
@@ -26,7 +27,7 @@ STAGE = Stage(
 )
 
 
-class System(Settings):
+class Card(Settings):
     name: str
     pretraining: list[str]
     """The formats that it was pre-trained on, in order."""
@@ -38,13 +39,13 @@ class StageSettings(Settings):
     languages: tuple[str, str]
     model: str | None
     """The starting model's name, or None for one that was trained on the corpus."""
-    systems: list[System]
+    systems: list[Card]
     decode: Decode
     template: str
     """Its digest, which the fingerprint of the code does not cover."""
 
 
-def _data_table(system: System, folders: Sequence[Path]) -> str:
+def _data_table(system: Card, folders: Sequence[Path]) -> str:
     rows = [
         [use, *map(markdown.escape, data_terms(folders[place]))]
         for use, places in system.data.items()
@@ -107,9 +108,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             facts=record["facts"],
             data=_data_table(system, job.inputs["data"]),
             scores=score_table(rows),
-            signatures=sorted(
-                {row["signature"] for row in rows if row["metric"] in ("bleu", "chrf", "comet")}
-            ),
+            signatures=sorted({row["signature"] for row in rows if row["metric"] not in FAULTS}),
         )
         (job.out / f"{system.name}.md").write_text(card, encoding="utf-8")
         # The scores come after the model, so its card is put in late, and is no part of its digest.

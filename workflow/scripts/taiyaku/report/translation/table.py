@@ -1,24 +1,162 @@
-"""Stage: the paper's table as Markdown, which is printed at the end of a run."""
+"""Stage: the paper's tables of scores, and the rates of faulty outputs that a score alone would hide.
 
-from collections.abc import Mapping, Sequence
+The stage writes them as Markdown, which is printed at the end of a run. The report shows the same tables.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
+from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.stage import Facts, Job, Stage, read_record
-from taiyaku.report.blocks import Cell, Table
+from taiyaku.config.systems import THE_BASELINE, System
+from taiyaku.report.blocks import Cell, Table, file_name
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.report.translation.filter_page import filter_summary
-from taiyaku.report.translation.scores import distinct, fault_table, legend, score_tables, unmeasured_faults
-from taiyaku.stats.tables import read_table
+from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.tables import Row, read_table
+from taiyaku.translation.scoring.claims import direction_name
+from taiyaku.translation.scoring.failed_training import failed_training, failure_notes
+from taiyaku.translation.scoring.metrics.table import (
+    FAULTS,
+    METRICS,
+)
 
 STAGE = Stage(
     "translation_table", version=2, change="Stars use the adjusted p, and failed trainings are named."
 )
 
-Row = Mapping[str, str]
+NOTABLE_RATE = 5.0
+
+Systems = Mapping[str, System]
+"""By the name that rows give them."""
+Faults = Mapping[tuple[str, str], Mapping[str, float]]
+"""By system and direction, and then by rate."""
+
+
+def distinct(values: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(values))
+
+
+def _cell(row: Row | None, best: float) -> Cell:
+    if row is None:
+        return Cell("")
+    score = float(row["score"])
+    if failed_training(row):
+        return Cell(f"{score:.1f} (failed)")
+    above = bool(row["delta"]) and float(row["delta"]) > 0
+    star = above and is_marked(row["p_adjusted"])
+    return Cell(f"{score:.1f}", score, bold=score == best and best > 0, underline=above, star=star)
+
+
+def _caption(row: Row) -> str:
+    """Name a table's metric and direction, and the setting that can double its scores."""
+    signature = dict(field.partition(":")[::2] for field in row["signature"].split("|"))
+    metric = METRICS[row["metric"]]
+    detail = f" ({metric.caption.format_map(signature)})" if metric.caption else ""
+    return f"{metric.label}, {direction_name(row['direction'])}{detail}"
+
+
+def _without_baseline(rows: Sequence[Row], systems: Systems) -> list[str]:
+    """Say which rows of a table the baseline missed, as their marks mean something else."""
+    covered = {row["test_set"] for row in rows if systems[row["system"]] == THE_BASELINE}
+    missed = [row for row in rows if row["test_set"] not in covered]
+    if not missed:
+        return []
+    text = f"No baseline for {', '.join(distinct(row['test_set'] for row in missed))}."
+    if opponents := distinct(row["versus"] for row in missed if row["versus"]):
+        text += f" The marks there compare with {' and '.join(opponents)}."
+    return [text]
+
+
+def _score_table(
+    rows: Sequence[Row], systems: Systems, formats: Sequence[str], notes: Sequence[str]
+) -> Table:
+    """Lay out one metric in one direction. A system without a tuning stands in every tuning's row."""
+    found = {(row["test_set"], systems[row["system"]]): row for row in rows}
+    scored = list(dict.fromkeys(system for _, system in found))
+    untuned = [system for system in scored if not system.tuning]
+    tunings = distinct(system.tuning for system in scored if system.tuning)
+    lines: list[list[Cell | str]] = []
+    for test_set in distinct(row["test_set"] for row in rows):
+        for tuning in tunings or [""]:
+            tuned = [System(format=name, tuning=tuning) for name in formats]
+            line = [found.get((test_set, system)) for system in untuned + tuned]
+            if any(line):
+                best = max(
+                    (float(row["score"]) for row in line if row and not failed_training(row)), default=0
+                )
+                lines.append([test_set, tuning, *(_cell(row, best) for row in line)])
+    # A format may be called anything, and two columns cannot share a name.
+    columns = [system.name for system in untuned]
+    columns += [f"{name} (format)" if name in ("Tuning", THE_BASELINE.name) else name for name in formats]
+    name = file_name("scores", rows[0]["metric"], rows[0]["direction"])
+    return Table(name, _caption(rows[0]), ["Test set", "Tuning", *columns], lines, notes, 2)
+
+
+def score_tables(
+    rows: Sequence[Row], systems: Systems, formats: Sequence[str]
+) -> dict[tuple[str, str], Table]:
+    """Return the tables by metric and direction, from the rows of scores.tsv."""
+    has_baseline = any(systems[row["system"]] == THE_BASELINE for row in rows)
+    tables = {}
+    for metric in distinct(row["metric"] for row in rows if row["metric"] not in FAULTS):
+        for direction in distinct(row["direction"] for row in rows):
+            own = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
+            notes = [*failure_notes(own), *(_without_baseline(own, systems) if has_baseline else [])]
+            tables[metric, direction] = _score_table(own, systems, formats, notes)
+    return tables
+
+
+def legend(rows: Sequence[Row], systems: Systems) -> str:
+    opponents = [systems[name] for name in distinct(row["versus"] for row in rows if row["versus"])]
+    text = "The best score of a row is bold."
+    if opponents:
+        names = distinct(
+            "the baseline" if system == THE_BASELINE else f"{system.format} under the same tuning"
+            for system in sorted(opponents, key=lambda each: (each != THE_BASELINE, each.format != ORIGINAL))
+        )
+        text += (
+            f" Each system is compared with {', or where that is missing with '.join(names)}."
+            f" A score above it is underlined, and * marks one that is above it at p < {ALPHA}"
+            " (paired bootstrap, two-sided, after Holm's correction). Tests and intervals cover the sampling"
+            " of test items, not the luck of the training seed. scores.tsv has the intervals and the raw"
+            " p-values, and comparisons.tsv the other pairs."
+        )
+    return text
+
+
+def notable_faults(rows: Sequence[Row]) -> Faults:
+    """Give each system's highest rates over the test sets, so that many sets do not make many lines."""
+    highest: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for row in rows:
+        if row["metric"] in FAULTS and row["score"] and float(row["score"]) >= NOTABLE_RATE:
+            rates = highest[row["system"], row["direction"]]
+            rates[row["metric"]] = max(float(row["score"]), rates.get(row["metric"], 0))
+    return dict(highest)
+
+
+def fault_table(rows: Sequence[Row]) -> Table | None:
+    lines: list[list[Cell | str]] = [
+        [*key, fault, Cell(f"{rate:.0f}%", rate)]
+        for key, rates in notable_faults(rows).items()
+        for fault, rate in rates.items()
+    ]
+    caption = f"Rates of {NOTABLE_RATE:.0f}% or more, each on the test set where it is highest"
+    header = ["System", "Direction", "Fault", "Rate"]
+    return Table("faults", caption, header, lines, text_columns=3) if lines else None
+
+
+def unmeasured_faults(rows: Sequence[Row]) -> list[str]:
+    unknown = distinct(row["direction"] for row in rows if row["metric"] == "off_target" and not row["score"])
+    return [
+        f"{direction}: no off_target rate, as fastText does not know the target." for direction in unknown
+    ]
 
 
 class StageSettings(Settings):
+    systems: list[System]
     formats: list[str]
     """In column order."""
 
@@ -52,7 +190,11 @@ def _fault_notes(rows: Sequence[Row]) -> list[str]:
 
 
 def render(
-    rows: Sequence[Row], corpus: Facts, tokens_seen: Mapping[str, int], warnings: Sequence[str] = ()
+    rows: Sequence[Row],
+    systems: Systems,
+    corpus: Facts,
+    tokens_seen: Mapping[str, int],
+    warnings: Sequence[str] = (),
 ) -> str:
     """Return the page. `tokens_seen` has an entry for each format, in column order."""
     formats = list(tokens_seen)
@@ -65,9 +207,9 @@ def render(
     ]
     blocks += _fault_notes(rows)
     # The scores come last, because the end is what a terminal still shows.
-    for scores in score_tables(rows, formats).values():
+    for scores in score_tables(rows, systems, formats).values():
         blocks += _score_blocks(scores)
-    return "\n\n".join([*blocks, paragraph(legend(rows))]) + "\n"
+    return "\n\n".join([*blocks, paragraph(legend(rows, systems))]) + "\n"
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -83,6 +225,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     rows = read_table(job.input("scores"))
     records = (read_record(folder) for folder in job.inputs.get("warnings", []))
     warnings = distinct(warning for record in records for warning in record["facts"].get("warnings", []))
-    page = render(rows, read_record(job.input("corpus"))["facts"], tokens_seen, warnings)
+    systems = {system.name: system for system in settings.systems}
+    page = render(rows, systems, read_record(job.input("corpus"))["facts"], tokens_seen, warnings)
     (job.out / "table.md").write_text(page, encoding="utf-8")
     return {"scores": len(rows)}

@@ -9,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from taiyaku.config.stage import Facts
-from taiyaku.report.blocks import Block, Cell, Figure, FinishedRun, Note, Section, Table, file_name
+from taiyaku.config.systems import System
+from taiyaku.config.translation import Translation
+from taiyaku.report.blocks import Block, Cell, Figure, Note, Section, Table, file_name
 from taiyaku.report.figures import COLOURS, new_panels
-from taiyaku.report.records import all_work
+from taiyaku.report.records import FinishedRun, all_work
 from taiyaku.translation.scoring.measurement import read_json_lines
 
 MOST_POINTS = 40
@@ -22,6 +24,9 @@ Styles = Mapping[str, Mapping[str, Any]]
 
 class Trained(NamedTuple):
     name: str
+    label: str
+    """Its format, or the name of the small model."""
+    tuning: str | None
     facts: Facts
     history: list[dict[str, Any]]
 
@@ -32,22 +37,22 @@ class Trained(NamedTuple):
         return [each[:, 0].mean() for each in stretches], [each[:, 1].mean() for each in stretches]
 
 
-def _trained(run: FinishedRun, stage: str, order: Sequence[str]) -> list[Trained]:
-    found = [
-        Trained(work.folder.name, work.facts, read_json_lines(work.folder / "logs" / "history.jsonl"))
-        for work in all_work(run, stage)
-    ]
+def _trained(run: FinishedRun, config: Translation, stage: str, order: Sequence[str]) -> list[Trained]:
+    found = []
+    for work in all_work(run, stage):
+        name, history = work.folder.name, read_json_lines(work.folder / "logs" / "history.jsonl")
+        made = config.system(name) if stage == "finetune" else System()
+        found.append(Trained(name, made.format or name, made.tuning, work.facts, history))
     places = {name: place for place, name in enumerate(order)}
-    return sorted(found, key=lambda each: places.get(each.name.partition(".")[0], len(places)))
+    return sorted(found, key=lambda each: places.get(each.label, len(places)))
 
 
 def _draw(axes: Axes, models: Sequence[Trained], key: str, styles: Styles) -> None:
     for model in models:
-        name = model.name.partition(".")[0]
         steps, losses = model.curve(key)
         marker = "o" if key == "dev_loss" or len(steps) == 1 else ""
-        style = styles.get(name, {})
-        axes.plot(steps, losses, label=name, marker=marker, markersize=2.5, **style)
+        style = styles.get(model.label, {})
+        axes.plot(steps, losses, label=model.label, marker=marker, markersize=2.5, **style)
         if key == "dev_loss" and model.facts["dev_loss"] is not None:
             kept = model.facts["kept_step"], model.facts["dev_loss"]
             axes.plot(*kept, marker="o", markersize=7, fillstyle="none", color=style.get("color"))
@@ -99,7 +104,9 @@ def sections(run: FinishedRun) -> list[Section]:
         name: {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place // len(COLOURS) % 4]}
         for place, name in enumerate(formats)
     }
-    trained = {stage: _trained(run, stage, formats) for stage in ("small_model", "pretrain", "finetune")}
+    trained = {
+        stage: _trained(run, config, stage, formats) for stage in ("small_model", "pretrain", "finetune")
+    }
     blocks: list[Block] = [
         Note(f"A curve of more than {MOST_POINTS} steps shows the means of {MOST_POINTS} equal stretches.")
     ]
@@ -108,7 +115,7 @@ def sections(run: FinishedRun) -> list[Section]:
         blocks.append(_figure("loss.pretrain", what, trained["pretrain"], styles))
     by_tuning = defaultdict(list)
     for model in trained["finetune"]:
-        by_tuning[model.name.partition(".")[2]].append(model)
+        by_tuning[model.tuning].append(model)
     for number, tuning in enumerate(each.name for each in config.finetune.tunings):
         name, what = file_name("loss.finetune", tuning), f"Fine-tuning ({tuning})"
         blocks.append(_figure(name, what, by_tuning[tuning], styles, folded=number >= 2))

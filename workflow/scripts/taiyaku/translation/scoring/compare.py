@@ -11,16 +11,20 @@ from pydantic import Field, field_validator
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import BASELINE, DEV_SET, RATES, Statistics
+from taiyaku.config.pretraining import ORIGINAL
+from taiyaku.config.scoring import DEV_SET, Statistics
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.config.systems import UNTUNED
-from taiyaku.stats.comparisons import Difference, enough_resamples, holm, paired_test
+from taiyaku.config.systems import THE_BASELINE, System
+from taiyaku.stats.comparisons import Difference, correct_rows, enough_resamples, paired_test
 from taiyaku.stats.resampling import Measured, bootstrap, document_units
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring.failed_training import FAILED, loss_rise
-from taiyaku.translation.scoring.formulas import FORMULAS
 from taiyaku.translation.scoring.measurement import HEADER, Measurement, read_measurement
+from taiyaku.translation.scoring.metrics.table import (
+    FAULTS,
+    METRICS,
+)
 
 STAGE = Stage(
     "compare",
@@ -34,8 +38,8 @@ SCORE_COLUMNS = (
 )
 COMPARISON_COLUMNS = (*SCORE_COLUMNS, "family")
 
-# A segment's COMET score moves by up to about 1e-6 with the padding of its batch.
-_COMET_ROUNDING = 1e-5
+UNSEEN = ".unseen"
+"""It ends the name of a test set without the segments that training saw."""
 
 Row = dict[str, Any]
 
@@ -71,13 +75,13 @@ class _Entry(NamedTuple):
 
 
 def _check_paired(contest: Contest) -> None:
+    optional = {name: "" for name, metric in METRICS.items() if metric.needs_decoder}
     (first, expected), *others = contest.systems.items()
     for system, measurement in others:
         problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
         if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
             raise UserError(f"{problem}: their sources, references or document ids differ")
-        # Files of outputs do not say which were cut off.
-        if measurement.signatures | {"truncated": ""} != expected.signatures | {"truncated": ""}:
+        if measurement.signatures | optional != expected.signatures | optional:
             raise UserError(f"{problem}: they were measured with different metrics or tokenizers")
 
 
@@ -92,20 +96,15 @@ def _entries(contest: Contest) -> Iterator[_Entry]:
             yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
     for kind, system, versus in contest.other_pairs:
         for metric in contest.systems[system].statistics:
-            if metric not in RATES and contest.failed.keys().isdisjoint((system, versus)):
+            if metric not in FAULTS and contest.failed.keys().isdisjoint((system, versus)):
                 yield _Entry(system, metric, versus, f"{kind}:{metric}:{contest.direction}", in_scores=False)
-
-
-def rounding(metric: str) -> float:
-    """Scores that differ only by this count as equal, or a few real differences would seem many."""
-    return _COMET_ROUNDING if metric == "comet" else 0
 
 
 def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
     documents = next(iter(contest.systems.values())).documents if settings.unit == "document" else None
     estimates = bootstrap(
         {
-            (system, metric): Measured(statistics, FORMULAS[metric])
+            (system, metric): Measured(statistics, METRICS[metric].formula)
             for system, measurement in contest.systems.items()
             for metric, statistics in measurement.statistics.items()
         },
@@ -127,7 +126,7 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
             row["signature"] += f"|bs:{resamples}|unit:{unit}|seed:{settings.seed}"
             if entry.versus is not None:
                 opponent = estimates[entry.versus, entry.metric]
-                difference = paired_test(estimate, opponent, rounding(entry.metric))
+                difference = paired_test(estimate, opponent, METRICS[entry.metric].rounding)
                 row |= {"versus": entry.versus, **difference._asdict()}
         if entry.system in contest.failed:
             row["signature"] += FAILED + contest.failed[entry.system]
@@ -140,63 +139,60 @@ def score_rows(contests: Sequence[Contest], settings: Statistics) -> Tables:
         _check_paired(contest)
     sizes = Counter(entry.family for contest in contests for entry in _entries(contest) if entry.versus)
     tables = Tables([], [], enough_resamples(settings.resamples, max(sizes.values(), default=0)))
-    families = defaultdict(list)
+    tested = []
     for contest in contests:
         for entry, row in _rows(contest, settings, tables.resamples):
             if entry.versus:
-                families[entry.family].append(row)
+                tested.append((entry.family, row))
             if entry.in_scores:
                 tables.scores.append(row)
             else:
                 row["family"] = entry.family
                 tables.comparisons.append(row)
-    for rows in families.values():
-        for row, adjusted in zip(rows, holm([row["p_value"] for row in rows]), strict=True):
-            row["p_adjusted"] = adjusted
+    correct_rows(tested)
     return tables
 
 
 class StageSettings(Settings):
-    systems: list[str] = Field(min_length=1)
-    """`<format>.<tuning>` or `baseline`, in table order."""
+    systems: list[System] = Field(min_length=1)
+    """In the order of the tables, and of --measured."""
     statistics: Statistics = Statistics()
     trainings: list[tuple[str, list[str]]] = Field([])
     """The name of each folder of --trained, and the systems that are built on it."""
 
     @field_validator("systems")
     @classmethod
-    def _well_named(cls, systems: list[str]) -> list[str]:
+    def _distinct(cls, systems: list[System]) -> list[System]:
         for system in systems:
-            if systems.count(system) > 1 or (system != BASELINE and system.count(".") != 1):
-                raise ValueError(f"{system!r} must be listed once, as <format>.<tuning> or {BASELINE}")
+            if systems.count(system) > 1:
+                raise ValueError(f"{system.name} must be listed once")
         return systems
 
 
-def choose_versus(systems: Sequence[str]) -> dict[str, str]:
+def choose_versus(systems: Sequence[System]) -> dict[str, str]:
     """Test against the baseline, else `original` under the same tuning, else that tuning's first format."""
     versus = {}
     for system in systems:
-        tuning = system.partition(".")[2]
-        same_tuning = [other for other in systems if other.partition(".")[2] == tuning]
-        chosen = next(name for name in (BASELINE, f"original.{tuning}", *same_tuning) if name in systems)
+        peers = [other for other in systems if system.tuning and other.tuning == system.tuning]
+        originals = [other for other in peers if other.format == ORIGINAL]
+        chosen = THE_BASELINE if THE_BASELINE in systems else next(iter(originals + peers), system)
         if chosen != system:
-            versus[system] = chosen
+            versus[system.name] = chosen.name
     return versus
 
 
-def other_pairs(systems: Sequence[str], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
+def other_pairs(systems: Sequence[System], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
     """Pair formats within a tuning, tunings within a format, and every system with the untuned ones."""
     pairs = []
-    for earlier, later in combinations([system for system in systems if system != BASELINE], 2):
-        if versus.get(later) == earlier or versus.get(earlier) == later:
+    for earlier, later in combinations([system for system in systems if not system.outside], 2):
+        if versus.get(later.name) == earlier.name or versus.get(earlier.name) == later.name:
             continue
-        (earlier_format, earlier_tuning), (later_format, later_tuning) = earlier.split("."), later.split(".")
-        if earlier_format == UNTUNED:
-            pairs.append((UNTUNED, later, earlier))
-        elif earlier_tuning == later_tuning:
-            pairs.append(("formats", later, earlier))
-        elif earlier_format == later_format:
-            pairs.append(("tunings", later, earlier))
+        if earlier.shots is not None:
+            pairs.append(("untuned", later.name, earlier.name))
+        elif earlier.tuning == later.tuning:
+            pairs.append(("formats", later.name, earlier.name))
+        elif earlier.format == later.format:
+            pairs.append(("tunings", later.name, earlier.name))
     return pairs
 
 
@@ -227,25 +223,25 @@ def run(settings: StageSettings, job: Job) -> Facts:
     for system, folder in zip(settings.systems, folders, strict=True):
         headers = list(folder.glob(f"*/{HEADER}"))
         if not headers:
-            raise UserError(f"{folder} holds no measurements of {system}")
+            raise UserError(f"{folder} holds no measurements of {system.name}")
         for header in headers:
             test_set, _, direction = header.parent.name.rpartition(".")
             if test_set != DEV_SET:
-                measured[test_set, direction][system] = read_measurement(header.parent)
+                measured[test_set, direction][system.name] = read_measurement(header.parent)
 
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
     for (test_set, direction), systems in list(measured.items()):
         numbers = set(seen.get(f"{test_set}.{direction}", []))
         if 0 < len(numbers) < len(next(iter(systems.values())).documents):
             unseen = {system: measurement.without(numbers) for system, measurement in systems.items()}
-            measured[f"{test_set}.unseen", direction] = unseen
+            measured[test_set + UNSEEN, direction] = unseen
 
     failed, warnings = _failures(settings, job)
     contests = []
     for (test_set, direction), systems in sorted(measured.items()):
-        versus = choose_versus(list(systems))
-        pairs = other_pairs(list(systems), versus)
-        contests.append(Contest(test_set, direction, systems, versus, pairs, failed))
+        present = [system for system in settings.systems if system.name in systems]
+        versus = choose_versus(present)
+        contests.append(Contest(test_set, direction, systems, versus, other_pairs(present, versus), failed))
     tables = score_rows(contests, settings.statistics)
     write_table(job.out / "scores.tsv", SCORE_COLUMNS, tables.scores)
     write_table(job.out / "comparisons.tsv", COMPARISON_COLUMNS, tables.comparisons)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import DEFAULT_METRICS, Metric
+from taiyaku.config.scoring import DEFAULT_METRICS
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.translation.scoring.measurement import (
     SEGMENT_SCORES,
@@ -14,15 +14,18 @@ from taiyaku.translation.scoring.measurement import (
     read_json_lines,
     write_measurement,
 )
-from taiyaku.translation.scoring.metrics import Scorer
-from taiyaku.translation.scoring.ngrams import check_bleu_tokenizer
+from taiyaku.translation.scoring.metrics.ngrams import check_bleu_tokenizer
+from taiyaku.translation.scoring.metrics.table import (
+    METRICS,
+    Scorer,
+)
 from taiyaku.translation.systems.segments import SEGMENTS
 
 STAGE = Stage("measure", version=1)
 
 
 class StageSettings(Settings):
-    metrics: list[Metric] = Field(list(DEFAULT_METRICS))
+    metrics: list[str] = Field(list(DEFAULT_METRICS))
     bleu_tokenizer: dict[str, str] = Field({})
     """By target language."""
     libraries: dict[str, str] = Field({})
@@ -45,11 +48,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
         if "bleu" in settings.metrics:
             tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer.get(target), target)
         scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
-        comet = None
-        if "comet" in settings.metrics:
-            comet = SegmentScores(**json.loads((job.input("comet") / name / SEGMENT_SCORES).read_bytes()))
+        model_scores = {
+            metric: SegmentScores(**json.loads((job.input(metric) / name / SEGMENT_SCORES).read_bytes()))
+            for metric in settings.metrics
+            if METRICS[metric].runs_model
+        }
         flags = None if None in truncated else truncated
-        write_measurement(scorer.measure(hypotheses, documents, flags, comet), job.out / name)
+        write_measurement(scorer.measure(hypotheses, documents, flags, model_scores), job.out / name)
         counts[name] = len(segments)
     if not counts:
         raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")

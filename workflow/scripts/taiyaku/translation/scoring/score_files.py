@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,13 +10,15 @@ from pydantic import BaseModel, ValidationError
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
-from taiyaku.config.scoring import Metric, Statistics
+from taiyaku.config.scoring import Statistics
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import PLAIN_TEXT
 from taiyaku.data.formats.lines import format_suffix, read_lines
 from taiyaku.translation.scoring.comet import CometScorer
 from taiyaku.translation.scoring.compare import Contest, Row, score_rows
-from taiyaku.translation.scoring.metrics import Scorer
+from taiyaku.translation.scoring.metrics.table import (
+    Scorer,
+)
 from taiyaku.translation.systems.segments import SEGMENTS
 
 Side = Literal["source", "reference", "hypothesis"]
@@ -168,15 +170,15 @@ def score_files(
     systems: Sequence[str],
     *,
     direction: str,
-    metrics: Sequence[Metric],
+    metrics: Sequence[str],
     bleu_tokenizer: str | None,
     statistics: Statistics,
     encoding: str,
-    start_comet: Callable[[], CometScorer],
+    models: Mapping[str, Callable[[], CometScorer]],
 ) -> list[Row]:
     """Return the rows of scores.tsv, in which a system is named by its path as given.
 
-    COMET takes long to start, so that waits until the files have passed their checks.
+    `models` starts the model of each metric that has one. That takes long, so the files are checked first.
     """
     _, target = language_pair(direction)
     reference_text = read_scored_text(reference, "reference", direction, encoding)
@@ -197,10 +199,13 @@ def score_files(
     scorer = Scorer(sources, references, target, metrics, bleu_tokenizer)
     # Systems go by position until the end, because one file may be given twice.
     paths = {str(position): path for position, path in enumerate(systems)}
-    comet = start_comet() if "comet" in metrics else None
+    started = {name: start() for name, start in models.items() if name in metrics}
     measured = {}
     for position, text in zip(paths, outputs, strict=True):
-        scores = comet.score(sources, text.lines, references, label=paths[position]) if comet else None
+        scores = {
+            name: model.score(sources, text.lines, references, label=paths[position])
+            for name, model in started.items()
+        }
         measured[position] = scorer.measure(text.lines, documents, _truncated(text), scores)
     baseline, *others = paths
     contest = Contest(reference.name, direction, measured, dict.fromkeys(others, baseline))

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from planted import instruction_rows
-from taiyaku.report.findings.best_instruction import best_instructions
-from taiyaku.report.findings.instruction_claims import instruction_claims, neuron_claim
-from taiyaku.report.findings.pooling import pool
-from taiyaku.report.findings.verdicts import judge
+from taiyaku.instructions.findings import best_instructions, instruction_claims, neuron_claim
 from taiyaku.report.published.beside import read_paper
-from taiyaku.stats.comparisons import ALPHA, Difference
+from taiyaku.stats.comparisons import ALPHA, Difference, pool
+from taiyaku.stats.verdicts import judge
 
 SIZES = {"de": 600, "ja": 600}
 

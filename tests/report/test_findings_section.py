@@ -7,13 +7,12 @@ import pytest
 from planted import measurements, study, write_translation
 from report_blocks import blocks, prose, tables, texts
 from taiyaku.config.scoring import Statistics
+from taiyaku.instructions.findings import large_enough
 from taiyaku.instructions.metrics import rate
 from taiyaku.instructions.records import Condition
 from taiyaku.instructions.score_rows import SCORE_COLUMNS, Contest, score_rows
-from taiyaku.report import score_section
+from taiyaku.report import findings_section, score_section
 from taiyaku.report.blocks import Figure
-from taiyaku.report.findings import section
-from taiyaku.report.findings.pooling import large_enough
 from taiyaku.report.instructions.scores import instruction_tables
 from taiyaku.stats.tables import read_table, write_table
 
@@ -62,7 +61,7 @@ def finished(tmp_path_factory):
 
 
 def test_no_segment_counts_twice_or_after_training_saw_it(finished):
-    found = blocks(section, *finished)
+    found = blocks(findings_section, *finished)
     matched = tables(found)["findings"].cells()[0]
     assert [row[1] for row in texts(tables(found)["findings.summary"])][:3] == ["not tested"] * 3
     assert (matched[1].text, matched[2].text) == ("supported", "BLEU, de to fr: de-fr − baseline > −1")
@@ -82,7 +81,7 @@ def test_no_segment_counts_twice_or_after_training_saw_it(finished):
 
 
 def test_the_recommendation_ignores_the_test_sets(finished):
-    found = blocks(section, *finished)
+    found = blocks(findings_section, *finished)
     assert (
         "From de to fr: mix.full. It has the highest BLEU on the dev set, 60.5, and averages 28.0 on the"
         " test sets. It cannot be told apart from de-fr.full."
@@ -125,7 +124,7 @@ def test_seen_segments_are_left_out_whichever_key_let_training_see_them(finished
     results, config = finished
     sets = {name: f"{name}.tsv" for name in config.translation.test_sets}
     other = study(formats=["original", "de-fr", "mix"], test_sets=sets, **keys)
-    assert prose(blocks(section, results, other)) == prose(blocks(section, *finished))
+    assert prose(blocks(findings_section, results, other)) == prose(blocks(findings_section, *finished))
 
 
 def test_a_format_called_baseline_is_not_taken_for_the_baseline(tmp_path):
@@ -135,7 +134,7 @@ def test_a_format_called_baseline_is_not_taken_for_the_baseline(tmp_path):
     )
     documents = [{"templates": text, "share": 0.5} for text in ("{de} {fr}", "{fr} {de}")]
     config = study(formats=["original", {"name": "baseline", "documents": documents}])
-    rows = tables(blocks(section, tmp_path, config))["findings"].cells()
+    rows = tables(blocks(findings_section, tmp_path, config))["findings"].cells()
     [mixed] = (row for row in rows if "mixed format" in row[0].text)
     assert mixed[3].value == pytest.approx(0, abs=1e-6)
 
@@ -146,7 +145,7 @@ def test_a_system_that_copies_its_source_is_shown_up(finished, tmp_path):
     [row] = (row for row in rows if (row["test_set"], row["system"]) == ("news", "mix.full"))
     rates = [row | {"metric": "copy", "score": "100"}, row | {"metric": "off_target", "score": ""}]
     write_table(results / "translation/scores.tsv", list(row), rows + rates)
-    assert "they reach: copy 100%" in prose(blocks(section, results, finished[1]))
+    assert "they reach: copy 100%" in prose(blocks(findings_section, results, finished[1]))
     found = blocks(score_section, results, finished[1])
     assert texts(tables(found)["faults"]) == [["mix.full", "de-fr", "copy", "100%"]]
     assert "de-fr: no off_target rate" in prose(found)

@@ -1,20 +1,80 @@
-"""The claims of Enomoto et al., as checks on the rows that test `tgt` against `en`."""
+"""Stage: test the claims of Enomoto et al. on the rows that test `tgt` against `en`, and rank instructions.
 
-from collections.abc import Sequence
+The claim on neurons is here too, as it belongs to the same paper and so to the same Holm family.
+"""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from taiyaku.config.base import Settings
 from taiyaku.config.instructions import ENGLISH
-from taiyaku.report.findings.pooling import (
-    Row,
-    counted_rows,
-    grouped,
-    is_main,
-    pooled_check,
-    with_one_wording,
+from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.instructions.records import MEAN
+from taiyaku.stats.comparisons import Comparison, Difference, pool
+from taiyaku.stats.tables import Row, grouped, read_table
+from taiyaku.stats.verdicts import (
+    FEWEST_UNITS,
+    Check,
+    Claim,
+    Finding,
+    Outcome,
+    Untested,
+    all_of,
+    judge,
+    listed,
+    signed,
+    strength,
+    write_findings,
 )
-from taiyaku.report.findings.verdicts import Check, Claim, Outcome, Untested, all_of, listed, signed, strength
+
+STAGE = Stage("instruction_findings", version=1)
 
 _LEAD = "tgt − en"
 _THESE_WORDINGS = "(for these wordings only)"
+
+
+def is_main(row: Row) -> bool:
+    """Say whether a row of the instruction study holds the score that its task is judged by."""
+    return row["metric"] == ("macro_f1" if row["labels"] else "accuracy")
+
+
+def large_enough(row: Row) -> bool:
+    return int(row["units"]) >= FEWEST_UNITS
+
+
+def with_one_wording(scores: Sequence[Row]) -> list[Row]:
+    """Return the tested rows in which the instruction, or the English one, has a single wording."""
+    kept = []
+    for rows in grouped(scores, "model", "task", "language", "labels", "metric").values():
+        lone = {row["instruction"] for row in rows if row["wordings"] == "1"}
+        kept += [row for row in rows if row["versus"] and lone & {row["instruction"], row["versus"]}]
+    return kept
+
+
+def counted_rows(rows: Sequence[Row]) -> list[Row]:
+    """Return the rows of single languages that a check rests on. Small sets count only if all are."""
+    single = [row for row in rows if row["language"] != MEAN]
+    return [row for row in single if large_enough(row)] or single
+
+
+def _scaled(row: Row, scale: float) -> Difference:
+    delta, low, high = (scale * float(row[key]) for key in ("delta", "delta_low", "delta_high"))
+    return Difference(delta, low, high, float(row["p_value"]))
+
+
+def _over_languages(rows: Sequence[Row], counted: Sequence[Row], scale: float) -> Difference:
+    means = [row for row in rows if row["language"] == MEAN]
+    # A row of means has a bootstrap of its own, in which the languages are independent.
+    chosen = means if means and len(means) + len(counted) == len(rows) else counted
+    return pool([_scaled(row, scale) for row in chosen])
+
+
+def pooled_check(effect: str, metric: str, rows: Sequence[Row], above: bool, scale: float = 1) -> Check:
+    """Average over languages, then over label sets, tasks and models."""
+    counted, columns = counted_rows(rows), ("model", "task", "labels")
+    groups = grouped(rows, *columns)
+    parts = [_over_languages(groups[key], own, scale) for key, own in grouped(counted, *columns).items()]
+    return Check(effect, metric, above, 0, pool(parts), not any(map(large_enough, counted)))
 
 
 def _tested(rows: Sequence[Row]) -> list[Row]:
@@ -148,3 +208,74 @@ def neuron_claim(comparisons: Sequence[Row]) -> Claim | Untested:
     )
     # Neurons are read under each instruction's first wording alone.
     return _claim(f"{text} {_THESE_WORDINGS}", checks, measured)
+
+
+class Standing(NamedTuple):
+    model: str
+    task: str
+    labels: str
+    language: str
+    unbeaten: list[str]
+    """The instruction with the highest score, then those that it is not shown to beat."""
+    too_few: bool
+    one_wording: bool
+    """Some instruction has a single wording, so the standing is that of texts and not of languages."""
+
+
+def _standings(scores: Sequence[Row], pairs: Sequence[Row], small: set[str]) -> Iterator[Standing]:
+    """The winner is read off the test set, so the Holm family is every pair that could have held it."""
+    comparison = Comparison({place: float(row["p_value"]) for place, row in enumerate(pairs)})
+    apart = {
+        (row["labels"], row["language"], frozenset((row["instruction"], row["versus"])))
+        for place, row in enumerate(pairs)
+        if comparison.marks(place) and row["language"] not in small
+    }
+    for (model, task, labels, language), rows in grouped(
+        scores, "model", "task", "labels", "language"
+    ).items():
+        best, *others = (row["instruction"] for row in sorted(rows, key=lambda row: -float(row["score"])))
+        if others:
+            close = [other for other in others if (labels, language, frozenset((best, other))) not in apart]
+            lone = any(row["wordings"] == "1" for row in rows)
+            yield Standing(model, task, labels, language, [best, *close], language in small, lone)
+
+
+def best_instructions(scores: Sequence[Row], comparisons: Sequence[Row]) -> list[Standing]:
+    """Take the rows of instructions/scores.tsv and comparisons.tsv."""
+    scores = [row for row in scores if is_main(row)]
+    same_labels = [row for row in comparisons if is_main(row) and row["versus_labels"] == row["labels"]]
+    pairs = grouped([row for row in scores if row["versus"]] + same_labels, "model", "task")
+    standings: list[Standing] = []
+    for key, rows in grouped(scores, "model", "task").items():
+        small = {row["language"] for row in rows if not large_enough(row)}
+        small |= {MEAN} if small - {"en"} else set()
+        # The means repeat the languages' evidence, so they are corrected apart from them.
+        for means in (True, False):
+            own, tests = (
+                [row for row in each if (row["language"] == MEAN) == means]
+                for each in (rows, pairs.get(key, []))
+            )
+            standings += _standings(own, tests, small)
+    return standings
+
+
+class InstructionFindings(NamedTuple):
+    """The stage's output."""
+
+    findings: list[Finding]
+    standings: list[Standing]
+
+
+StageSettings = Settings
+
+
+def run(_: Settings, job: Job) -> Facts:
+    claims, standings = [], []
+    if job.inputs.get("scores"):
+        scores = read_table(job.input("scores"))
+        claims += instruction_claims(scores)
+        standings += best_instructions(scores, read_table(job.input("comparisons")))
+    if job.inputs.get("neurons"):
+        claims.append(neuron_claim(read_table(job.input("neurons"))))
+    write_findings(job.out, InstructionFindings(judge(claims), standings))
+    return {"claims": len(claims)}

@@ -2,48 +2,50 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
-from taiyaku.config.base import placeholders
-from taiyaku.config.pretraining import ORIGINAL, built_in_formats
-from taiyaku.config.scoring import BASELINE, RATES, Margins
-from taiyaku.config.translation import Translation
-from taiyaku.report.findings.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
-from taiyaku.report.findings.verdicts import Check, Claim, Untested, all_of, listed, signed
-from taiyaku.report.translation.scores import direction_name, metric_name
+from taiyaku.config.base import Settings
+from taiyaku.config.pretraining import ORIGINAL
+from taiyaku.config.scoring import Margins
+from taiyaku.config.systems import THE_BASELINE, System
+from taiyaku.stats.verdicts import Check, Claim, Untested, all_of, listed, signed
+from taiyaku.translation.scoring.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
+from taiyaku.translation.scoring.metrics.table import (
+    METRICS,
+    quality_metrics,
+)
 
 FAR_MORE = 2
 """One gain is far more than another when it is over this many times as large."""
 
-MOST_CHECKS = 12
-"""Of one claim: two for each of two directions and three metrics."""
-# It stands among the formats' names, and one of those may be "baseline".
-_THE_BASELINE = "the baseline"
+_CLAIMS_BESIDE_FORMATS = 5
+
+Side = str | System
+"""A format, which has a system for each tuning, or one system that stands against every tuning."""
 
 
-def joined_directions(config: Translation, name: str) -> set[str]:
-    """Return the directions in which a format, or one that it continues from, joins the two sides."""
-    known = config.known_formats[name]
-    own = {
-        f"{first}-{second}"
-        for share in known.documents
-        for template in share.templates
-        for first, second in pairwise(placeholders(template))
-        if first != second
-    }
-    return own | joined_directions(config, known.parent) if known.parent else own
+class Design(Settings):
+    """What the claims need to know of a study's config."""
+
+    directions: list[str]
+    formats: list[tuple[str, list[str]]]
+    """Each compared format, built-in ones first, with the directions in which it joins the two sides."""
+    tunings: list[tuple[str, bool]]
+    """Each tuning, and whether it tunes on the corpus itself."""
+    metrics: list[str]
+
+    def formats_joining(self, *directions: str) -> list[str]:
+        return [name for name, joined in self.formats if name != ORIGINAL and set(joined) == set(directions)]
+
+    @property
+    def most_checks(self) -> int:
+        """A claim has up to two in each direction and metric. Up to three metrics share their resamples."""
+        each_claim = 2 * len(self.directions) * max(3, len(quality_metrics(self.metrics)))
+        return each_claim * (_CLAIMS_BESIDE_FORMATS + len(self.formats))
 
 
-def formats_joining(config: Translation, *directions: str) -> list[str]:
-    """Return the compared formats that join just these directions: built-in ones first, then as listed."""
-    built_in = built_in_formats(config.languages)
-    names = [
-        name
-        for name in config.compared_formats
-        if name != ORIGINAL and joined_directions(config, name) == set(directions)
-    ]
-    return sorted(names, key=lambda name: name not in built_in)
+def direction_name(direction: str) -> str:
+    return direction.replace("-", " to ")
 
 
 class _Ground(NamedTuple):
@@ -53,7 +55,7 @@ class _Ground(NamedTuple):
     tunings: Sequence[str]
     sets: Sequence[ResampledSet]
 
-    def effect(self, metric: str, *terms: tuple[float, str]) -> Effect:
+    def effect(self, metric: str, *terms: tuple[float, Side]) -> Effect:
         """Weigh formats, each as its mean over the tunings."""
         weights: dict[str, float] = defaultdict(float)
         for weight, name in terms:
@@ -61,7 +63,7 @@ class _Ground(NamedTuple):
                 weights[_system(name, tuning)] += weight / len(self.tunings)
         return effect(self.sets, weights, metric)
 
-    def gain(self, metric: str, name: str, versus: str = ORIGINAL) -> Effect:
+    def gain(self, metric: str, name: str, versus: Side = ORIGINAL) -> Effect:
         return self.effect(metric, (1, name), (-1, versus))
 
     @property
@@ -69,8 +71,8 @@ class _Ground(NamedTuple):
         return f"from {direction_name(self.direction)}"
 
 
-def _system(name: str, tuning: str) -> str:
-    return BASELINE if name == _THE_BASELINE else f"{name}.{tuning}"
+def _system(side: Side, tuning: str) -> str:
+    return (side if isinstance(side, System) else System(format=side, tuning=tuning)).name
 
 
 class _Evidence:
@@ -84,7 +86,7 @@ class _Evidence:
     def check(self, ground: _Ground, metric: str, what: str, found: Effect, side: str, bound: float) -> None:
         where = f"{direction_name(ground.direction)}: {what}"
         tested = against_threshold(found, bound)
-        self._checks.append(Check(where, metric_name(metric), side == ">", bound, tested, found.too_few))
+        self._checks.append(Check(where, METRICS[metric].label, side == ">", bound, tested, found.too_few))
 
     def say(self, metric: str, phrase: str) -> None:
         self._phrases[metric].append(phrase)
@@ -93,7 +95,7 @@ class _Evidence:
         if not self._checks:
             return Untested(text, needs)
         words = {
-            metric_name(metric): f"In {metric_name(metric)} (margin {self._margins[metric]:g}), {start} "
+            METRICS[metric].label: f"In {METRICS[metric].label} (margin {self._margins[metric]:g}), {start} "
             + listed(each)
             for metric, each in self._phrases.items()
         }
@@ -101,25 +103,23 @@ class _Evidence:
 
 
 class _Claims:
-    def __init__(self, config: Translation, margins: Margins, sets: Sequence[ResampledSet]) -> None:
-        self._config, self._sets = config, sets
-        self._margins: dict[str, float] = {
-            metric: getattr(margins, metric) for metric in config.metrics if metric not in RATES
-        }
+    def __init__(self, design: Design, margins: Margins, sets: Sequence[ResampledSet]) -> None:
+        self._design, self._sets = design, sets
+        self._margins = {metric.name: margins.of(metric.name) for metric in quality_metrics(design.metrics)}
 
     def _first(self, *directions: str) -> str | None:
-        return next(iter(formats_joining(self._config, *directions)), None)
+        return next(iter(self._design.formats_joining(*directions)), None)
 
-    def _ground(self, direction: str, *names: str, among: Sequence[str] | None = None) -> _Ground | None:
+    def _ground(self, direction: str, *names: Side, among: Sequence[str] | None = None) -> _Ground | None:
         sets = [each for each in self._sets if each.direction == direction]
         ran = {system for each in sets for system in each.estimates}
-        known = [tuning.name for tuning in self._config.finetune.tunings] if among is None else among
+        known = [name for name, _ in self._design.tunings] if among is None else among
         tunings = [tuning for tuning in known if all(_system(name, tuning) in ran for name in names)]
         sets = counted_sets(sets, [_system(name, tuning) for name in names for tuning in tunings])
         return _Ground(direction, tunings, sets) if tunings and sets else None
 
     def direction(self) -> Claim | Untested:
-        evidence, directions = _Evidence(self._margins), self._config.directions
+        evidence, directions = _Evidence(self._margins), self._design.directions
         for way, back in (directions, directions[::-1]):
             own, opposite = self._first(way), self._first(back)
             if not (own and opposite and (ground := self._ground(way, ORIGINAL, own, opposite))):
@@ -142,7 +142,7 @@ class _Claims:
 
     def monolingual(self) -> Claim | Untested:
         evidence, name = _Evidence(self._margins), self._first() or "monolingual"
-        for way in self._config.directions:
+        for way in self._design.directions:
             if ground := self._ground(way, ORIGINAL, name):
                 for metric, margin in self._margins.items():
                     gain = ground.gain(metric, name)
@@ -163,7 +163,7 @@ class _Claims:
 
     def mixed(self, name: str) -> Claim | Untested:
         evidence = _Evidence(self._margins)
-        grounds = [each for way in self._config.directions if (each := self._ground(way, ORIGINAL, name))]
+        grounds = [each for way in self._design.directions if (each := self._ground(way, ORIGINAL, name))]
         for ground in grounds if len(grounds) == 2 else []:
             for metric, margin in self._margins.items():
                 gain = ground.gain(metric, name)
@@ -178,13 +178,13 @@ class _Claims:
         )
 
     def baseline_matched(self) -> Claim | Untested:
-        evidence, directions = _Evidence(self._margins), self._config.directions
+        evidence, directions = _Evidence(self._margins), self._design.directions
         for way in directions:
-            for name in formats_joining(self._config, way) + formats_joining(self._config, *directions):
-                if ground := self._ground(way, _THE_BASELINE, name):
+            for name in self._design.formats_joining(way) + self._design.formats_joining(*directions):
+                if ground := self._ground(way, THE_BASELINE, name):
                     for metric, margin in self._margins.items():
-                        lead = ground.gain(metric, name, _THE_BASELINE)
-                        evidence.check(ground, metric, f"{name} − {BASELINE}", lead, ">", -margin)
+                        lead = ground.gain(metric, name, THE_BASELINE)
+                        evidence.check(ground, metric, f"{name} − baseline", lead, ">", -margin)
                         evidence.say(metric, f"{signed(lead.points)} for {name} {ground.words}")
                     break
         return evidence.claim(
@@ -194,18 +194,18 @@ class _Claims:
         )
 
     def tuning_alone(self) -> Claim | Untested:
-        evidence, tunings = _Evidence(self._margins), self._config.finetune.tunings
+        evidence, tunings = _Evidence(self._margins), self._design.tunings
         # Tuning on the corpus itself (appendix A) is the harder case, which a joint mean would hide.
         kinds = {
-            ORIGINAL: [tuning.name for tuning in tunings if not tuning.corpus_band],
-            f"{ORIGINAL} tuned on the corpus": [tuning.name for tuning in tunings if tuning.corpus_band],
+            ORIGINAL: [name for name, on_corpus in tunings if not on_corpus],
+            f"{ORIGINAL} tuned on the corpus": [name for name, on_corpus in tunings if on_corpus],
         }
         for label, among in kinds.items():
-            for way in self._config.directions:
-                if ground := self._ground(way, _THE_BASELINE, ORIGINAL, among=among):
+            for way in self._design.directions:
+                if ground := self._ground(way, THE_BASELINE, ORIGINAL, among=among):
                     for metric, margin in self._margins.items():
-                        lead = ground.gain(metric, ORIGINAL, _THE_BASELINE)
-                        evidence.check(ground, metric, f"{label} − {BASELINE}", lead, "<", -margin)
+                        lead = ground.gain(metric, ORIGINAL, THE_BASELINE)
+                        evidence.check(ground, metric, f"{label} − baseline", lead, "<", -margin)
                         evidence.say(metric, f"{signed(lead.points)} for {label} {ground.words}")
         return evidence.claim(
             "Fine-tuning alone falls short of the baseline",
@@ -216,18 +216,19 @@ class _Claims:
     def __iter__(self) -> Iterator[Claim | Untested]:
         yield self.direction()
         yield self.monolingual()
-        yield from map(self.mixed, formats_joining(self._config, *self._config.directions) or ["mix"])
+        yield from map(self.mixed, self._design.formats_joining(*self._design.directions) or ["mix"])
         yield self.baseline_matched()
         yield self.tuning_alone()
 
 
 def translation_claims(
-    config: Translation, margins: Margins, sets: Sequence[ResampledSet], failed: bool = False
+    design: Design, margins: Margins, sets: Sequence[ResampledSet], failed: bool = False
 ) -> list[Claim | Untested]:
     """`failed` says that the sets lack some systems because their training failed."""
-    claims = list(_Claims(config, margins, sets))
-    if set(config.metrics) <= set(RATES):
-        return [Untested(claim.text, "one of the metrics bleu, chrf and comet") for claim in claims]
+    claims = list(_Claims(design, margins, sets))
+    if not quality_metrics(design.metrics):
+        known = listed(metric.name for metric in quality_metrics())
+        return [Untested(claim.text, f"one of the metrics {known}") for claim in claims]
     if failed:
         return [
             Untested(each.text, f"{each.needs}, with no failed training")

@@ -8,12 +8,13 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Margins, Statistics
 from taiyaku.config.study import parse_study
 from taiyaku.plan.commands import as_json
-from taiyaku.report.findings.effects import resample
-from taiyaku.report.findings.translation_claims import translation_claims
-from taiyaku.report.findings.translation_findings import recommend
-from taiyaku.report.findings.verdicts import judge
+from taiyaku.plan.scoring_jobs import design_of
 from taiyaku.report.published.beside import read_paper
 from taiyaku.stats.comparisons import ALPHA
+from taiyaku.stats.verdicts import Finding, judge, read_findings, write_findings
+from taiyaku.translation.scoring.claims import translation_claims
+from taiyaku.translation.scoring.effects import resample
+from taiyaku.translation.scoring.findings import recommend
 
 SETTINGS = Statistics(resamples=2000)
 FORMATS = ["original", "monolingual", "de-fr", "fr-de", "mix"]
@@ -39,7 +40,9 @@ def planted_sets(forward, backward, segments=2000, seed=0, exact=True, settings=
 
 
 def findings(sets, config=CONFIG, **margins):
-    return dict(zip(CLAIMS, judge(translation_claims(config, Margins(**margins), sets)), strict=True))
+    return dict(
+        zip(CLAIMS, judge(translation_claims(design_of(config), Margins(**margins), sets)), strict=True)
+    )
 
 
 def verdicts(found):
@@ -118,6 +121,17 @@ def test_a_tiny_set_gives_no_verdict_however_large_the_effect(segments):
         assert "at least 20" in finding.sentence
 
 
+def test_stored_verdicts_come_back_as_they_were_even_with_an_endless_interval(tmp_path):
+    beyond = {name: {"comet": 100 + score} for name, score in AS_CLAIMED.items()}
+    config = study(formats=FORMATS, metrics=["comet"]).translation
+    found = list(findings(planted_sets(beyond, beyond, segments=1), config).values())
+    assert found[0].checks[0].difference.delta_high == np.inf
+    write_findings(tmp_path, found)
+    assert read_findings(tmp_path, list[Finding]) == [
+        each._replace(checks=list(each.checks)) for each in found
+    ]
+
+
 @pytest.mark.parametrize(("segments", "verdict"), [(30, "inconclusive"), (2000, "supported")])
 def test_equal_outputs_show_sameness_only_on_enough_segments(segments, verdict):
     same = measurements(np.random.default_rng(0), {"original.full": 20}, segments)["original.full"]
@@ -188,7 +202,7 @@ def test_the_papers_own_effects_at_its_own_sizes_are_supported():
                     for format_name, value in zip(config.compared_formats, values, strict=False):
                         scores.setdefault(f"{format_name}.{tuning}", {})[metric] = value
             sets.append(resample(name, way, measurements(random, scores, segments, exact=True), SETTINGS))
-    found = judge(translation_claims(config, Margins(), sets))
+    found = judge(translation_claims(design_of(config), Margins(), sets))
     print(*(f"{each.p_adjusted:.4f} {each.sentence}" for each in found), sep="\n")
     assert [each.verdict for each in found] == ["supported"] * 6
     appendix = [check.difference.delta for check in found[-1].checks if "on the corpus" in check.effect]
@@ -209,7 +223,7 @@ def test_false_claims_are_rarely_supported(trials, segments):
     wrong, settings = np.zeros(4), Statistics(resamples=500)
     for seed in range(trials):
         sets = planted_sets(FAR_INSIDE, ON_THE_BOUND, segments, seed, exact=False, settings=settings)
-        claims = translation_claims(CONFIG, Margins(), sets)[:4]
+        claims = translation_claims(design_of(CONFIG), Margins(), sets)[:4]
         wrong += [claim.outcome.holds and claim.outcome.p_value < ALPHA for claim in claims]
     print(dict(zip(CLAIMS, wrong / trials, strict=False)))
     assert 0.01 < wrong.mean() / trials < ALPHA

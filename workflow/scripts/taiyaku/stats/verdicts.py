@@ -1,11 +1,18 @@
-"""From the checks that a claim rests on to its verdict."""
+"""From the checks that a claim rests on to its verdict, and the file in which a stage stores verdicts."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
 
-from taiyaku.report.blocks import Verdict
-from taiyaku.stats.comparisons import ALPHA, Difference, holm
+from pydantic import TypeAdapter
 
+from taiyaku.stats.comparisons import Comparison, Difference, is_marked
+
+Verdict = Literal["supported", "contradicted", "inconclusive"]
+Stored = TypeVar("Stored")
+
+FINDINGS = "findings.json"
 FEWEST_UNITS = 20
 """Sets count alike, so a smaller one would drown the others. And skew bears most on a one-sided claim."""
 
@@ -93,7 +100,7 @@ def signed(points: float) -> str:
 def _finding(claim: Claim, p_adjusted: float) -> Finding:
     deciding = claim.outcome.deciding
     verdict: Verdict
-    if p_adjusted >= ALPHA:
+    if not is_marked(p_adjusted):
         verdict, end = "inconclusive", ", which does not settle it"
         if deciding.too_few:
             end = f", but a verdict needs a set of at least {FEWEST_UNITS} independent items"
@@ -107,10 +114,30 @@ def _finding(claim: Claim, p_adjusted: float) -> Finding:
 
 def judge(claims: Sequence[Claim | Untested]) -> list[Finding]:
     """Give each claim its verdict. Those that were tested are one Holm family."""
-    adjusted = iter(holm([claim.outcome.p_value for claim in claims if isinstance(claim, Claim)]))
+    comparison = Comparison(
+        {place: claim.outcome.p_value for place, claim in enumerate(claims) if isinstance(claim, Claim)}
+    )
     return [
-        _finding(claim, next(adjusted))
+        _finding(claim, comparison.p_adjusted[place])
         if isinstance(claim, Claim)
         else Finding(claim.text, None, f"It needs {claim.needs}.")
-        for claim in claims
+        for place, claim in enumerate(claims)
     ]
+
+
+def _with_field_names(value: object) -> object:
+    """JSON would write a named tuple as a bare list."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: _with_field_names(each) for key, each in value.items()}
+    return list(map(_with_field_names, value)) if isinstance(value, list | tuple) else value
+
+
+def write_findings(folder: Path, findings: object) -> None:
+    text = json.dumps(_with_field_names(findings), indent=1, ensure_ascii=False)
+    (folder / FINDINGS).write_text(text + "\n", encoding="utf-8")
+
+
+def read_findings(folder: Path, kind: type[Stored]) -> Stored:
+    return TypeAdapter(kind).validate_python(json.loads((folder / FINDINGS).read_bytes()))

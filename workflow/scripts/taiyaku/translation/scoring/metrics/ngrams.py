@@ -1,19 +1,21 @@
-"""The per-segment statistics of BLEU and chrF, for a whole test set at once, and the choice of tokenizer.
+"""BLEU and chrF, for a whole test set and thousands of resamples at once, and the choice of tokenizer.
 
-sacreBLEU counts one n-gram at a time. These are its counts at its default settings, and a test holds them
-equal to it.
+sacreBLEU counts one n-gram and scores one row at a time. These are its counts and formulas at its default
+settings, and a test holds them equal to it.
 """
 
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import langcodes
 import numpy as np
 
 from taiyaku.config.errors import UserError
 from taiyaku.stats.resampling import Array
+from taiyaku.translation.scoring.metrics.metric import Counts, Measure, Metric, Outputs, References
 
 _SENTENCEPIECE = ("flores101", "flores200")
 TOKENIZERS = ("13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab", *_SENTENCEPIECE)
@@ -29,6 +31,9 @@ _MODULES = {"ja-mecab": ("MeCab", "ipadic"), "ko-mecab": ("mecab_ko", "mecab_ko_
 
 _BLEU_ORDERS = 4
 _CHRF_ORDERS = 6
+_CHRF_BETA = 2
+# From this many outputs that end in a split full stop, sacreBLEU takes the text to be tokenised.
+_LOOKS_TOKENISED = 100
 # Symbols are below this. No n-gram matches across segments, because the two sides end theirs differently.
 _SYMBOLS = 2**31
 _END_OF_REFERENCE, _END_OF_OUTPUT, _UNKNOWN_WORD = _SYMBOLS - 1, _SYMBOLS - 2, _SYMBOLS - 3
@@ -113,11 +118,15 @@ class _Index:
         return matches
 
 
-class BleuCounter:
-    def __init__(self, references: Sequence[str], tokenize: Any) -> None:
-        """`tokenize` is one of sacreBLEU's tokenizers."""
-        self._tokenize = tokenize
-        lines = self._split(references)
+class _BleuCounter:
+    def __init__(self, references: References) -> None:
+        import sacrebleu
+
+        name = check_bleu_tokenizer(references.bleu_tokenizer, references.language)
+        # sacreBLEU signs only once it has seen how many references a segment has.
+        theirs = sacrebleu.BLEU(tokenize=name, references=[[""]])
+        self._tokenize, self._signature = theirs.tokenizer, str(theirs.get_signature())
+        lines = self._split(references.texts)
         words = dict.fromkeys(word for line in lines for word in line)
         self._numbers = {word: number for number, word in enumerate(words)}
         self._references = self._text(lines)
@@ -133,11 +142,28 @@ class BleuCounter:
         symbols = [self._numbers.get(word, _UNKNOWN_WORD) for line in lines for word in line]
         return _Text(np.array(symbols), np.array(list(map(len, lines))))
 
-    def statistics(self, hypotheses: Sequence[str]) -> Array:
-        """Return the columns that `formulas.bleu` takes."""
-        outputs = self._text(self._split(hypotheses))
-        matches, totals = self._index.matches(outputs), outputs.ngrams(_BLEU_ORDERS)
-        return np.column_stack([outputs.lengths, self._references.lengths, matches, totals])
+    def __call__(self, outputs: Outputs) -> Counts:
+        split_stops = sum(hypothesis.endswith(" .") for hypothesis in outputs.hypotheses)
+        if split_stops >= _LOOKS_TOKENISED:
+            print(f'Warning: {split_stops} outputs end in " ."; BLEU needs detokenised text', file=sys.stderr)
+        text = self._text(self._split(outputs.hypotheses))
+        matches, totals = self._index.matches(text), text.ngrams(_BLEU_ORDERS)
+        columns = np.column_stack([text.lengths, self._references.lengths, matches, totals])
+        return Counts(self._signature, columns.tolist())
+
+
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    return np.divide(numerator, denominator, out=np.zeros(numerator.shape), where=denominator > 0)
+
+
+def _bleu(sums: Array) -> Array:
+    """Columns: output length, reference length, matching 1- to 4-grams, output 1- to 4-grams."""
+    length, reference_length, matches, totals = sums[:, 0], sums[:, 1], sums[:, 2:6], sums[:, 6:]
+    # Exponential smoothing: the nth order without a match gets 1 / 2**n of one.
+    smoothed = np.where(matches > 0, matches, 0.5 ** np.cumsum(matches == 0, axis=1))
+    precision = _ratio(smoothed, totals).prod(axis=1) ** 0.25
+    brevity_penalty = np.exp(np.minimum(0, 1 - _ratio(reference_length, length)))
+    return 100 * brevity_penalty * precision * matches.any(axis=1)
 
 
 def _characters(lines: Sequence[str]) -> _Text:
@@ -146,15 +172,32 @@ def _characters(lines: Sequence[str]) -> _Text:
     return _Text(symbols, np.array(list(map(len, squeezed))))
 
 
-class ChrfCounter:
-    def __init__(self, references: Sequence[str]) -> None:
-        text = _characters(references)
-        self._in_reference, self._index = text.ngrams(_CHRF_ORDERS), _Index(text, _CHRF_ORDERS)
+def _chrf_counter(references: References) -> Measure:
+    import sacrebleu
 
-    def statistics(self, hypotheses: Sequence[str]) -> Array:
-        """Return the columns that `formulas.chrf` takes."""
-        outputs = _characters(hypotheses)
+    signature, wanted = str(sacrebleu.CHRF(references=[[""]]).get_signature()), _characters(references.texts)
+    in_reference, index = wanted.ngrams(_CHRF_ORDERS), _Index(wanted, _CHRF_ORDERS)
+
+    def measure(outputs: Outputs) -> Counts:
+        text = _characters(outputs.hypotheses)
         # An order that is longer than the reference does not count against the output.
-        in_output = outputs.ngrams(_CHRF_ORDERS) * (self._in_reference > 0)
-        columns = np.stack([in_output, self._in_reference, self._index.matches(outputs)], axis=-1)
-        return columns.reshape(len(hypotheses), -1)
+        in_output = text.ngrams(_CHRF_ORDERS) * (in_reference > 0)
+        columns = np.stack([in_output, in_reference, index.matches(text)], axis=-1)
+        return Counts(signature, columns.reshape(len(text.lengths), -1).tolist())
+
+    return measure
+
+
+def _chrf(sums: Array) -> Array:
+    """Columns, for each order of character n-grams: those in the output, in the reference, and in both."""
+    in_output, in_reference, matches = sums[:, 0::3], sums[:, 1::3], sums[:, 2::3]
+    orders = ((in_output > 0) & (in_reference > 0)).sum(axis=1)
+    precision = _ratio(_ratio(matches, in_output).sum(axis=1), orders)
+    recall = _ratio(_ratio(matches, in_reference).sum(axis=1), orders)
+    return 100 * _ratio((1 + _CHRF_BETA**2) * precision * recall, _CHRF_BETA**2 * precision + recall)
+
+
+BLEU = Metric(
+    "bleu", "BLEU", _BleuCounter, _bleu, ("sacrebleu",), "tokenizer {tok}", system_rank=1, sentence_rank=1
+)
+CHRF = Metric("chrf", "chrF", _chrf_counter, _chrf, ("sacrebleu",), system_rank=2, sentence_rank=3)

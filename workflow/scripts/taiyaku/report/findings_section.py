@@ -1,0 +1,272 @@
+"""The report's first section: the stored verdicts on the papers' claims, and what to use."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from taiyaku.config.stage import read_record
+from taiyaku.config.systems import THE_BASELINE
+from taiyaku.instructions.findings import InstructionFindings, Standing
+from taiyaku.report.blocks import Block, Bullets, Cell, Note, Paragraph, Section, Table, file_name
+from taiyaku.report.records import FinishedRun
+from taiyaku.report.translation.table import notable_faults
+from taiyaku.stats.comparisons import ALPHA, Difference, is_marked
+from taiyaku.stats.tables import Row, read_table
+from taiyaku.stats.verdicts import FEWEST_UNITS, Check, Finding, listed, read_findings
+from taiyaku.translation.scoring.claims import FAR_MORE, direction_name
+from taiyaku.translation.scoring.failed_training import failed_training, failure_notes
+from taiyaku.translation.scoring.findings import Recommendation, TranslationFindings
+from taiyaku.translation.scoring.metrics.table import (
+    FAULTS,
+    METRICS,
+    quality_metrics,
+)
+
+Line = list[Cell | str]
+Records = dict[tuple[str, str, str], Counter[str]]
+"""Against the baseline, by direction, system and metric."""
+
+_RESULTS = ("wins", "ties", "losses")
+_EFFECT = ("Effect", "95% low", "95% high")
+
+
+def _points(value: float) -> Cell:
+    return Cell(f"{round(value, 2) + 0:.2f}".replace("-", "−"), value)
+
+
+def _effect(difference: Difference) -> Line:
+    return [_points(value) for value in difference[:3]]
+
+
+def _p_value(value: float) -> Cell:
+    return Cell("<0.001" if value < 0.001 else f"{value:.3f}", value)
+
+
+def _condition(check: Check) -> str:
+    bound = f"{check.threshold:g}".replace("-", "−")
+    return f"{check.metric}, {check.effect} {'>' if check.above else '<'} {bound}"
+
+
+def _verdict(finding: Finding) -> Cell:
+    return Cell(finding.verdict or "not tested", verdict=finding.verdict)
+
+
+def _evidence(finding: Finding) -> Line:
+    if not finding.outcome or finding.p_adjusted is None:
+        return ["", "", ""]
+    deciding = finding.outcome.deciding
+    size, low, high = map(_points, deciding.difference[:3])
+    interval = Cell(f"{size.text} [{low.text}, {high.text}]", size.value)
+    return [_condition(deciding), interval, _p_value(finding.p_adjusted)]
+
+
+def _summary_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = [[each.claim, _verdict(each), each.sentence, *_evidence(each)] for each in findings]
+    header = ["Claim", "Verdict", "On this run", "Deciding check", "Effect", "Adjusted p"]
+    caption = "The papers' claims, tested on this run, with 95% intervals"
+    return Table("findings.summary", caption, header, lines, text_columns=4, as_list=True)
+
+
+def _findings_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = []
+    for each in findings:
+        if each.outcome and each.p_adjusted is not None:
+            deciding = each.outcome.deciding
+            tested = [*_effect(deciding.difference), _p_value(each.p_adjusted)]
+            lines.append([each.claim, _verdict(each), _condition(deciding), *tested])
+    header = ["Claim", "Verdict", "Deciding check", *_EFFECT, "Adjusted p"]
+    return Table("findings", "The effect that decides each verdict", header, lines, (), 3, folded=True)
+
+
+def _checks_table(findings: Sequence[Finding]) -> Table:
+    lines: list[Line] = [
+        [each.claim, _condition(check), *_effect(check.difference), _p_value(check.p_value)]
+        for each in findings
+        for check in each.checks
+    ]
+    note = "p is two-sided, for the effect's distance from the check's bound, and before any correction."
+    header = ["Claim", "Check", *_EFFECT, "p"]
+    return Table("findings.checks", "Every check behind the verdicts", header, lines, [note], 2, folded=True)
+
+
+def _recommendation_table(chosen: Recommendation, test_scores: Mapping[str, float]) -> Table:
+    def scores(system: str, dev: float) -> Line:
+        return [_points(dev), _points(test_scores[system]) if system in test_scores else ""]
+
+    lines: list[Line] = [
+        [Cell(chosen.system, bold=True), "recommended", *scores(chosen.system, chosen.score), "", "", "", ""]
+    ]
+    for rival in chosen.rivals:
+        standing = "worse" if rival.worse else "not told apart"
+        tested = [*_effect(rival.difference), _p_value(rival.p_adjusted)]
+        lines.append([rival.system, standing, *scores(rival.system, rival.score), *tested])
+    header = ["System", "Standing", "Dev", "Test mean", "Dev difference", *_EFFECT[1:], "Adjusted p"]
+    direction = chosen.dev.direction
+    caption = f"Every system from {direction_name(direction)}, by dev {METRICS[chosen.metric].label}"
+    return Table(file_name("recommendation", direction), caption, header, lines, text_columns=2, folded=True)
+
+
+def _baseline_records(scores: Sequence[Row], translation: TranslationFindings) -> Records:
+    records: Records = defaultdict(Counter)
+    sets = {(each.name, each.direction) for each in translation.sets}
+    for row in scores:
+        counted = row["metric"] not in FAULTS and (row["test_set"], row["direction"]) in sets
+        if counted and row["versus"] == THE_BASELINE.name:
+            side = "wins" if float(row["delta"]) > 0 else "losses"
+            result = side if is_marked(row["p_adjusted"]) else "ties"
+            records[row["direction"], row["system"], row["metric"]][result] += 1
+    return dict(records)
+
+
+def _record_table(records: Records) -> Table:
+    metrics = list(dict.fromkeys(metric for _, _, metric in records))
+    lines: list[Line] = []
+    for direction, system in sorted(dict.fromkeys(key[:2] for key in records), key=lambda key: key[0]):
+        counts = [records[direction, system, metric][result] for metric in metrics for result in _RESULTS]
+        lines.append([direction, system, *(Cell(str(count), count) for count in counts)])
+    header = [
+        "Direction",
+        "System",
+        *(f"{METRICS[each].label} {result}" for each in metrics for result in _RESULTS),
+    ]
+    note = (
+        "A win or a loss is a test set on which the adjusted p of scores.tsv is below 0.05. A tie is any"
+        " other set, and does not show that the two are equal."
+    )
+    caption = "Wins, ties and losses against the baseline, over the test sets"
+    return Table("findings.baseline", caption, header, lines, [note], text_columns=2)
+
+
+def _best(standing: Standing | None) -> Cell | str:
+    if standing is None:
+        return ""
+    if standing.too_few:
+        return "too few instances"
+    if len(standing.unbeaten) == 1:
+        return Cell(standing.unbeaten[0] + (", as worded here" if standing.one_wording else ""), bold=True)
+    return f"{listed(standing.unbeaten)} cannot be told apart"
+
+
+def _best_instruction_table(standings: Sequence[Standing]) -> Table:
+    found = {(each.task, each.labels, each.language, each.model): each for each in standings}
+    models = list(dict.fromkeys(each.model for each in standings))
+    places = sorted(dict.fromkeys(key[:3] for key in found), key=lambda place: place[:2])
+    lines: list[Line] = [
+        [*place, *(_best(found.get((*place, model))) for model in models)] for place in places
+    ]
+    note = (
+        "An instruction stands alone where it beats every other, after Holm's correction over all pairs in"
+        " one model's task. Otherwise the highest score comes first, and those that it beats are left out."
+        ' "As worded here" means that an instruction has one wording, which says little about its language.'
+    )
+    header = ["Task", "Labels", "Language", *(f"Best for {model}" for model in models)]
+    return Table("findings.instructions", "The best instruction", header, lines, [note], len(header))
+
+
+def _advice(chosen: Recommendation, translation: TranslationFindings, scores: Sequence[Row]) -> str:
+    """`scores` are the rows of the direction."""
+    direction, metric = chosen.dev.direction, METRICS[chosen.metric].label
+    text = f"It has the highest {metric} on the dev set, {chosen.score:.1f}"
+    if (mean := translation.test_means(direction, chosen.metric).get(chosen.system)) is not None:
+        text += f", and averages {mean:.1f} on the test sets"
+    close = [rival.system for rival in chosen.rivals if not rival.worse]
+    if chosen.rivals and chosen.dev.units < FEWEST_UNITS:
+        text += (
+            f". The dev set's {chosen.dev.units} {chosen.dev.unit} are too few to tell any system from it."
+        )
+    elif close:
+        text += f". It cannot be told apart from {listed(close, 'or')}."
+    else:
+        text += ". Every other system is worse." if chosen.rivals else "."
+    if any(map(failed_training, scores)):
+        text += " That leaves out the systems whose training failed, which may be better once trained again."
+    if faults := notable_faults(scores).get((chosen.system, direction)):
+        rates = listed(f"{name} {rate:.0f}%" for name, rate in faults.items())
+        text += f" Look at its faulty outputs first; on some test set they reach: {rates}."
+    if record := _baseline_records(scores, translation).get((direction, chosen.system, chosen.metric)):
+        counts = listed(f"{result} {record[result]}" for result in _RESULTS)
+        text += f" Against the baseline, which is no candidate, by test set: {counts}."
+    return text
+
+
+def _recommendations(translation: TranslationFindings, scores: Sequence[Row]) -> Iterator[Block]:
+    for direction, chosen in translation.recommendations.items():
+        way = f"From {direction_name(direction)}"
+        rows = [row for row in scores if row["direction"] == direction]
+        if chosen is None:
+            sound = " whose training did not fail" if any(map(failed_training, rows)) else ""
+            metrics = listed((metric.label for metric in quality_metrics()), "or")
+            text = f"No system{sound} has a {metrics} score on finetune.dev."
+            yield Paragraph(text, lead=f"{way}: none.")
+        else:
+            yield Paragraph(_advice(chosen, translation, rows), lead=f"{way}: {chosen.system}.")
+            yield _recommendation_table(chosen, translation.test_means(direction, chosen.metric))
+    yield Note(
+        "The test sets play no part in the choice. The dev set may also have chosen each system's checkpoint,"
+        " so quote the test scores. Any system could have come first, so Holm's correction covers every pair."
+    )
+
+
+def _method(run: FinishedRun) -> Iterator[str]:
+    yield (
+        "A claim is supported when all of its checks hold, and contradicted when one of them is reversed, at"
+        f" an adjusted p below {ALPHA}. The effect shown is that of the least favourable check. The tested"
+        " claims of one paper are one Holm family."
+    )
+    if config := run.study.translation:
+        margins = [
+            f"{run.study.statistics.margins.of(metric):g} {METRICS[metric].label}"
+            for metric in config.metrics
+            if metric not in FAULTS
+        ]
+        yield (
+            "In translation, an effect is the unweighted mean over the test sets and tunings that its systems"
+            " share, and each direction and metric is a check of its own. Intervals cover the sampling of"
+            " test items, not the luck of the training seed."
+        )
+        if margins:
+            yield (
+                f"The margins are {listed(margins)} (statistics.margins). A gain must exceed the margin, and"
+                ' "no better" and "matches" must be shown to stay within it. "Far more" is a gain that is'
+                f" also over {FAR_MORE} times the other."
+            )
+    if run.study.instructions:
+        yield (
+            "For instructions and neurons, an effect is the unweighted mean over languages and models, and a"
+            f" set needs {FEWEST_UNITS} instances, or passages, to count. The best language depends on the"
+            " task when tgt wins one task and en another; one of them winning every task contradicts"
+            " that."
+        )
+
+
+def sections(run: FinishedRun) -> list[Section]:
+    findings: list[Finding] = []
+    warnings, notes, inner = [], [], []
+    if run.study.translation:
+        translation = read_findings(run.results / "findings/translation", TranslationFindings)
+        scores = read_table(run.results / "translation/scores.tsv")
+        findings += translation.findings
+        notes += translation.notes
+        if read_record(run.results / "translation/filtered")["facts"].get("synthetic"):
+            warnings.append(
+                "The corpus is synthetic, so the translation findings say nothing about real text."
+            )
+        warnings += failure_notes(scores)
+        inner.append(Section("Which system to use", list(_recommendations(translation, scores))))
+        if records := _baseline_records(scores, translation):
+            inner.append(Section("Against the baseline", [_record_table(records)]))
+    if run.study.instructions or run.study.neurons:
+        instructions = read_findings(run.results / "findings/instructions", InstructionFindings)
+        findings += instructions.findings
+        if instructions.standings:
+            inner.append(
+                Section("Which instruction to use", [_best_instruction_table(instructions.standings)])
+            )
+
+    blocks: list[Block] = [Note(text, warning=True) for text in warnings]
+    tested = any(finding.checks for finding in findings)
+    blocks += [_summary_table(findings), *([_findings_table(findings)] if tested else [])]
+    blocks += [*map(Note, notes), *inner]
+    if tested:
+        method: list[Block] = [Bullets(list(_method(run))), _checks_table(findings)]
+        blocks.append(Section("How the verdicts are reached", method))
+    return [Section("Findings", blocks)]

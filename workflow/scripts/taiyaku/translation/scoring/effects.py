@@ -1,0 +1,102 @@
+"""Resample each test set once for all its systems, and test weighted sums of their scores."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from taiyaku.config.scoring import Statistics
+from taiyaku.stats.comparisons import Contrast, Difference, contrast
+from taiyaku.stats.resampling import Estimate, Measured, average, bootstrap, document_units
+from taiyaku.stats.verdicts import FEWEST_UNITS
+from taiyaku.translation.scoring.measurement import Measurement
+from taiyaku.translation.scoring.metrics.table import (
+    FAULTS,
+    METRICS,
+)
+
+Weights = Mapping[str, float]
+"""By system. They add up to 0."""
+
+
+class ResampledSet(NamedTuple):
+    """One test or dev set in one direction."""
+
+    name: str
+    direction: str
+    estimates: Mapping[str, Mapping[str, Estimate]]
+    """By system, then by metric."""
+    units: int
+    unit: str
+
+
+def resample(
+    name: str, direction: str, systems: Mapping[str, Measurement], settings: Statistics
+) -> ResampledSet:
+    segments = next(iter(systems.values())).documents
+    documents = segments if settings.unit == "document" else None
+    estimates = bootstrap(
+        {
+            (system, metric): Measured(statistics, METRICS[metric].formula)
+            for system, measurement in systems.items()
+            for metric, statistics in measurement.statistics.items()
+            if metric not in FAULTS
+        },
+        resamples=settings.resamples,
+        seed=settings.seed,
+        documents=documents,
+        stream=name,
+    )
+    by_system: dict[str, dict[str, Estimate]] = {system: {} for system in systems}
+    for (system, metric), estimate in estimates.items():
+        by_system[system][metric] = estimate
+    if units := document_units(documents):
+        return ResampledSet(name, direction, by_system, max(units) + 1, "documents")
+    return ResampledSet(name, direction, by_system, len(segments), "segments")
+
+
+class Effect(NamedTuple):
+    contrast: Contrast
+    sets: Sequence[ResampledSet]
+
+    @property
+    def points(self) -> float:
+        return self.contrast.delta
+
+    @property
+    def too_few(self) -> bool:
+        return any(each.units < FEWEST_UNITS for each in self.sets)
+
+
+def counted_sets(sets: Sequence[ResampledSet], systems: Sequence[str]) -> list[ResampledSet]:
+    """Return the sets that all the systems translated: the large enough ones, if there are any."""
+    shared = [each for each in sets if all(system in each.estimates for system in systems)]
+    return [each for each in shared if each.units >= FEWEST_UNITS] or shared
+
+
+def effect(sets: Sequence[ResampledSet], weights: Weights, metric: str) -> Effect:
+    """Each set counts alike, whatever its size."""
+    terms = [
+        (weight, average([each.estimates[system][metric] for each in sets]))
+        for system, weight in weights.items()
+    ]
+    return Effect(contrast(terms, METRICS[metric].rounding), sets)
+
+
+def _chance_of_missing(found: Effect, threshold: float) -> float:
+    """Return how often the sample would hold none of the rare units that could bring it to the threshold.
+
+    Where systems differ on few units, resampling shows almost no spread, so without this floor two systems
+    that agree on 30 segments would look certain to lie within any margin.
+    """
+    if found.contrast.differing >= FEWEST_UNITS:
+        return 0.0
+    units = len(found.sets) * min(each.units for each in found.sets)
+    return min(1.0, 2 * max(0.0, 1 - abs(found.points - threshold) / 100) ** units)
+
+
+def against_threshold(found: Effect, threshold: float) -> Difference:
+    """Return the effect with its interval, and the paired test of its distance from the threshold."""
+    if not threshold:
+        return found.contrast.test()
+    # The test's own floor counts the units that differ. From a margin, a unit with equal scores differs too.
+    tested = found.contrast._replace(differing=sum(each.units for each in found.sets)).test(threshold)
+    return tested._replace(p_value=max(tested.p_value, _chance_of_missing(found, threshold)))

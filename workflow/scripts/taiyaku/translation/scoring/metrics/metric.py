@@ -1,0 +1,69 @@
+"""What a metric is: statistics for each segment, a formula from their sums to a score, and a signature.
+
+To add one, write a module that makes a `Metric`, and list that in `table.METRICS`. Whatever reads scores
+imports the table, so import a slow library inside `prepare`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from taiyaku.stats.resampling import Formula
+from taiyaku.translation.scoring.measurement import SegmentScores
+
+
+class References(NamedTuple):
+    """One test set in one direction."""
+
+    sources: Sequence[str]
+    texts: Sequence[str]
+    language: str
+    """The target language."""
+    bleu_tokenizer: str | None
+
+
+class Outputs(NamedTuple):
+    """One system's translations of a test set."""
+
+    hypotheses: Sequence[str]
+    truncated: Sequence[bool] | None
+    """Which of them reached the limit on tokens, if their decoder said so."""
+    model_scores: Mapping[str, SegmentScores]
+    """By name, for each metric that runs a model."""
+
+
+class Counts(NamedTuple):
+    signature: str
+    """All that decides the score, as `key:value|key:value`."""
+    statistics: list[list[float]] | None
+    """A row for each segment, or None where the metric does not know the language."""
+
+
+Measure = Callable[[Outputs], Counts]
+
+
+class Metric(NamedTuple):
+    """Scores run from 0 to 100, and higher is better unless the metric counts faults."""
+
+    name: str
+    """In configs, `--metrics` and result files."""
+    label: str
+    """As a reader knows it."""
+    prepare: Callable[[References], Measure]
+    """Does once what all the systems of a test set share."""
+    formula: Formula
+    libraries: tuple[str, ...] = ()
+    """The distributions whose upgrade must measure every system again."""
+    caption: str = ""
+    """What a table says of the settings that can double its scores. Braces hold keys of the signature."""
+    system_rank: int = 0
+    """Of a study's metrics, the highest in this chooses the system to recommend."""
+    sentence_rank: int = 0
+    """Of a study's metrics, the highest in this chooses the example sentences."""
+    rounding: float = 0
+    """Statistics that differ by this share count as equal, or a few real differences would seem many."""
+    counts_faults: bool = False
+    """It is a share of faulty outputs, which is always reported, and which no claim rests on."""
+    needs_decoder: bool = False
+    """Plain files of outputs cannot give it."""
+    runs_model: bool = False
+    """A stage of the same name scores each segment first, and `measure` takes its output by that flag."""
