@@ -13,7 +13,7 @@ from taiyaku.stats.comparisons import Comparison
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring import compare, measure
 from taiyaku.translation.scoring.compare import Contest, score_rows
-from taiyaku.translation.scoring.measurement import SegmentScores
+from taiyaku.translation.scoring.measurement import SegmentScores, read_measurement
 from taiyaku.translation.scoring.metrics.table import Scorer
 
 PAIRS = synthetic_pairs("test")[:60]
@@ -146,6 +146,19 @@ def test_rounding_in_comet_does_not_make_five_wins_significant():
     rows = score_rows([Contest("news", "ja-en", systems, {"b": "a"})], Statistics()).scores
     (row,) = where(rows, system="b", metric="comet")
     assert (row["score"], row["p_value"]) == (pytest.approx(50 + 40 * 5 / 60), 2 / 2**5)
+
+
+def test_a_models_scores_reach_the_measurement_from_the_flag_of_its_name(tmp_path):
+    part = "news.ja-en"
+    for folder in ("outputs", "comet"):
+        (tmp_path / folder / part).mkdir(parents=True)
+    (tmp_path / "outputs" / part / "segments.jsonl").write_text("\n".join(map(json.dumps, segments(9)[:2])))
+    (tmp_path / "comet" / part / "scores.json").write_text('{"signature": "model:m", "scores": [0.25, 0.5]}')
+    inputs = {"translations": [tmp_path / "outputs"], "comet": [tmp_path / "comet"]}
+    measure.run(measure.StageSettings(metrics=["copy", "comet"]), Job(tmp_path, tmp_path, inputs))
+    found = read_measurement(tmp_path / part)
+    assert list(found.signatures) == ["comet", "empty", "copy", "off_target", "truncated"]
+    assert (found.signatures["comet"], found.statistics["comet"]) == ("model:m", [[0.25, 1], [0.5, 1]])
 
 
 def test_every_pair_is_tested_once_and_corrected_within_its_family(measured, compared):

@@ -17,8 +17,7 @@ from taiyaku.config.scoring import Statistics
 from taiyaku.instructions.metrics import mean_over_wordings
 from taiyaku.instructions.records import MEAN, Condition
 from taiyaku.stats.comparisons import Difference, contrast, correct_rows, enough_resamples
-from taiyaku.stats.resampling import Estimate, Measured, average, bootstrap
-from taiyaku.stats.uncertainty import Variance, combined
+from taiyaku.stats.resampling import Estimate, Measured, Variance, average, bootstrap, combined
 
 Wordings = Sequence[Estimate]
 """One condition's score under each wording, on the same resamples."""

@@ -10,7 +10,7 @@ import numpy as np
 from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import RANDOM, SPECIFIC, Losses
 from taiyaku.stats.comparisons import correct_rows, enough_resamples, paired_test
-from taiyaku.stats.resampling import Array, Estimate, Measured, bootstrap
+from taiyaku.stats.resampling import Estimate, Measured, bootstrap, ratio
 
 NONE = "none"
 CONTRASTS = ((SPECIFIC, NONE), (RANDOM, NONE), (SPECIFIC, RANDOM))
@@ -19,11 +19,7 @@ CONTRASTS = ((SPECIFIC, NONE), (RANDOM, NONE), (SPECIFIC, RANDOM))
 Row = dict[str, Any]
 
 
-def _mean_loss(sums: Array) -> Array:
-    return sums[:, 0] / sums[:, 1]
-
-
-def _ratio(estimate: Estimate, versus: Estimate) -> Row:
+def _test(estimate: Estimate, versus: Estimate) -> Row:
     """Test the difference in loss, whose resamples are about symmetric, as those of perplexity are not."""
     delta, low, high, p_value = paired_test(estimate, versus)
     # Two sentences can leave the upper end beyond what a float holds.
@@ -43,10 +39,7 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
     for language, (tokens, intact, ablated) in texts.items():
         passes = {(NONE, ""): intact, **ablated}
         estimates = bootstrap(
-            {
-                key: Measured(np.column_stack([sums, tokens]), _mean_loss, math.inf)
-                for key, sums in passes.items()
-            },
+            {key: Measured(np.column_stack([sums, tokens]), ratio, math.inf) for key, sums in passes.items()},
             resamples=resamples,
             seed=settings.seed,
             stream=language,
@@ -58,7 +51,7 @@ def ablation_rows(losses: Mapping[str, Losses], owners: Sequence[str], settings:
             by_kind = {NONE: whole} | {kind: estimates[kind, owner] for kind in (SPECIFIC, RANDOM)}
             for kind, versus in CONTRASTS:
                 row = head | {"neuron_language": owner, "switched_off": kind, "versus": versus}
-                row |= {"perplexity": math.exp(by_kind[kind].score)} | _ratio(by_kind[kind], by_kind[versus])
+                row |= {"perplexity": math.exp(by_kind[kind].score)} | _test(by_kind[kind], by_kind[versus])
                 rows.append(row)
     correct_rows(((row["switched_off"], row["versus"]), row) for row in rows if "versus" in row)
     return rows

@@ -11,7 +11,7 @@ from taiyaku.config.instructions import ENGLISH
 from taiyaku.config.scoring import Statistics
 from taiyaku.neurons.files import Dump
 from taiyaku.stats.comparisons import correct_rows, enough_resamples, paired_test
-from taiyaku.stats.resampling import Array, Measured, bootstrap
+from taiyaku.stats.resampling import Array, Measured, bootstrap, ratio
 
 PATTERNS = ("both_act", "both_nonact", "only_en_act", "only_tgt_act")
 
@@ -53,14 +53,10 @@ def read_passages(instances: Path, dump: Dump) -> list[str | None]:
     return [passages[prompt["id"]] for prompt in dump.prompts]
 
 
-def _share(sums: Array) -> Array:
-    return sums[:, 0] / sums[:, 1]
-
-
 def _measure(dump: Dump, mask: Array) -> Measured:
     """Count in whole numbers, so that an instance on which the instructions tie is an exact tie."""
     active = np.bitwise_count(dump.bits & np.packbits(mask, axis=-1)).sum(axis=(1, 2))
-    return Measured(np.column_stack([active, np.full(len(active), mask.sum())]), _share, highest=1)
+    return Measured(np.column_stack([active, np.full(len(active), mask.sum())]), ratio, highest=1)
 
 
 def compare_instructions(

@@ -8,9 +8,17 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from taiyaku.stats.resampling import ROUNDING, Array, Estimate, Key
-from taiyaku.stats.uncertainty import ALPHA as ALPHA
-from taiyaku.stats.uncertainty import Variance, combined, margin_of_error, two_sided_p
+from taiyaku.stats.resampling import ALPHA as ALPHA
+from taiyaku.stats.resampling import (
+    ROUNDING,
+    Array,
+    Estimate,
+    Key,
+    Variance,
+    combined,
+    margin_of_error,
+    two_sided_p,
+)
 
 
 class Difference(NamedTuple):

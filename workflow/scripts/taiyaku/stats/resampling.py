@@ -1,8 +1,9 @@
-"""The paired bootstrap that serves every metric.
+"""The paired bootstrap that serves every metric, and the intervals that its variance gives.
 
 A metric takes part as statistics that add up over segments, and a formula from their sums to a score.
 A resample is then a row of counts, and its sums are a matrix product. The resamples give only a variance:
-with few documents, their own tails are far too short for an interval or a p-value.
+with few documents, their own tails are far too short for an interval or a p-value. Those come from
+Student's t, in which each independent source of luck has its own degrees of freedom.
 """
 
 import math
@@ -12,8 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-
-from taiyaku.stats.uncertainty import UNKNOWN, Variance, combined, margin_of_error, share_interval
+from scipy.special import betaincinv, ndtri, stdtr, stdtrit
 
 Array = Any
 Formula = Callable[[Array], Array]
@@ -21,8 +21,61 @@ Formula = Callable[[Array], Array]
 
 Key = TypeVar("Key", bound=Hashable)
 
+ALPHA = 0.05
 CELLS_PER_BLOCK = 250_000
 ROUNDING = 1e-9
+
+
+class Variance(NamedTuple):
+    """What one source of luck adds, such as a test set's documents or an instruction's wordings."""
+
+    value: float
+    freedom: float
+    """The degrees of freedom with which it was estimated."""
+
+
+def combined(sources: Sequence[Variance]) -> Variance:
+    """Add variances up, with Welch and Satterthwaite's degrees of freedom, lowered for tiny samples.
+
+    Their formula squares each source's share. But two or three values often show far too little spread, and
+    their source then all but drops out: up to 13% of tests are false. The smaller exponent keeps such a
+    source's weight, and tends to their 2 as the sample grows.
+    """
+    total = sum(source.value for source in sources)
+    fewest = min(source.freedom for source in sources)
+    if total in (0, math.inf):
+        return Variance(total, fewest)
+    weight = sum((value / total) ** (2 - 1.5 / freedom) / freedom for value, freedom in sources)
+    return Variance(total, max(fewest, 1 / weight))
+
+
+def margin_of_error(variance: Variance) -> float:
+    """Return half the width of the 95% interval."""
+    return float(stdtrit(variance.freedom, 1 - ALPHA / 2)) * math.sqrt(variance.value)
+
+
+def two_sided_p(distance: float, variance: Variance) -> float:
+    if variance.value == 0:
+        return float(distance == 0)
+    return 2 * float(stdtr(variance.freedom, -abs(distance) / math.sqrt(variance.value)))
+
+
+def _share_interval(share: float, variance: Variance, units: float) -> tuple[float, float]:
+    """Return Korn and Graubard's 95% interval of a number from 0 to 1.
+
+    It is the exact binomial interval, for as many coin tosses as would be equally uncertain. Far from the
+    ends that is Student's. Near them it leans inwards, and units that all agree still leave room for others.
+    """
+    if variance.value == math.inf:
+        return 0.0, 1.0
+    tosses = units
+    if 0 < share < 1 and variance.value > 1e-18:
+        tosses = share * (1 - share) * (ndtri(1 - ALPHA / 2) / margin_of_error(variance)) ** 2
+    heads, tails = share * tosses, (1 - share) * tosses
+    return (
+        float(betaincinv(heads, tails + 1, ALPHA / 2)) if heads else 0.0,
+        float(betaincinv(heads + 1, tails, 1 - ALPHA / 2)) if tails else 1.0,
+    )
 
 
 class Measured(NamedTuple):
@@ -50,7 +103,7 @@ class Sample(NamedTuple):
     def variance(self) -> Variance:
         """Resampling n units shows only (n - 1) / n of their variance."""
         if (units := self.effective_units) <= 1:
-            return UNKNOWN
+            return Variance(math.inf, 1)
         return Variance(float(self.resampled.var(ddof=1)) * units / (units - 1), max(1, units - 1))
 
 
@@ -83,8 +136,13 @@ class Estimate:
             margin = margin_of_error(Variance(value, freedom))
             return self.score - margin, self.score + margin
         share = min(1.0, max(0.0, self.score / highest))
-        low, high = share_interval(share, Variance(value / highest**2, freedom), units)
+        low, high = _share_interval(share, Variance(value / highest**2, freedom), units)
         return highest * low, highest * high
+
+
+def ratio(sums: Array) -> Array:
+    """The formula of a mean, for statistics of the form (sum, count)."""
+    return sums[:, 0] / sums[:, 1]
 
 
 def percentage(sums: Array) -> Array:
