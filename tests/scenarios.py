@@ -66,7 +66,7 @@ def _held(tensors):
 
 def play(scenario):
     """Return the stage's facts, or its `error`, and what each process held and did."""
-    module = importlib.import_module(f"taiyaku.translation.{scenario.stage}")
+    module = importlib.import_module(f"taiyaku.translation.training.{scenario.stage}")
     for name in ("out", "work"):
         (scenario.folder / name).mkdir(parents=True, exist_ok=True)
     job = Job(

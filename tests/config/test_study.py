@@ -25,7 +25,7 @@ def jobs(changes="{}"):
 def test_the_defaults_are_the_papers():
     study = jobs()
     assert study.formats == ["original", "monolingual", "en-ja", "ja-en", "mix", "en-ja2mix"]
-    assert json.loads(study.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
+    assert json.loads(study.data.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
     assert json.loads(study.pack("mix"))["block_size"] == 2048
     keys = [
         "epochs",
@@ -77,8 +77,11 @@ def test_a_tuning_overrides_only_what_it_names_and_only_for_itself():
         8,
     )
     assert list(big["prompts"]) == ["ja-en"]
-    assert list(json.loads(study.translate("mix.big"))["parts"]) == ["bsd.ja-en", "finetune.dev.ja-en"]
-    assert study.sft_sets("big")["train"] != study.sft_sets("full")["train"]
+    assert list(json.loads(study.translate(study.tuned["mix.big"]))["parts"]) == [
+        "bsd.ja-en",
+        "finetune.dev.ja-en",
+    ]
+    assert study.data.sft_sets("big")["train"] != study.data.sft_sets("full")["train"]
     assert study.finetune("mix", "full") == jobs(SFT % "epochs: 2").finetune("mix", "full")
 
 
@@ -106,13 +109,16 @@ def test_the_method_and_budget_of_pretraining_reach_the_stage_only_where_they_ar
 
 def test_a_set_marked_decontaminate_false_never_changes_the_training_data():
     plain, more = jobs(), jobs("test_sets: {bsd: bsd, extra: {name: wmt22, decontaminate: false}}")
-    assert (more.held_out(), more.sft_sets("full")) == (plain.held_out(), plain.sft_sets("full"))
-    assert len(jobs("test_sets: {bsd: bsd, extra: wmt22}").held_out()) == len(plain.held_out()) + 1
+    assert (more.data.held_out(), more.data.sft_sets("full")) == (
+        plain.data.held_out(),
+        plain.data.sft_sets("full"),
+    )
+    assert len(jobs("test_sets: {bsd: bsd, extra: wmt22}").data.held_out()) == len(plain.data.held_out()) + 1
 
 
 def test_pairs_that_were_split_off_always_leave_the_corpus():
     study = jobs("split: {test: 5, finetune: 5}\nfilter: {decontaminate: false}")
-    assert [folder.rpartition("translation/")[2] for folder in study.held_out()] == [
+    assert [folder.rpartition("translation/")[2] for folder in study.data.held_out()] == [
         "split/finetune",
         "split/test",
     ]

@@ -49,7 +49,7 @@ def test_json_is_read_as_json_reads_it():
 def test_names_are_as_typed_and_numbers_are_decimal(started):
     run = started()
     config = run.study.translation
-    assert (run.results, run.translation.systems) == ("results/2024_01", ["mix.010"])
+    assert (run.results, list(run.translation.systems)) == ("results/2024_01", ["mix.010"])
     assert list(config.test_sets) == ["01", "1", "no", "2024-01-02", "true"]
     assert (config.pretrain.batch_size, config.pretrain.block_size, config.pretrain.clip) == (16, 1024, 1.1)
     assert (config.corpus.sample, config.filter.encoder, config.filter.deduplicate) == (100, None, False)

@@ -14,6 +14,7 @@ from taiyaku.config.scoring import Statistics
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import PLAIN_TEXT
 from taiyaku.data.formats.lines import format_suffix, read_lines
+from taiyaku.data.formats.readers import SUFFIXES
 from taiyaku.translation.scoring.comet import CometScorer
 from taiyaku.translation.scoring.compare import Contest, Row, score_rows
 from taiyaku.translation.scoring.metrics.table import (
@@ -23,7 +24,8 @@ from taiyaku.translation.systems.segments import SEGMENTS
 
 Side = Literal["source", "reference", "hypothesis"]
 
-_STRUCTURED = {".csv", ".json", ".parquet", ".sgm", ".sgml", ".tmx", ".xlf", ".xliff", ".xlsx", ".xml"}
+# A study's segments are JSON Lines, and a .tsv without tabs is plain text.
+_STRUCTURED = (SUFFIXES - {".jsonl", ".tsv"}) | {".sgm", ".sgml", ".xlf", ".xliff", ".xlsx", ".xml"}
 _MARKUP = re.compile(r"\s*<(\?xml|!DOCTYPE|(tmx|xliff|mteval|dataset|doc|seg|(src|ref|tst)set)[\s>])", re.I)
 
 
