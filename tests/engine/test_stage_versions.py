@@ -10,10 +10,11 @@ from safetensors.numpy import load_file
 
 from recordings import FIRST_RELEASE, unpack
 from taiyaku.config.errors import UserError
+from taiyaku.config.stage import Stage
 from taiyaku.data.digests import digest_members, digest_path
 from taiyaku.engine.request import Request
 from taiyaku.engine.runner import run_stage
-from taiyaku.engine.stages import STAGES, code, present_code, read_lock, renewed
+from taiyaku.engine.stages import STAGES, code, declaration, present_code, read_lock, renewed
 from taiyaku.engine.store.outputs import outputs_in
 from taiyaku.engine.store.retraining import is_older
 
@@ -26,6 +27,17 @@ NOT_RECORDED |= {"convert_baseline", "read_baseline"}
 def test_the_lock_holds_the_present_code():
     assert renewed(read_lock(), []) == read_lock(), "run python -m taiyaku.engine.stages"
     assert {stage: code(stage) for stage in STAGES} == {stage: str(STAGES[stage].version) for stage in STAGES}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'STAGE = Stage("a", other_rules=("b",))  # why (really)',
+        'import torch\nSTAGE=Stage(\n    name="a",\n    other_rules=("b",)\n)\nx = f()',
+    ],
+)
+def test_a_declaration_is_read_however_it_is_laid_out(source):
+    assert declaration(source) == Stage("a", other_rules=("b",))
 
 
 def test_a_raised_version_says_what_changed():
@@ -102,7 +114,9 @@ def test_each_version_gives_the_results_that_were_recorded_for_it(tmp_path, monk
         monkeypatch.chdir(unpack(archive, tmp_path / archive.name))
         outputs = [output for store in sorted(Path().glob("results/*/store")) for output in outputs_in(store)]
         by_digest = {
-            digest_path(part): part for output in outputs for part in (output.folder, *output.parts())
+            digest_path(part): part
+            for output in outputs
+            for part in (output.folder, *output.parts(), *output.published())
         }
         present = [
             each for each in outputs if each.stamp["stage"] in REPLAYED - checked and not is_older(each.stamp)

@@ -201,7 +201,8 @@ def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
 def test_a_new_test_set_that_overlaps_the_training_data_stops_the_run_before_training(
     moved, code, seen, data
 ):
-    append(code, "translation/corpus/repeats.py", "UPGRADED = True\n")
+    for stage in ("select_pairs", "sft_pairs"):
+        append(code, f"translation/corpus/{stage}.py", "UPGRADED = True\n")
     pair = next(Corpus(moved / "results/mine/translation" / seen).pairs(("en", "de")))
     (moved / "new.tsv").write_text("".join([f"{pair.first.upper()}\tanother\n", *pair_lines(3, 2)]))
     config = changed(ONE_SYSTEM, test_sets={"new": "new.tsv"})

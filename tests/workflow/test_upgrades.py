@@ -16,7 +16,7 @@ from taiyaku.data.corpus import Corpus, write_corpus
 from taiyaku.data.digests import digest_path
 from taiyaku.engine.request import Request
 from taiyaku.engine.runner import run_stage
-from taiyaku.engine.stages import STAGES
+from taiyaku.engine.stages import STAGES, stage_of
 from taiyaku.engine.store.entries import damage, entries, entry_of, is_usable
 from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
 from taiyaku.engine.store.recipes import key_of, with_precision, write_json
@@ -39,7 +39,7 @@ def trainings(store):
     return {
         entry.name: read_record(entry / "done")
         for entry, recipe in entries(store)
-        if STAGES[recipe["stage"]].trains and (entry / "done").exists()
+        if stage_of(recipe).trains and (entry / "done").exists()
     }
 
 
@@ -66,6 +66,7 @@ def test_results_and_a_checkpoint_are_taken_over_without_a_command(old):
         np.testing.assert_allclose(weights[name], expected, atol=1e-4)
     assert read_record(results / "translation/outputs/en-de.full/held.en-de") == decoded
     assert (results / "translation/outputs/en-de.full/held.en-de/hypotheses.txt").read_text().count("\n") == 6
+    assert not (results / "translation/tokenised").exists()  # Its stage is gone, so it waits to be freed.
     assert "en-de.long" in (results / "report.html").read_text()
     assert planned(old, study) == {}
 

@@ -70,12 +70,12 @@ def adopt_command(
     from collections import Counter
 
     from taiyaku.engine.locks import run_lock
-    from taiyaku.engine.stages import STAGES
+    from taiyaku.engine.stages import RULES, STAGES
     from taiyaku.engine.store.upkeep import adopt
 
-    if unknown := set(stages or []) - STAGES.keys():
+    if unknown := set(stages or []) - RULES.keys():
         raise UserError(f"{min(unknown)} is not a stage; those are {', '.join(STAGES)}")
     with run_lock(_store(results)):
-        counts = Counter(adopt(_store(results), stages or []))
+        counts = Counter(adopt(_store(results), [RULES[name].name for name in stages or []]))
     listed = ", ".join(f"{count} of {stage}" for stage, count in sorted(counts.items()))
     print(f"Adopted {listed}." if counts else "There is nothing to adopt.")

@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import taiyaku
 from taiyaku.config.errors import UserError
@@ -22,7 +22,7 @@ from taiyaku.engine.fingerprint import fingerprint, modules, source_of
 
 LOCK = Path(__file__).with_name("stages.lock")
 
-_DECLARATION = re.compile(r"^STAGE = (Stage\(.*?\))$", re.MULTILINE | re.DOTALL)
+_DECLARES = re.compile(r"^STAGE\b", re.MULTILINE)
 
 _LIBRARIES = (
     "numpy",
@@ -37,15 +37,30 @@ _LIBRARIES = (
 )
 
 
+def declaration(source: str) -> Stage | None:
+    """Read a module's `STAGE` without running it."""
+    # Parsing every module would slow each job's start.
+    for statement in ast.parse(source).body if _DECLARES.search(source) else []:
+        match statement:
+            case ast.Assign([ast.Name("STAGE")], ast.Call() as call):
+                keys = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+                return Stage(*map(ast.literal_eval, call.args), **keys)
+    return None
+
+
 def _declared_stages() -> dict[str, Stage]:
     stages: dict[str, Stage] = {}
     for module in modules():
-        if declared := _DECLARATION.search(source_of(module)):
-            call = cast(ast.Call, ast.parse(declared[1], mode="eval").body)
-            keys = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
-            stage = Stage(*map(ast.literal_eval, call.args), **keys)._replace(module=module)
-            if stages.setdefault(stage.name, stage) is not stage:
-                raise ValueError(f"{module} and {stages[stage.name].module} both declare {stage.name}")
+        try:
+            stage = declaration(source_of(module))
+        except (SyntaxError, TypeError, ValueError) as error:
+            raise UserError(
+                f"cannot read the STAGE of {module}, which takes only literal values: {error}"
+            ) from None
+        if stage and stage.name in stages:
+            raise UserError(f"{module} and {stages[stage.name].module} both declare the stage {stage.name}")
+        if stage:
+            stages[stage.name] = stage._replace(module=module)
     return stages
 
 
