@@ -62,7 +62,7 @@ def test_each_spelling_leads_to_the_studys_own_folder_and_fetches_nothing():
     ("keys", "message"),
     [
         ({"models": ["translation:ja-en"]}, "neurons.models[0]: the translation study has no model 'ja-en'"),
-        ({"models": ["translation:en-ja2mix.lora"]}, "only original, mix, en-ja2mix, en-ja, mix.full"),
+        ({"models": ["translation:en-ja2mix.lora"]}, "only original, mix, en-ja, en-ja2mix, mix.full"),
         ({"models": ["translation:"]}, "neurons.models[0]: the translation study has no model ''"),
         ({"text": "translation:bsd"}, "neurons.text: 'bsd' is none of translation.test_sets (held)"),
         ({"languages": ["en", "de"]}, "neurons.text: translation:held has no de, only en and ja"),

@@ -48,10 +48,12 @@ class Forecast:
         if not depends_on_device(request):
             return request
 
-        def is_known(candidate: Request) -> tuple[bool, bool]:
+        def is_known(candidate: Request) -> tuple[bool, bool, bool]:
             in_place = output is not None and output.stamp["settings"] == candidate.settings
-            recipes = (recipe_of(part, self._digest) for part in candidate.parts())
-            return in_place, any(has_work(entry_of(self._store, recipe)) for recipe in recipes)
+            recipes = [recipe_of(part, self._digest) for part in candidate.parts()]
+            # While an input is unknown, only the settings can tell which precision was used before.
+            tried = any(key_of(recipe | {"inputs": {}}) in self._tried for recipe in recipes)
+            return in_place, any(has_work(entry_of(self._store, recipe)) for recipe in recipes), tried
 
         candidates = [resolved(request, precision) for precision in self._precisions()]
         return max(candidates, key=is_known) if len(candidates) > 1 else candidates[0]
