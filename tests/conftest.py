@@ -26,7 +26,7 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """With `-n`, keep tests that share a fixture in one process, so that it is built once."""
     # These take longest, and started late they would leave the other processes idle.
-    items.sort(key=lambda item: "finished" not in item.fixturenames)
+    items.sort(key=lambda item: ("finished" not in item.fixturenames, item.path.stem != "test_slurm"))
     for item in items:
         item.add_marker(
             pytest.mark.xdist_group("finished" if "finished" in item.fixturenames else item.path.stem)

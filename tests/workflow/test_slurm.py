@@ -69,7 +69,7 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
         slurm("scancel", "--signal", "TERM", job)  # what --signal sends before the time limit
         saved = int(wait_for(lambda: re.search(r"stopped at step (\d+)", log.read_text()), run)[1])
         slurm("scancel", wait_for(lambda: job_in_training(saved), run))
-        assert run.wait(600) == 0, terminal.read_text()[-5000:]
+        assert run.wait(1200) == 0, terminal.read_text()[-5000:]
     finally:
         run.kill()
 
