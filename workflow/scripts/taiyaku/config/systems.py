@@ -17,7 +17,7 @@ UNTUNED = "untuned"
 class System(Settings):
     """What makes one row of the tables: a format and a tuning, or `shots`, or an `outside` name.
 
-    Its name is for paths and tables. Ask the record, or `Translation.system`, for its parts.
+    Its name is for paths and tables. Ask the record, or `Translation.named_systems`, for its parts.
     """
 
     format: str | None = None

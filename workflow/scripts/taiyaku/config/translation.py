@@ -103,8 +103,9 @@ class Translation(Settings):
             ),
         ]
 
-    def system(self, name: str) -> System:
-        return {system.name: system for system in self.systems}[name]
+    @property
+    def named_systems(self) -> dict[str, System]:
+        return {system.name: system for system in self.systems}
 
     @property
     def unguarded_tests(self) -> list[str]:

@@ -25,7 +25,7 @@ class TranslationJobs:
         self.config, self.folder = config, f"{results}/translation"
         self.data = CorpusJobs(config, self.folder, fetches)
         self.formats, self.tunings = config.compared_formats, self.data.tunings
-        self.systems = {system.name: system for system in config.systems}
+        self.systems = config.named_systems
         self.tuned = {name: system for name, system in self.systems.items() if system.tuning}
         self._methods = {tuning.name: tuning.method for tuning in config.finetune.tunings}
         self._prompts = {

@@ -104,7 +104,7 @@ def _gain_blocks(rows: Sequence[Row], systems: Systems, config: Translation) -> 
 def _translation(run: FinishedRun, config: Translation) -> list[Section]:
     rows = read_table(run.results / "translation/scores.tsv")
     blocks: list[Block] = []
-    systems = {system.name: system for system in config.systems}
+    systems = config.named_systems
     if tables := score_tables(rows, systems, config.compared_formats):
         findings = read_findings(run.results / "findings/translation", TranslationFindings)
         blocks += _gain_blocks(findings.counted_rows(rows), systems, config)

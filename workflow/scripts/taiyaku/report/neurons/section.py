@@ -135,7 +135,7 @@ def _failed_models(run: FinishedRun) -> set[str]:
     names = set()
     for row in read_table(run.results / "translation/scores.tsv"):
         if training := failed_training(row):
-            system = config.system(row["system"])
+            system = config.named_systems[row["system"]]
             names.add(system.name)
             if system.format and training != f"models/{system.name}":
                 names.add(system.format)

@@ -41,7 +41,7 @@ def _trained(run: FinishedRun, config: Translation, stage: str, order: Sequence[
     found = []
     for work in all_work(run, stage):
         name, history = work.folder.name, read_json_lines(work.folder / "logs" / "history.jsonl")
-        made = config.system(name) if stage == "finetune" else System()
+        made = config.named_systems[name] if stage == "finetune" else System()
         found.append(Trained(name, made.format or name, made.tuning, work.facts, history))
     places = {name: place for place, name in enumerate(order)}
     return sorted(found, key=lambda each: places.get(each.label, len(places)))

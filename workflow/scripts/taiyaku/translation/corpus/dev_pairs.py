@@ -24,8 +24,9 @@ class StageSettings(Settings):
 
 def write_untested(dev: Path, tests: HeldOut, out: Path, languages: Sequence[str], name: str) -> Facts:
     """Write the dev pairs that share no side with a test set, and count the others."""
-    read = len(Corpus(dev))
-    untested = (pair for pair in Corpus(dev).pairs(languages) if not tests.shares_a_side(pair))
+    corpus = Corpus(dev)
+    read = len(corpus)
+    untested = (pair for pair in corpus.pairs(languages) if not tests.shares_a_side(pair))
     kept = write_corpus(untested, out, languages)
     if not kept:
         raise UserError(

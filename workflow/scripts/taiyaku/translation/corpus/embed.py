@@ -37,11 +37,9 @@ def score_pairs(
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus = job.input("corpus")
-    start, stop = (
-        len(Corpus(corpus)) * shard // settings.shards for shard in (settings.shard, settings.shard + 1)
-    )
+    corpus = Corpus(job.input("corpus"))
+    start, stop = (len(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1))
     encoder = Encoder(job.input("encoder"), settings.pooling)
-    pairs = Corpus(corpus).pairs(settings.languages, start, stop)
+    pairs = corpus.pairs(settings.languages, start, stop)
     np.save(job.out / "similarity.npy", score_pairs(encoder, pairs, stop - start, job.micro_batch, job.label))
     return {"first_pair": start, "pairs": stop - start}

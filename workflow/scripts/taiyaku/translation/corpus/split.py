@@ -57,23 +57,21 @@ def draw_parts(
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus, part = job.input("corpus"), settings.part
+    corpus, part = Corpus(job.input("corpus")), settings.part
     sizes = {name: getattr(settings.split, name) for name in DRAW_ORDER[: DRAW_ORDER.index(part) + 1]}
     if not sizes[part]:
         raise UserError(f"a data set asks for `split: {part}`, but split.{part} is 0; give it a size")
-    total = len(Corpus(corpus))
+    total = len(corpus)
     # The order of `languages` must not change the draw.
     languages = sorted(settings.languages)
     for_sft = np.ones(total, dtype=bool)
     if settings.band:
-        for_sft, _ = select_band(read_similarities(job), settings.band, Corpus(corpus).pairs(languages))
+        for_sft, _ = select_band(read_similarities(job), settings.band, corpus.pairs(languages))
     # The pairs with the lowest hashes are the start of a shuffle, and only that start is held in memory.
     reach = 2 * sum(sizes.values())
     while True:
         sound = (
-            each
-            for each in zip(Corpus(corpus).pairs(languages), for_sft.data, strict=True)
-            if not each[0].planted
+            each for each in zip(corpus.pairs(languages), for_sft.data, strict=True) if not each[0].planted
         )
         shuffled = heapq.nsmallest(reach, sound, key=lambda each: hash_pair(each[0], settings.split.seed))
         parts = draw_parts(shuffled, sizes)

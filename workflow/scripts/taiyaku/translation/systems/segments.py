@@ -30,8 +30,8 @@ class Translation(NamedTuple):
 
 def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]:
     """A `dev` set that was written for one direction serves the other too, as it only has to rank systems."""
-    languages = language_pair(direction)
-    pairs = Corpus(folder).direction(*languages) or (list(Corpus(folder).pairs(languages)) if dev else [])
+    corpus, languages = Corpus(folder), language_pair(direction)
+    pairs = corpus.direction(*languages) or (list(corpus.pairs(languages)) if dev else [])
     if not pairs:
         raise UserError(f"{folder} has no segment for {direction}")
     return pairs

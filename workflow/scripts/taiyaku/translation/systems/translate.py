@@ -3,6 +3,7 @@
 import heapq
 import random
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from taiyaku.config.base import Settings, language_pair
@@ -115,6 +116,8 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
 
 
 def _dedicated_translator(model: Path, direction: str, dedicated: Dedicated, manner: Manner) -> Translator:
+    # Not validated, as `baseline.beam_size` has no upper bound.
+    manner = replace(manner, decode=manner.decode.model_copy(update={"beams": dedicated.beam_size}))
     try:
         generator = open_generator(model, Translating(*language_pair(direction), dedicated.prefix), manner)
         generator.check_direction(both_ways=dedicated.both_ways)
@@ -125,11 +128,7 @@ def _dedicated_translator(model: Path, direction: str, dedicated: Dedicated, man
 
 
 def _translator(settings: StageSettings, job: Job) -> Translator:
-    direction, decode = settings.direction, settings.decode
-    if settings.dedicated:
-        # Not validated, as `baseline.beam_size` has no upper bound.
-        decode = decode.model_copy(update={"beams": settings.dedicated.beam_size})
-    manner = Manner(decode, job.micro_batch, job.label)
+    direction, manner = settings.direction, Manner(settings.decode, job.micro_batch, job.label)
     if settings.dedicated:
         return _dedicated_translator(job.input("model"), direction, settings.dedicated, manner)
     if settings.prompted:
