@@ -34,7 +34,7 @@ include: "rules/fetch.smk"
 
 
 if RUN.translation:
-    TRANSLATION, DATA, SCORING = RUN.translation, RUN.translation.data, RUN.scoring
+    TRANSLATION, GRID, SCORING = RUN.translation, RUN.translation.grid, RUN.scoring
 
     include: "rules/corpus.smk"
     include: "rules/training.smk"

@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from taiyaku.translation.scoring import compare as translation
 from taiyaku.translation.scoring.effects import against_threshold, effect, resample
 from taiyaku.translation.scoring.measurement import Measurement
 from taiyaku.translation.scoring.metrics.table import METRICS
+from taiyaku.translation.scoring.runs import Runs
 
 SYSTEMS = ("control", "same", "better")
 RESAMPLES = 400
@@ -91,11 +93,15 @@ class Population:
         }
         return statistics, [str(number) for number, each in enumerate(drawn) for _ in each]
 
-    def measurements(self, random: Any, units: int, metrics: Sequence[str]) -> dict[str, Measurement]:
+    def measurements(self, random: Any, units: int, metrics: Sequence[str]) -> dict[str, Runs]:
         statistics, documents = self.draw(random, units)
         return {
-            system: Measurement(
-                "", documents, dict.fromkeys(metrics, ""), {name: own[name] for name in metrics}
+            system: Runs(
+                [
+                    Measurement(
+                        "", documents, dict.fromkeys(metrics, ""), {name: own[name] for name in metrics}
+                    )
+                ]
             )
             for system, own in statistics.items()
         }
@@ -224,12 +230,65 @@ WORDINGS = (
 )
 
 
+class Seeded(NamedTuple):
+    """Scores are means over segments, each of which suits some systems, and some of their runs, better."""
+
+    seeds: int
+    spread: float
+    """The standard deviation between seeds, in sampling errors of the difference between two runs."""
+    control: str
+    """It is `seeded` likewise, or has `steady` seeds without spread, or `none`, or `shared` training."""
+    run_noise: float = 0.2
+    """The share of the sampling variance that is new with each run. The test counts it twice."""
+    gain: float = 6
+    """In the same sampling errors."""
+    segments: int = 200
+
+    def trial(self, random: Any, settings: Statistics) -> dict[str, Outcome]:
+        # The sampling error is then 1 point.
+        level, deviation = 50, math.sqrt(self.segments / 2)
+        ease, shared = random.normal(0, 5, self.segments), random.normal(0, self.spread, self.seeds)
+
+        def runs(name: str) -> Runs:
+            is_control = name == "control"
+            count = 1 if is_control and self.control == "none" else self.seeds
+            luck = random.normal(
+                0, self.spread * (not is_control or self.control in ("seeded", "shared")), count
+            )
+            if self.control == "shared":
+                luck = math.sqrt(0.8) * shared + math.sqrt(0.2) * luck
+            scores = level + self.gain * (name == "better") + ease + luck[:, None]
+            scores += random.normal(0, deviation * math.sqrt(1 - self.run_noise), self.segments)
+            scores += random.normal(0, deviation * math.sqrt(self.run_noise), scores.shape)
+            statistics = ({"comet": np.column_stack([each / 100, np.ones(self.segments)])} for each in scores)
+            measurements = [
+                Measurement("", [None] * self.segments, {"comet": ""}, each) for each in statistics
+            ]
+            return Runs(measurements, "shared" if self.control == "shared" else name)
+
+        systems = {name: runs(name) for name in SYSTEMS}
+        contest = translation.Contest("", "", systems, dict.fromkeys(SYSTEMS[1:], "control"))
+        _, same, better = translation.score_rows([contest], settings).scores
+        name = f"{self.seeds} seeds, spread {self.spread}, control {self.control}, run noise {self.run_noise}"
+        return {name: _outcome(same, better, self.gain, level)}
+
+
+SEEDED = [
+    Seeded(*case)
+    for case in product((2, 3, 5), (0, 1, 2, 3), ("seeded", "steady", "none", "shared"), (0.2, 0.0))
+]
+
+
 def rates(trial: Trial, trials: int) -> dict[str, Outcome]:
     random, outcomes = np.random.default_rng(1), defaultdict(list)
     for seed in range(trials):
         for name, outcome in trial(random, Statistics(resamples=RESAMPLES, seed=seed)).items():
             outcomes[name].append(outcome)
     return {name: Outcome(*np.mean(each, axis=0)) for name, each in outcomes.items()}
+
+
+def seed_cases() -> Iterator[tuple[str, Trial]]:
+    return (("", seeded.trial) for seeded in SEEDED)
 
 
 def cases() -> Iterator[tuple[str, Trial]]:
@@ -240,15 +299,17 @@ def cases() -> Iterator[tuple[str, Trial]]:
             yield f"{units} unequal", partial(trial, units)
     for wordings in WORDINGS:
         yield "", wordings.trial
+    yield from seed_cases()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
-    trials = parser.parse_args().trials
+    parser.add_argument("--seeds", action="store_true", help="only the cases with training seeds")
+    arguments = parser.parse_args()
     print("case", "documents", *Outcome._fields, sep="\t")
-    for documents, trial in cases():
-        for name, shares in rates(trial, trials).items():
+    for documents, trial in seed_cases() if arguments.seeds else cases():
+        for name, shares in rates(trial, arguments.trials).items():
             cells = ("" if math.isnan(share) else f"{100 * share:.1f}" for share in shares)
             print(name, documents, *cells, sep="\t", flush=True)
 

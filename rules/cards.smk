@@ -6,10 +6,11 @@ CARDS = CardJobs(TRANSLATION)
 rule model_cards:
     """Write each tuned model's card, and put a copy in its folder as README.md."""
     input:
-        models=expand(TRANSLATION.folder + "/models/{system}", system=TRANSLATION.tuned),
-        base=TRANSLATION.base,
+        models=CARDS.models,
+        base=CARDS.bases,
         data=CARDS.data,
         scores=TRANSLATION.folder + "/scores.tsv",
+        seeds=TRANSLATION.folder + "/seeds.tsv",
     output:
         directory(TRANSLATION.folder + "/cards"),
     log:
@@ -25,5 +26,6 @@ rule model_cards:
     shell:
         command(
             "model_cards",
-            "--models {input.models:q} --base {input.base:q} --data {input.data:q} --scores {input.scores:q}",
+            "--models {input.models:q} --base {input.base:q} --data {input.data:q}"
+            " --scores {input.scores:q} --seeds {input.seeds:q}",
         )

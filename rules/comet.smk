@@ -51,22 +51,22 @@ rule fetch_comet:
 rule comet:
     """Score each of a system's segments. The store keeps each set and direction apart."""
     input:
-        outputs=TRANSLATION.folder + "/outputs/{system}",
+        outputs=TRANSLATION.folder + "/outputs/{run}",
         model=rules.fetch_comet.output,
         environment=rules.comet_environment.output,
     output:
-        directory(TRANSLATION.folder + "/comet/{system,[^/]+}"),
+        directory(TRANSLATION.folder + "/comet/{run,[^/]+}"),
     log:
-        RESULTS + "/logs/comet/{system}.log",
+        RESULTS + "/logs/comet/{run}.log",
     benchmark:
-        RESULTS + "/benchmarks/comet/{system}.tsv"
+        RESULTS + "/benchmarks/comet/{run}.tsv"
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: SCORING.comet(wildcards.system),
-        parts=lambda wildcards: SCORING.output_parts(wildcards.system),
+        settings=lambda wildcards: SCORING.comet(wildcards.run),
+        parts=lambda wildcards: SCORING.output_parts(wildcards.run),
         code=code("comet"),
     shell:
         command(

@@ -1,10 +1,11 @@
 # From parallel text to the pairs that models may train on.
+# In a sweep, a wildcard ends in the job's variant, such as +filter.min-0.5 (see plan/grid.py).
 
 
 rule import_pairs:
     """Read a data set. The user's files count by the digests in the settings, not by their times."""
     input:
-        lambda wildcards: DATA.downloads(wildcards.data),
+        unpack(GRID.inputs("data/")),
     output:
         directory(TRANSLATION.folder + "/data/{data,[^/]+}"),
     log:
@@ -15,7 +16,7 @@ rule import_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: DATA.import_pairs(wildcards.data),
+        settings=GRID.settings("data/"),
         code=code("import_pairs"),
     shell:
         command("import_pairs")
@@ -24,10 +25,9 @@ rule import_pairs:
 rule split:
     """Hold test, dev or SFT pairs out of the corpus."""
     input:
-        corpus=DATA.corpus,
-        scores=lambda wildcards: DATA.split_similarities(wildcards.part),
+        unpack(GRID.inputs("split/")),
     output:
-        directory(TRANSLATION.folder + "/split/{part,test|dev|finetune}"),
+        directory(TRANSLATION.folder + "/split/{part,[^/]+}"),
     log:
         RESULTS + "/logs/split/{part}.log",
     benchmark:
@@ -36,7 +36,7 @@ rule split:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: DATA.split(wildcards.part),
+        settings=GRID.settings("split/"),
         code=code("split"),
     shell:
         command("split", "--corpus {input.corpus:q} --similarities {input.scores:q}")
@@ -45,10 +45,9 @@ rule split:
 rule embed:
     """Measure the similarity of the two sides of each pair in one shard."""
     input:
-        corpus=DATA.corpus,
-        encoder=DATA.encoder,
+        unpack(GRID.inputs("similarities/")),
     output:
-        directory(TRANSLATION.folder + "/similarities/{shard,[0-9]+}"),
+        directory(TRANSLATION.folder + "/similarities/{shard,[^/]+}"),
     log:
         RESULTS + "/logs/embed/{shard}.log",
     benchmark:
@@ -58,7 +57,7 @@ rule embed:
         **MODEL_RESOURCES,
         mem_mb=4000,
     params:
-        settings=lambda wildcards: DATA.embed(wildcards.shard),
+        settings=GRID.settings("similarities/"),
         code=code("embed"),
     shell:
         command("embed", "--corpus {input.corpus:q} --encoder {input.encoder:q}")
@@ -67,20 +66,18 @@ rule embed:
 rule select_pairs:
     """Keep the pairs in the band that share no side with held-out data. A new band embeds nothing."""
     input:
-        corpus=DATA.corpus,
-        scores=expand(TRANSLATION.folder + "/similarities/{shard}", shard=DATA.shards),
-        held_out=DATA.held_out(),
+        unpack(GRID.inputs("filtered")),
     output:
-        directory(TRANSLATION.folder + "/filtered"),
+        directory(TRANSLATION.folder + r"/filtered{variant,(\+[^/]+)?}"),
     log:
-        RESULTS + "/logs/select_pairs.log",
+        RESULTS + "/logs/select_pairs{variant}.log",
     benchmark:
-        RESULTS + "/benchmarks/select_pairs.tsv"
+        RESULTS + "/benchmarks/select_pairs{variant}.tsv"
     threads: 1
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: DATA.select_pairs(),
+        settings=GRID.settings("filtered"),
         code=code("select_pairs"),
     shell:
         command(
@@ -90,6 +87,8 @@ rule select_pairs:
 
 
 use rule select_pairs as select_band with:
+    input:
+        unpack(GRID.inputs("bands/")),
     output:
         directory(TRANSLATION.folder + "/bands/{band,[^/]+}"),
     log:
@@ -97,16 +96,16 @@ use rule select_pairs as select_band with:
     benchmark:
         RESULTS + "/benchmarks/select_band/{band}.tsv"
     params:
-        settings=lambda wildcards: DATA.select_band(wildcards.band),
+        settings=GRID.settings("bands/"),
         code=code("select_pairs"),
 
 
 rule sft_pairs:
     """Gather a tuning's SFT and dev pairs, without those that share a side with a set held out from them."""
     input:
-        unpack(lambda wildcards: DATA.sft_sets(wildcards.tuning)),
+        unpack(GRID.inputs("sft/")),
     output:
-        directory(TRANSLATION.folder + "/sft/{tuning}"),
+        directory(TRANSLATION.folder + "/sft/{tuning,[^/]+}"),
     log:
         RESULTS + "/logs/sft_pairs/{tuning}.log",
     benchmark:
@@ -115,7 +114,7 @@ rule sft_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: DATA.sft_pairs(wildcards.tuning),
+        settings=GRID.settings("sft/"),
         code=code("sft_pairs"),
     shell:
         command(
@@ -128,9 +127,9 @@ rule sft_pairs:
 rule dev_pairs:
     """Take what a test set shares out of the dev set that ranks the systems, or chooses pre-training's model."""
     input:
-        unpack(lambda wildcards: DATA.dev_sets(wildcards.section)),
+        unpack(GRID.inputs("dev/")),
     output:
-        directory(TRANSLATION.folder + "/dev/{section,finetune|pretrain}"),
+        directory(TRANSLATION.folder + "/dev/{section,[^/]+}"),
     log:
         RESULTS + "/logs/dev_pairs/{section}.log",
     benchmark:
@@ -139,7 +138,7 @@ rule dev_pairs:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: DATA.dev_pairs(wildcards.section),
+        settings=GRID.settings("dev/"),
         code=code("dev_pairs"),
     shell:
         command("dev_pairs", "--dev {input.dev:q} --tests {input.tests:q}")
@@ -148,7 +147,7 @@ rule dev_pairs:
 rule filter_page:
     """Write the filter's counts, its histogram of similarities, and sample pairs."""
     input:
-        TRANSLATION.folder + "/filtered",
+        TRANSLATION.filtered,
     output:
         directory(TRANSLATION.folder + "/filter_page"),
         page=TRANSLATION.folder + "/filter.md",
@@ -160,7 +159,7 @@ rule filter_page:
     resources:
         mem_mb=500,
     params:
-        settings=lambda _: DATA.languages_only(),
+        settings=lambda _: TRANSLATION.filter_page(),
         code=code("filter_page"),
     shell:
         command("filter_page", "--corpus {input:q} --publish {output.page:q}")
@@ -178,9 +177,9 @@ rule filter:
 rule overlap:
     """Count the segments of each test set that the corpus and each tuning's SFT data hold."""
     input:
-        sets=[folder for _, folder in sorted(DATA.tests.items())],
-        corpus=TRANSLATION.folder + "/filtered",
-        sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
+        sets=[folder for _, folder in sorted(TRANSLATION.tests.items())],
+        corpus=TRANSLATION.filtered,
+        sft=TRANSLATION.sft,
     output:
         directory(TRANSLATION.folder + "/overlap"),
     log:
@@ -191,7 +190,7 @@ rule overlap:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: DATA.overlap(),
+        settings=lambda _: TRANSLATION.overlap(),
         code=code("overlap"),
     shell:
         command("overlap", "--sets {input.sets:q} --corpus {input.corpus:q} --sft {input.sft:q}")

@@ -1,26 +1,22 @@
 # From tuned models to the table.
 
-from taiyaku.config.systems import System
-
 
 rule translate:
     """Translate the dev set and every test set with one system. The store keeps each set and direction apart."""
     input:
-        model=TRANSLATION.folder + "/models/{format}.{tuning}",
-        base=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
-        sets=lambda wildcards: TRANSLATION.test_sets(System(**wildcards)),
+        unpack(GRID.inputs("outputs/")),
     output:
-        directory(TRANSLATION.folder + r"/outputs/{format,(?!untuned\.)[^./]+}.{tuning}"),
+        directory(TRANSLATION.folder + r"/outputs/{run,(?!untuned\.)[^./]+\.[^/]+}"),
     log:
-        RESULTS + "/logs/translate/{format}.{tuning}.log",
+        RESULTS + "/logs/translate/{run}.log",
     benchmark:
-        RESULTS + "/benchmarks/translate/{format}.{tuning}.tsv"
+        RESULTS + "/benchmarks/translate/{run}.tsv"
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.translate(System(**wildcards)),
+        settings=GRID.settings("outputs/"),
         code=code("translate"),
     shell:
         command("translate", "--model {input.model:q} --each-set {input.sets:q}")
@@ -29,21 +25,19 @@ rule translate:
 rule translate_untuned:
     """Translate the same sets by prompting the starting model, after some examples or none."""
     input:
-        model=TRANSLATION.base,
-        pairs=lambda wildcards: TRANSLATION.shot_pairs(int(wildcards.shots)),
-        sets=lambda wildcards: TRANSLATION.test_sets(System(shots=int(wildcards.shots))),
+        unpack(GRID.inputs("outputs/")),
     output:
-        directory(TRANSLATION.folder + "/outputs/untuned.{shots,[0-9]+}-shot"),
+        directory(TRANSLATION.folder + r"/outputs/{run,untuned\.[^/]+}"),
     log:
-        RESULTS + "/logs/translate_untuned/{shots}.log",
+        RESULTS + "/logs/translate_untuned/{run}.log",
     benchmark:
-        RESULTS + "/benchmarks/translate_untuned/{shots}.tsv"
+        RESULTS + "/benchmarks/translate_untuned/{run}.tsv"
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.translate(System(shots=int(wildcards.shots))),
+        settings=GRID.settings("outputs/"),
         code=code("translate"),
     shell:
         command(
@@ -64,14 +58,14 @@ if SCORING.comet_model:
 rule measure:
     """Reduce each of a system's segments to the statistics that its scores are made of."""
     input:
-        outputs=TRANSLATION.folder + "/outputs/{system}",
-        comet=lambda wildcards: SCORING.comet_scores(wildcards.system),
+        outputs=TRANSLATION.folder + "/outputs/{run}",
+        comet=lambda wildcards: SCORING.comet_scores(wildcards.run),
     output:
-        directory(TRANSLATION.folder + "/measured/{system,[^/]+}"),
+        directory(TRANSLATION.folder + "/measured/{run,[^/]+}"),
     log:
-        RESULTS + "/logs/measure/{system}.log",
+        RESULTS + "/logs/measure/{run}.log",
     benchmark:
-        RESULTS + "/benchmarks/measure/{system}.tsv"
+        RESULTS + "/benchmarks/measure/{run}.tsv"
     threads: 1
     resources:
         mem_mb=2000,
@@ -85,10 +79,10 @@ rule measure:
 rule find_seen:
     """Find the segments that training gave away, in the test sets that it was not kept apart from."""
     input:
-        sets=list(DATA.unguarded_tests().values()),
-        corpus=TRANSLATION.folder + "/filtered",
-        sft=expand(TRANSLATION.folder + "/sft/{tuning}", tuning=TRANSLATION.tunings),
-        dev=DATA.dev_folders,
+        sets=TRANSLATION.unguarded_tests(),
+        corpus=TRANSLATION.filtered,
+        sft=TRANSLATION.sft,
+        dev=TRANSLATION.dev_folders,
     output:
         directory(TRANSLATION.folder + "/seen"),
     log:
@@ -111,12 +105,12 @@ rule find_seen:
 rule compare:
     """Score all systems, and test their differences."""
     input:
-        measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.systems),
+        measured=SCORING.measured,
         seen=SCORING.seen(),
         trained=list(SCORING.trainings),
     output:
         directory(TRANSLATION.folder + "/compared"),
-        tables=[TRANSLATION.folder + "/scores.tsv", TRANSLATION.folder + "/comparisons.tsv"],
+        tables=expand(TRANSLATION.folder + "/{name}.tsv", name=["scores", "comparisons", "seeds", "systems"]),
     log:
         RESULTS + "/logs/compare.log",
     benchmark:
@@ -139,8 +133,8 @@ rule translation_table:
     """Write the paper's table, with what the filter dropped."""
     input:
         scores=TRANSLATION.folder + "/scores.tsv",
-        corpus=TRANSLATION.folder + "/filtered",
-        pretrained=[TRANSLATION.pretrained(name) for name in TRANSLATION.formats],
+        corpus=TRANSLATION.filtered,
+        pretrained=SCORING.pretrained,
         warnings=[*SCORING.warning_folders(), TRANSLATION.folder + "/compared"],
     output:
         directory(TRANSLATION.folder + "/tabulated"),

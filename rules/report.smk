@@ -12,7 +12,7 @@ if RUN.translation:
         """Test the translation paper's claims, and choose the system to use."""
         input:
             scores=TRANSLATION.folder + "/scores.tsv",
-            measured=expand(TRANSLATION.folder + "/measured/{system}", system=TRANSLATION.systems),
+            measured=SCORING.measured,
             seen=SCORING.seen(),
         output:
             directory(RESULTS + "/findings/translation"),
@@ -75,7 +75,7 @@ rule report:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: report_settings(RUN.study, BEHIND()),
+        settings=lambda _: report_settings(RUN, BEHIND()),
         code=code("report"),
     shell:
         command("report", "--needed {input:q} --publish {output.page:q}")

@@ -1,40 +1,33 @@
-# From pairs to a tuned model for each format and tuning.
-
-
-wildcard_constraints:
-    format="[^./]+",
-    tuning="[^./]+",
+# From pairs to a tuned model for each format, tuning, combination and seed.
 
 
 rule small_model:
     """Train a tokenizer and a small base model on the corpus's single sentences."""
     input:
-        TRANSLATION.folder + "/filtered",
+        unpack(GRID.inputs("small_model")),
     output:
-        directory(TRANSLATION.folder + "/small_model"),
+        directory(TRANSLATION.folder + r"/small_model{variant,(\+[^/]+)?}"),
     log:
-        RESULTS + "/logs/small_model.log",
+        RESULTS + "/logs/small_model{variant}.log",
     benchmark:
-        RESULTS + "/benchmarks/small_model.tsv"
+        RESULTS + "/benchmarks/small_model{variant}.tsv"
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,
         mem_mb=2000,
     params:
-        settings=lambda _: TRANSLATION.small_model(),
+        settings=GRID.settings("small_model"),
         code=code("small_model"),
     shell:
-        command("small_model", "--corpus {input:q}")
+        command("small_model", "--corpus {input.corpus:q}")
 
 
 rule pack:
     """Write the corpus in one format, as shuffled tokens."""
     input:
-        corpus=TRANSLATION.folder + "/filtered",
-        model=TRANSLATION.base,
-        dev=DATA.pretrain_dev,
+        unpack(GRID.inputs("packed/")),
     output:
-        directory(TRANSLATION.folder + "/packed/{format}"),
+        directory(TRANSLATION.folder + "/packed/{format,[^/]+}"),
     log:
         RESULTS + "/logs/pack/{format}.log",
     benchmark:
@@ -43,7 +36,7 @@ rule pack:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda wildcards: TRANSLATION.pack(wildcards.format),
+        settings=GRID.settings("packed/"),
         code=code("pack"),
     shell:
         command("pack", "--corpus {input.corpus:q} --model {input.model:q} --dev {input.dev:q}")
@@ -52,11 +45,9 @@ rule pack:
 rule pretrain:
     """Continue pre-training on one format, from the base model or from the format's parent."""
     input:
-        model=lambda wildcards: TRANSLATION.parent(wildcards.format),
-        base=TRANSLATION.base,
-        packed=TRANSLATION.folder + "/packed/{format}",
+        unpack(GRID.inputs("pretrained/")),
     output:
-        directory(TRANSLATION.folder + "/pretrained/{format}"),
+        directory(TRANSLATION.folder + "/pretrained/{format,[^/]+}"),
     log:
         RESULTS + "/logs/pretrain/{format}.log",
     benchmark:
@@ -66,7 +57,7 @@ rule pretrain:
         **TRAINING_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.pretrain(wildcards.format),
+        settings=GRID.settings("pretrained/"),
         code=code("pretrain"),
     shell:
         command("pretrain", "--model {input.model:q} --packed {input.packed:q}")
@@ -75,22 +66,19 @@ rule pretrain:
 rule finetune:
     """Teach one format's model to translate from a prompt."""
     input:
-        model=lambda wildcards: TRANSLATION.pretrained(wildcards.format),
-        # A pre-trained adapter rests on it.
-        base=TRANSLATION.base,
-        pairs=TRANSLATION.folder + "/sft/{tuning}",
+        unpack(GRID.inputs("models/")),
     output:
-        directory(TRANSLATION.folder + "/models/{format}.{tuning}"),
+        directory(TRANSLATION.folder + "/models/{model,[^/]+}"),
     log:
-        RESULTS + "/logs/finetune/{format}.{tuning}.log",
+        RESULTS + "/logs/finetune/{model}.log",
     benchmark:
-        RESULTS + "/benchmarks/finetune/{format}.{tuning}.tsv"
+        RESULTS + "/benchmarks/finetune/{model}.tsv"
     threads: TRAINING_THREADS
     resources:
         **TRAINING_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda wildcards: TRANSLATION.finetune(wildcards.format, wildcards.tuning),
+        settings=GRID.settings("models/"),
         code=code("finetune"),
     shell:
         command("finetune", "--model {input.model:q} --pairs {input.pairs:q}")

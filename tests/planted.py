@@ -14,10 +14,12 @@ from taiyaku.instructions.metrics import rate
 from taiyaku.instructions.records import Condition
 from taiyaku.instructions.score_rows import COMPARISON_COLUMNS, SCORE_COLUMNS, Contest, score_rows
 from taiyaku.plan.scoring_jobs import design_of
+from taiyaku.report.records import FinishedRun
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring import compare, findings
 from taiyaku.translation.scoring.measurement import Measurement, write_measurement
+from taiyaku.translation.scoring.runs import Runs
 
 SPREAD = 10
 """Of one system's segment scores. Two systems then differ by 0.7 at p = 0.05 on 1,500 segments."""
@@ -44,7 +46,26 @@ def system_of(name):
     first, _, second = name.partition(".")
     if first == UNTUNED:
         return System(shots=int(second.removesuffix("-shot")))
-    return System(format=first, tuning=second) if second else System(outside=name)
+    if not second:
+        return System(outside=name)
+    line = [f"pretrained/{first}"] * (first != "original") + [f"models/{name}"]
+    return System(format=first, tuning=second, seeds=[0], trainings=[line])
+
+
+def systems_of(config):
+    """By name, as the plan gives them to the report."""
+    return (
+        {each.name: system_of(each.name) for each in config.translation.systems} if config.translation else {}
+    )
+
+
+def one_run(measured):
+    return {system: Runs([each]) for system, each in measured.items()}
+
+
+def finished_run(results, config, outputs=()):
+    filtered = [results / "translation/filtered"] if config.translation else []
+    return FinishedRun(results, config, list(dict.fromkeys([*outputs, *filtered])), systems_of(config))
 
 
 def statistics(metric, scores, lengths):
@@ -78,8 +99,8 @@ def write_record(folder, settings=None, **facts):
     )
 
 
-def write_training(folder, losses, kept_step=None):
-    write_record(folder, kept_step=kept_step or len(losses))
+def write_training(folder, losses, kept_step=None, **facts):
+    write_record(folder, kept_step=kept_step or len(losses), **facts)
     (folder / "logs").mkdir()
     (folder / "logs/history.jsonl").write_text("".join(json.dumps({"loss": each}) + "\n" for each in losses))
     return folder
@@ -124,7 +145,9 @@ def write_findings(results, config):
     if translation := config.translation:
         folder = results / "translation"
         settings = findings.StageSettings(
-            systems=translation.systems, design=design_of(translation), statistics=config.statistics
+            systems=list(systems_of(config).values()),
+            design=design_of(translation),
+            statistics=config.statistics,
         )
         measured = [folder / "measured" / system.name for system in translation.systems]
         seen = [folder / "seen"] if translation.unguarded_tests else []

@@ -1,13 +1,12 @@
 """Read the blocks that a section of the report is made of."""
 
-from planted import write_findings
+from planted import finished_run, write_findings
 from taiyaku.report.blocks import Note, Paragraph, Table
-from taiyaku.report.records import FinishedRun
 
 
 def blocks(module, results, config):
     write_findings(results, config)
-    return [block for section in module.sections(FinishedRun(results, config)) for block in section.walk()]
+    return [block for section in module.sections(finished_run(results, config)) for block in section.walk()]
 
 
 def tables(found):

@@ -47,6 +47,50 @@ def column(rows, name, metric):
     return [row[name] for row in rows if row["metric"] == metric]
 
 
+def seed_folder(name, *right):
+    """Each seed has this many lines right."""
+    Path(name).mkdir()
+    for seed, count in enumerate(right):
+        lines = JAPANESE[:count] + ["何"] * (len(JAPANESE) - count)
+        Path(name, f"seed {seed}.ja").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def test_a_folder_is_one_system_whose_test_covers_its_seeds():
+    seed_folder("low", 2, 3, 1)
+    seed_folder("steady", 20, 21, 19)
+    seed_folder("lucky", 30, 1, 29)
+    Path("low/.DS_Store").write_bytes(b"\0\xff")
+    rows = score(*FILES, "--metrics", "chrf", "low", "steady/", "lucky", "good.ja")
+    low, steady, lucky, lone = (row for row in rows if row["metric"] == "chrf")
+    alone = list(map(float, column(score(*FILES, *sorted(Path("lucky").iterdir())), "score", "chrf")))
+    assert (float(lucky["score"]), float(lucky["seed_sd"])) == pytest.approx(
+        (np.mean(alone), np.std(alone, ddof=1))
+    )
+    assert [(row["seeds"], bool(row["seed_sd"])) for row in (low, lone)] == [("3", True), ("1", False)]
+    assert float(lucky["delta"]) == pytest.approx(float(steady["delta"]), abs=5)
+    assert float(steady["p_adjusted"]) < 0.05 < float(lucky["p_value"])
+    assert float(lucky["ci_low"]) < float(steady["ci_low"]) - 20
+
+
+def test_what_is_no_seed_in_a_folder_is_refused():
+    seed_folder("empty")
+    seed_folder("runs", 5, 6)
+    with pytest.raises(UserError, match="empty is an empty folder"):
+        score(*FILES, "empty")
+    with pytest.raises(UserError, match="write the table elsewhere"):
+        score(*FILES, "--out", "runs/scores.tsv", "runs")
+    Path("ref.ja").rename("runs/ref.ja")
+    with pytest.raises(UserError, match="would count as a seed of runs"):
+        score(*FILES[:-1], "runs/ref.ja", "runs")
+    Path("runs/ref.ja").rename("ref.ja")
+    Path("runs/notes.txt").write_text("two seeds\n")
+    with pytest.raises(UserError, match=r"notes\.txt has 1 lines"):
+        score(*FILES, "runs")
+    Path("runs/older").mkdir()
+    with pytest.raises(UserError, match="older is a folder"):
+        score(*FILES, "runs")
+
+
 def test_each_file_is_tested_against_the_first():
     rows = score(*FILES, "./weak.ja", "good.ja", "./weak.ja", "src.en")
     assert [row["metric"] for row in rows] == ["bleu", "chrf", "empty", "copy", "off_target"] * 4

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from planted import measurements, study, write_translation
+from planted import finished_run, measurements, study, write_translation
 from report_blocks import blocks, prose, tables, texts
 from taiyaku.report import findings_section, score_section
 from taiyaku.report.neurons import section as neuron_section
-from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation.table import render
 from taiyaku.stats.tables import read_table
 
@@ -43,7 +42,7 @@ def test_no_star_claim_or_recommendation_rests_on_a_failed_training(tmp_path):
     assert [row[0] for row in texts(tables(found)["recommendation.de-fr"])] == ["mix.full", "original.full"]
     assert "The training of models/de-fr.full failed" in prose(found)
     assert [row[0] for row in texts(tables(blocks(score_section, tmp_path, CONFIG))["gains"])] == ["mix"]
-    assert neuron_section._failed_models(FinishedRun(tmp_path, CONFIG)) == {
+    assert neuron_section._failed_models(finished_run(tmp_path, CONFIG)) == {
         *("monolingual", "monolingual.full", "de-fr.full")
     }
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import sacrebleu
 
+from planted import finished_run
 from taiyaku.config.files import read_config
 from taiyaku.config.study import Study, parse_study
 from taiyaku.data.sources import resolve
@@ -18,7 +19,7 @@ from taiyaku.plan.commands import as_json
 from taiyaku.plan.run import report_settings
 from taiyaku.report import cost_section, example_section, settings_section
 from taiyaku.report.blocks import Figure, Paragraph, Table
-from taiyaku.report.records import NO_CARD, OWN_FILE, FinishedRun, Terms, data_terms, model_licence
+from taiyaku.report.records import NO_CARD, OWN_FILE, Terms, data_terms, model_licence
 from taiyaku.report.translation import data_section, training_section
 from workflows import ROOT
 
@@ -49,7 +50,7 @@ def recorded(folder, name, key=None, facts=None, **fields):
 
 
 def blocks_of(module, results, outputs=(), study=STUDY):
-    [section] = module.sections(FinishedRun(results, study, outputs))
+    [section] = module.sections(finished_run(results, study, outputs))
     return list(section.walk())
 
 

@@ -68,9 +68,10 @@ def jobs_for(**changes):
 @pytest.mark.parametrize(("keep", "packed"), [("best", "dev/pretrain"), ("last", "split/dev")])
 def test_each_dev_set_that_chooses_is_kept_apart_from_the_guarded_test_sets(keep, packed):
     jobs = jobs_for(pretrain={"dev": {"split": "dev"}, "keep": keep})
-    assert jobs.data.pretrain_dev == [f"r/translation/{packed}"]
-    assert jobs.test_sets(jobs.systems["mix.full"])[:2] == ["r/translation/dev/finetune"] * 2
-    assert jobs.data.dev_sets("finetune") == {
+    declared = {folder.removeprefix("r/translation/"): job.inputs for folder, job in jobs.grid.jobs.items()}
+    assert declared["packed/mix"]["dev"] == [f"r/translation/{packed}"]
+    assert declared["outputs/mix.full"]["sets"][:2] == ["r/translation/dev/finetune"] * 2
+    assert declared["dev/finetune"] == {
         "dev": ["r/translation/split/dev"],
         "tests": ["r/translation/split/test"],
     }
@@ -85,7 +86,8 @@ def test_each_dev_set_that_chooses_is_kept_apart_from_the_guarded_test_sets(keep
     ],
 )
 def test_sft_pairs_are_split_from_inside_the_band_by_default(changes, band):
-    jobs = jobs_for(**changes)
-    assert json.loads(jobs.data.split("finetune")).get("band") == band
-    assert bool(jobs.data.split_similarities("finetune")) == bool(band)
-    assert "band" not in json.loads(jobs.data.split("test"))
+    jobs = jobs_for(**changes).grid.jobs
+    sft, test = (jobs[f"r/translation/split/{part}"] for part in ("finetune", "test"))
+    assert json.loads(sft.settings).get("band") == band
+    assert bool(sft.inputs["scores"]) == bool(band)
+    assert "band" not in json.loads(test.settings)

@@ -4,7 +4,7 @@ import pytest
 import sacrebleu
 from pydantic import ValidationError
 
-from planted import system_of
+from planted import one_run, system_of
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Statistics
 from taiyaku.config.stage import Job
@@ -143,7 +143,7 @@ def test_rounding_in_comet_does_not_make_five_wins_significant():
         name: scorer.measure(ENGLISH, model_scores={"comet": SegmentScores("", each)})
         for name, each in scores.items()
     }
-    rows = score_rows([Contest("news", "ja-en", systems, {"b": "a"})], Statistics()).scores
+    rows = score_rows([Contest("news", "ja-en", one_run(systems), {"b": "a"})], Statistics()).scores
     (row,) = where(rows, system="b", metric="comet")
     assert (row["score"], row["p_value"]) == (pytest.approx(50 + 40 * 5 / 60), 2 / 2**5)
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from planted import measurements, study
+from planted import measurements, one_run, study
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Margins, Statistics
 from taiyaku.config.study import parse_study
@@ -12,15 +12,28 @@ from taiyaku.plan.scoring_jobs import design_of
 from taiyaku.report.published.beside import read_paper
 from taiyaku.stats.comparisons import ALPHA
 from taiyaku.stats.verdicts import Finding, judge, read_findings, write_findings
+from taiyaku.translation.scoring import effects
+from taiyaku.translation.scoring import findings as stage
 from taiyaku.translation.scoring.claims import translation_claims
-from taiyaku.translation.scoring.effects import resample
-from taiyaku.translation.scoring.findings import recommend
 
 SETTINGS = Statistics(resamples=2000)
 FORMATS = ["original", "monolingual", "de-fr", "fr-de", "mix"]
 CLAIMS = ["direction", "monolingual", "mix", "baseline", "alone"]
 AS_CLAIMED = {"baseline": 28, "original": 20, "monolingual": 19, "own": 31, "opposite": 21, "mix": 27}
 CONFIG = study(formats=FORMATS).translation
+
+
+def resample(name, direction, measured, settings):
+    return effects.resample(name, direction, one_run(measured), settings)
+
+
+def claims_of(config, margins, sets):
+    return translation_claims(design_of(config), config.systems, margins, sets)
+
+
+def recommend(direction, measured, settings):
+    dev = stage.resample_dev(direction, one_run(measured), settings)
+    return dev and stage.recommend(dev, settings.margins)
 
 
 def scores_in(way, scores, tuning="full"):
@@ -40,9 +53,7 @@ def planted_sets(forward, backward, segments=2000, seed=0, exact=True, settings=
 
 
 def findings(sets, config=CONFIG, **margins):
-    return dict(
-        zip(CLAIMS, judge(translation_claims(design_of(config), Margins(**margins), sets)), strict=True)
-    )
+    return dict(zip(CLAIMS, judge(claims_of(config, Margins(**margins), sets)), strict=True))
 
 
 def verdicts(found):
@@ -202,7 +213,7 @@ def test_the_papers_own_effects_at_its_own_sizes_are_supported():
                     for format_name, value in zip(config.compared_formats, values, strict=False):
                         scores.setdefault(f"{format_name}.{tuning}", {})[metric] = value
             sets.append(resample(name, way, measurements(random, scores, segments, exact=True), SETTINGS))
-    found = judge(translation_claims(design_of(config), Margins(), sets))
+    found = judge(claims_of(config, Margins(), sets))
     print(*(f"{each.p_adjusted:.4f} {each.sentence}" for each in found), sep="\n")
     assert [each.verdict for each in found] == ["supported"] * 6
     appendix = [check.difference.delta for check in found[-1].checks if "on the corpus" in check.effect]
@@ -223,7 +234,7 @@ def test_false_claims_are_rarely_supported(trials, segments):
     wrong, settings = np.zeros(4), Statistics(resamples=500)
     for seed in range(trials):
         sets = planted_sets(FAR_INSIDE, ON_THE_BOUND, segments, seed, exact=False, settings=settings)
-        claims = translation_claims(design_of(CONFIG), Margins(), sets)[:4]
+        claims = claims_of(CONFIG, Margins(), sets)[:4]
         wrong += [claim.outcome.holds and claim.outcome.p_value < ALPHA for claim in claims]
     print(dict(zip(CLAIMS, wrong / trials, strict=False)))
     assert 0.01 < wrong.mean() / trials < ALPHA

@@ -53,6 +53,7 @@ def _start_comet(model: str, stack: ExitStack) -> "CometScorer":
 def _summary(rows: list[dict[str, Any]]) -> str:
     from taiyaku.report.markdown import escape, paragraph, table
 
+    seeded = any(row["seeds"] > 1 for row in rows)
     lines = [
         [
             escape(row["system"]),
@@ -61,11 +62,23 @@ def _summary(rows: list[dict[str, Any]]) -> str:
             f"{row['ci_low']:.2f} to {row['ci_high']:.2f}" if "score" in row else "",
             f"{row['delta']:+.2f}" if row["versus"] else "",
             *(f"{row[column]:.4f}" if row["versus"] else "" for column in ("p_value", "p_adjusted")),
+            *(
+                [str(row["seeds"]), "" if row.get("seed_sd") is None else f"{row['seed_sd']:.2f}"]
+                if seeded
+                else []
+            ),
         ]
         for row in rows
     ]
     header = ["System", "Metric", "Score", "95% interval", "Delta", "p", "Holm's p"]
-    note = "Intervals and tests cover the sampling of test items, not the luck of a training seed."
+    header += ["Seeds", "Their SD"] * seeded
+    note = (
+        "Intervals and tests cover the sampling of test items, and the luck of the seed in systems that have"
+        " several. A single file is taken as it is."
+        if seeded
+        else "Intervals and tests cover the sampling of test items, not the luck of a training seed. To cover"
+        " that too, give each system as a folder with a file for each seed."
+    )
     return f"{table(header, lines, text_columns=2)}\n\n{paragraph(note)}"
 
 
@@ -74,7 +87,8 @@ def score_command(
         list[str],
         typer.Argument(
             metavar="BASELINE [SYSTEM...]",
-            help="Files of translations, a line for each source line, or a study's segments.jsonl.",
+            help="Files of translations, a line for each source line, or a study's segments.jsonl. A folder"
+            " is one system, with such a file for each training seed.",
         ),
     ],
     pair: Annotated[str, typer.Option(help="Source and target language, as in en-ja.")],
@@ -103,13 +117,16 @@ def score_command(
     from taiyaku.data.destinations import Destination, Kind
     from taiyaku.stats.tables import write_table
     from taiyaku.translation.scoring.compare import SCORE_COLUMNS
-    from taiyaku.translation.scoring.score_files import score_files
+    from taiyaku.translation.scoring.score_files import score_files, seed_files
 
     try:
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
     except ValidationError as error:
         raise UserError(f"--{describe(error)}") from None
-    inputs = [path for path in (source, reference, *map(Path, systems)) if not path.is_dir()]
+    if folder := next((each for each in systems if Path(each).resolve() == out.parent.resolve()), None):
+        raise UserError(f"--out: every file in {folder} counts as a seed, so write the table elsewhere")
+    given = (source, reference, *(path for each in systems for path in seed_files(Path(each))))
+    inputs = [path for path in given if not path.is_dir()]
     destination = Destination(out, Kind("a table of scores", _is_score_table), inputs)
     chosen = _chosen_metrics(metrics)
     if comet_model and "comet" not in chosen:

@@ -8,6 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 
 from taiyaku.config.errors import UserError
 
+VARIANT = "+"
+"""In the name of a system or a folder, it comes before each varied value and before a seed."""
+
 
 def _not_a_truth_value(value: object) -> object:
     if isinstance(value, bool):
@@ -78,6 +81,15 @@ def language_pair(text: str) -> tuple[str, str]:
         return _language(codes[0]), _language(codes[1])
     except ValueError as error:
         raise UserError(str(error)) from None
+
+
+def without_secrets(value: Any) -> Any:
+    """Take the password and query out of each address in a setting: results are made to be passed on."""
+    if isinstance(value, dict):
+        return {key: without_secrets(each) for key, each in value.items()}
+    if isinstance(value, str):
+        return re.sub(r"^(\w+://)(?:[^/]*@)?([^?#]*).*", r"\1\2", value, flags=re.DOTALL)
+    return list(map(without_secrets, value)) if isinstance(value, list) else value
 
 
 def describe(error: ValidationError) -> str:

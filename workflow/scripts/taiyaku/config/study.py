@@ -33,6 +33,18 @@ class Resources(Settings):
     """The time between two checkpoints of a training run."""
 
 
+def _unquantised(config: Translation) -> set[str]:
+    """Return the methods of the training jobs whose weights are not in 4 bits."""
+    pretrains = config.compared_formats != [ORIGINAL]
+    methods: set[str] = {tuning.method for tuning in config.finetune.tunings}
+    if pretrains and config.pretrain.method == "qlora":
+        # An adapter on top of QLoRA keeps the 4-bit weights.
+        methods -= set() if ORIGINAL in config.compared_formats else {"lora"}
+    elif pretrains:
+        methods.add(config.pretrain.method)
+    return methods - {"qlora"}
+
+
 class Study(Settings):
     name: Name
     """The results go to `results/<name>/`."""
@@ -59,15 +71,9 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _can_offload(self) -> Self:
-        if self.resources.offload and (config := self.translation):
-            pretrains = config.compared_formats != [ORIGINAL]
-            methods = {tuning.method for tuning in config.finetune.tunings}
-            if pretrains and config.pretrain.method == "qlora":
-                # An adapter on top of QLoRA keeps the 4-bit weights.
-                methods -= set() if ORIGINAL in config.compared_formats else {"lora"}
-            elif pretrains:
-                methods.add(config.pretrain.method)
-            if methods <= {"qlora"}:
+        if self.resources.offload and self.translation:
+            methods = set().union(*map(_unquantised, self.translation.combinations.values()))
+            if not methods:
                 raise ValueError(
                     "resources.offload: 4-bit weights cannot be offloaded, and every training job here has "
                     "them; turn it off, or use `lora` in place of `qlora`"

@@ -2,16 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
-from taiyaku.config.base import Language, Name, Settings, placeholders
-from taiyaku.config.datasets import DataSet, Seed, Split
+from taiyaku.config.base import Language, Name, Settings, WholeNumber, placeholders
+from taiyaku.config.datasets import DataSet, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
 from taiyaku.config.pretraining import ORIGINAL, Format, Pretrain, built_in_formats
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet
+from taiyaku.config.sweeps import Level, Sweep
 from taiyaku.config.systems import THE_BASELINE, UNTUNED, Baseline, System, Untuned
 from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
@@ -60,12 +69,37 @@ class Translation(Settings):
     """What every system is tested against, such as `jparacrawl/big`. See [baselines.md](baselines.md)."""
     untuned: Untuned | None = None
     """Also prompt the starting model as it is, zero-shot or few-shot, as in `{shots: [0, 5]}`."""
-    seed: Seed = 0
-    """The seed of shuffling, new weights, dropout and the examples of `untuned`."""
+    seed: list[Annotated[WholeNumber, Field(ge=0, lt=2**32)]] = Field([0], min_length=1, max_length=100)
+    """The seed of shuffling, new weights and dropout, or [several](../how-to/seeds.md), each of which repeats
+    pre-training and SFT. The first also serves `small_model` and the examples of `untuned`."""
+    vary: dict[str, Any] = Field({})
+    """Keys of this section, each with [several values](../how-to/sweeps.md), as in
+    `{pretrain.learning_rate: [1e-4, 3e-4]}`. Every combination is run."""
+
+    _sweep: Sweep | None = PrivateAttr(None)
+
+    @property
+    def combinations(self) -> dict[tuple[str, ...], "Translation"]:
+        """The settings of each, by its labels. Beside `vary`, this section's own are those of the first."""
+        return self._sweep.combinations if self._sweep else {(): self}
+
+    @property
+    def levels(self) -> dict[str, list[Level]]:
+        """The values of each varied key."""
+        return self._sweep.levels if self._sweep else {}
 
     @property
     def directions(self) -> list[str]:
         return ["-".join(self.languages), "-".join(reversed(self.languages))]
+
+    @property
+    def tested_directions(self) -> list[str]:
+        tunings = [
+            each.finetune.for_tuning(tuning)
+            for each in self.combinations.values()
+            for tuning in each.finetune.tunings
+        ]
+        return [way for way in self.directions if any(way in (sft.directions or [way]) for sft in tunings)]
 
     @property
     def compared_formats(self) -> list[str]:
@@ -91,7 +125,7 @@ class Translation(Settings):
 
     @property
     def systems(self) -> list[System]:
-        """All that are scored, in the order of the tables."""
+        """Those of one combination, in the order of the tables."""
         return [
             *([THE_BASELINE] if self.baseline else []),
             *(System(shots=shots) for shots in sorted(set(self.untuned.shots if self.untuned else []))),
@@ -104,14 +138,13 @@ class Translation(Settings):
         ]
 
     @property
-    def named_systems(self) -> dict[str, System]:
-        return {system.name: system for system in self.systems}
-
-    @property
     def unguarded_tests(self) -> list[str]:
         """The names of the test sets that the training data may overlap."""
-        tunings = map(self.finetune.for_tuning, self.finetune.tunings)
-        guarding = self.filter.decontaminate and all(sft.decontaminate for sft in tunings)
+        guarding = all(
+            each.filter.decontaminate and each.finetune.for_tuning(tuning).decontaminate
+            for each in self.combinations.values()
+            for tuning in each.finetune.tunings
+        )
         return sorted(name for name, data in self.test_sets.items() if not (guarding and data.decontaminate))
 
     def data_sets(self) -> Iterator[tuple[str, DataSet]]:
@@ -133,6 +166,18 @@ class Translation(Settings):
             raise ValueError(f"say which target language it is for, as in {{ja: {value}}}")
         return value
 
+    @field_validator("seed", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        if isinstance(value, str) and not value.isdigit():
+            raise ValueError(f"give one number, or a list in brackets such as [0, 1, 2], not {value!r:.60}")
+        return value if isinstance(value, list) else [value]
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, handler: SerializerFunctionWrapHandler) -> Any:
+        # The other values would be merged over the first combination's, when this is read again.
+        return self._sweep.written if self._sweep else handler(self)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.languages[0] == self.languages[1]:
@@ -151,6 +196,7 @@ class Translation(Settings):
                 raise ValueError(f"baseline.outputs: {name} is not one of the test_sets")
         _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
         _require_distinct(self.test_sets, "test_sets")
+        _require_distinct(map(str, self.seed), "seed")
         self._check_formats()
         self._check_tunings()
         self._check_directions()
@@ -163,6 +209,16 @@ class Translation(Settings):
             if data.split and not getattr(self.split, data.split):
                 raise ValueError(f"{key}: say how many pairs to hold out, in split.{data.split}")
         return self
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _expand(cls, section: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if not (isinstance(section, dict) and isinstance(section.get("vary"), dict) and section["vary"]):
+            return handler(section)
+        sweep = Sweep(section, cls.model_validate, list(cls.model_fields))
+        whole: Self = next(iter(sweep.combinations.values())).model_copy(update={"vary": section["vary"]})
+        whole._sweep = sweep
+        return whole
 
     def _check_formats(self) -> None:
         _require_distinct(self.compared_formats, "formats")

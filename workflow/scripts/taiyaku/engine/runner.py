@@ -28,6 +28,7 @@ from taiyaku.engine.store.recipes import (
     write_json,
 )
 from taiyaku.engine.store.retraining import refuse_changed_data, refuse_repeat
+from taiyaku.engine.store.sharing import borrow
 from taiyaku.engine.store.upkeep import take_adopted_data
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
 
@@ -133,6 +134,9 @@ def _check_input(path: Path, request: Request) -> None:
 def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     store, stage = request.store, STAGES[request.stage]
     parts = [(part, recipe_of(part)) for part in request.parts()]
+    for _, recipe in parts if stage.stored else []:
+        if store and (study := borrow(store, recipe)):
+            print(f"{request.stage} {request.out.name}: linked from {study}")
     if store and stage.trains and not request.retrain:
         refuse_repeat(store, parts[0][1], asked.settings)
     devices = 1

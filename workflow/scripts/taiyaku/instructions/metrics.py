@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from taiyaku.data.languages.identification import is_identifiable, off_target
-from taiyaku.stats.resampling import Array, Formula, Measured, percentage
+from taiyaku.stats.resampling import Array, Measured, percentage
 
 PASSAGE = "passage"
 """The field that answers may quote, and whose questions are resampled together."""
@@ -35,15 +35,6 @@ def macro_f1(sums: Array) -> Array:
 
 def rate(values: Sequence[float]) -> Measured:
     return Measured(np.column_stack([values, np.ones(len(values))]), percentage)
-
-
-def mean_over_wordings(wordings: Sequence[Measured]) -> Measured:
-    """Score each wording apart, and average. An instance is resampled with all its wordings."""
-    formula: Formula = wordings[0].formula
-    return Measured(
-        np.hstack([wording.statistics for wording in wordings]),
-        lambda sums: np.mean([formula(part) for part in np.split(sums, len(wordings), axis=1)], axis=0),
-    )
 
 
 def measure_labels(

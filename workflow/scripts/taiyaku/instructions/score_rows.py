@@ -14,10 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from taiyaku.config.scoring import Statistics
-from taiyaku.instructions.metrics import mean_over_wordings
 from taiyaku.instructions.records import MEAN, Condition
 from taiyaku.stats.comparisons import Difference, contrast, correct_rows, enough_resamples
-from taiyaku.stats.resampling import Estimate, Measured, Variance, average, bootstrap, combined
+from taiyaku.stats.resampling import Estimate, Measured, Variance, average, bootstrap, combined, mean_of
 
 Wordings = Sequence[Estimate]
 """One condition's score under each wording, on the same resamples."""
@@ -100,7 +99,7 @@ def _estimates(
     for language, contest in contests.items():
         measured: dict[tuple[Key, int | None], Measured] = {}
         for key, each in contest.measured.items():
-            measured[key, None] = mean_over_wordings(each)
+            measured[key, None] = mean_of(each)
             if len(each) > 1:
                 measured |= {(key, number): wording for number, wording in enumerate(each)}
         passages = contest.passages if settings.unit == "document" else None

@@ -1,170 +1,151 @@
-"""From the `translation` section to the jobs that import, filter and keep apart its data."""
+"""From one combination's settings to the jobs that import, filter and keep apart its data."""
 
-from taiyaku.config.datasets import DataSet
+from collections.abc import Callable
+
+from taiyaku.config.datasets import DataSet, Split, SplitPart
 from taiyaku.config.filtering import Band
 from taiyaku.config.translation import Translation
-from taiyaku.data.sources import Source, resolve
+from taiyaku.data.sources import Source
 from taiyaku.plan.commands import Fetches, as_json, folder_name
 from taiyaku.translation.corpus.cleaning import check_cleaning
+from taiyaku.translation.corpus.split import DRAW_ORDER
 
 
 class CorpusJobs:
-    def __init__(self, config: Translation, folder: str, fetches: Fetches) -> None:
-        self._config, self.folder, self._fetches = config, folder, fetches
-        self._sources: dict[str, Source] = {
-            data.model_dump_json(): resolve(data, config.languages, f"translation.{key}")
-            for key, data in config.data_sets()
-            if not data.split
-        }
-        self._imports: dict[str, tuple[Source, str]] = {}
+    """Making one declares the jobs through `add`. Its attributes are their folders."""
 
-        self._bands: dict[str, Band] = {}
-        self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
+    def __init__(
+        self,
+        config: Translation,
+        add: Callable[..., str],
+        fetches: Fetches,
+        source_of: Callable[[DataSet], Source],
+        shared_split: Split,
+    ) -> None:
+        """`shared_split` draws the test and dev pairs of every combination."""
+        self._config, self._add, self._fetches, self._source_of = config, add, fetches, source_of
         check_cleaning(config.filter, config.languages, "translation.filter.check_languages")
-        encoder = config.filter.encoder
-        self.encoder = [fetches.model(encoder, "translation.filter.encoder")] if encoder else []
-        self.shards = range(config.filter.shards if encoder else 0)
+        self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
         self.corpus = self._data(config.corpus, "corpus")
-        self._whole_pretrain_dev = [self._data(config.pretrain.dev, "train")] if config.pretrain.dev else []
+        self._similarities = self._embed()
+        self._splits = {
+            part: self._split(part, config.split if part == "finetune" else shared_split)
+            for part in DRAW_ORDER
+            if getattr(config.split, part)
+        }
         self.tests = {name: self._data(data, "test") for name, data in config.test_sets.items()}
-        self._sft_train = {
-            tuning.name: [self._band(tuning.corpus_band)]
-            if tuning.corpus_band
-            else [self._data(each, "train") for each in self.tunings[tuning.name].train]
+        self._guarded_tests = [
+            self.tests[name] for name, data in sorted(config.test_sets.items()) if data.decontaminate
+        ]
+        self.filtered = self._select("select_pairs", "filtered", self._filter_band())
+        self.sft = {
+            tuning.name: self._sft_pairs(tuning.name, tuning.corpus_band)
             for tuning in config.finetune.tunings
         }
-        self._sft_dev = {name: self._data(sft.dev, "train") for name, sft in self.tunings.items()}
-        self._choosing_sets = {"finetune": self._data(config.finetune.dev, "train")}
-        self.pretrain_dev = self._whole_pretrain_dev
-        # A dev set that chooses nothing stays whole, as any change to it would train every model again.
-        if config.pretrain.keep == "best":
-            self._choosing_sets["pretrain"] = self._whole_pretrain_dev[0]
-            self.pretrain_dev = [f"{self.folder}/dev/pretrain"]
-        self.dev_folders = [f"{self.folder}/dev/{section}" for section in self._choosing_sets]
+        self.dev = self._dev_pairs("finetune", config.finetune.dev)
+        """All systems translate it, whatever a tuning chooses its checkpoint by."""
+        self.pretrain_dev = []
+        if dev := config.pretrain.dev:
+            # A dev set that chooses nothing stays whole, as any change to it would train every model again.
+            chooses = config.pretrain.keep == "best"
+            self.pretrain_dev = [self._dev_pairs("pretrain", dev) if chooses else self._data(dev, "train")]
 
     def _data(self, data: DataSet, role: str) -> str:
-        """Return the folder that will hold a data set's pairs."""
         if data.split:
-            return f"{self.folder}/split/{data.split}"
-        source = self._sources[data.model_dump_json()]
+            return self._splits[data.split]
+        source, chosen, is_corpus = self._source_of(data), self._config.filter, role == "corpus"
         name = (
-            "corpus"
-            if role == "corpus"
+            role
+            if is_corpus
             else folder_name(source.label, [data.model_dump(exclude={"decontaminate"}), role])
         )
-        self._imports[name] = source, role
-        self._fetches.files(source.remote_files)
-        return f"{self.folder}/data/{name}"
+        settings = as_json(
+            source=source,
+            languages=self._config.languages,
+            role=role,
+            deduplicate=is_corpus and chosen.deduplicate,
+            **({"cleaning": cleaning} if is_corpus and (cleaning := chosen.cleaning()) else {}),
+        )
+        return self._add(
+            "import_pairs", f"data/{name}", settings, downloads=self._fetches.files(source.remote_files)
+        )
 
     def origin(self, data: DataSet) -> str:
         """Return the folder into which a training set, or the corpus that it is split from, is imported."""
         return self.corpus if data.split else self._data(data, "train")
 
-    def _band(self, band: Band) -> str:
-        """Return the folder that will hold the corpus's pairs in a band."""
-        self._bands[name := f"{band.min}_{band.max}"] = band
-        return f"{self.folder}/bands/{name}"
-
-    def downloads(self, data: str) -> list[str]:
-        return self._fetches.files(self._imports[data][0].remote_files)
-
-    def import_pairs(self, data: str) -> str:
-        source, role = self._imports[data]
-        deduplicate = role == "corpus" and self._config.filter.deduplicate
-        cleaning = self._config.filter.cleaning() if role == "corpus" else None
-        settings = {
-            "source": source,
+    def _embed(self) -> list[str]:
+        chosen = self._config.filter
+        if not chosen.encoder:
+            return []
+        encoder = self._fetches.model(chosen.encoder, "translation.filter.encoder")
+        shared = {
             "languages": self._config.languages,
-            "role": role,
-            "deduplicate": deduplicate,
+            "pooling": chosen.encoder_pooling(),
+            "shards": chosen.shards,
         }
-        return as_json(settings | ({"cleaning": cleaning} if cleaning else {}))
+        return [
+            self._add(
+                "embed",
+                f"similarities/{shard}",
+                as_json(shard=shard, **shared),
+                corpus=[self.corpus],
+                encoder=[encoder],
+            )
+            for shard in range(chosen.shards)
+        ]
 
     def _filter_band(self) -> Band | None:
         chosen = self._config.filter
         return Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
 
-    def split_similarities(self, part: str) -> list[str]:
-        banded = part == "finetune" and self._config.split.finetune_from_band
-        return [f"{self.folder}/similarities/{shard}" for shard in self.shards] if banded else []
-
-    def split(self, part: str) -> str:
-        band = {"band": self._filter_band()} if self.split_similarities(part) else {}
-        sizes = self._config.split.model_dump(exclude={"finetune_from_band"})
-        return as_json(languages=self._config.languages, split=sizes, part=part, **band)
-
-    def embed(self, shard: str) -> str:
-        chosen = self._config.filter
-        return as_json(
+    def _split(self, part: SplitPart, split: Split) -> str:
+        scores = self._similarities if part == "finetune" and split.finetune_from_band else []
+        settings = as_json(
             languages=self._config.languages,
-            pooling=chosen.encoder_pooling(),
-            shard=int(shard),
-            shards=chosen.shards,
+            split=split.model_dump(exclude={"finetune_from_band"}),
+            part=part,
+            **({"band": self._filter_band()} if scores else {}),
         )
-
-    def _guarded_tests(self) -> list[str]:
-        return [
-            self.tests[name] for name, data in sorted(self._config.test_sets.items()) if data.decontaminate
-        ]
+        return self._add("split", f"split/{part}", settings, corpus=[self.corpus], scores=scores)
 
     def _guarded_dev(self, tuning: str) -> list[str]:
         """Return the sets that choose the tuning's checkpoint, and the system to recommend."""
         sets = (self.tunings[tuning].dev, self._config.finetune.dev)
         return sorted({self._data(data, "train") for data in sets if data.decontaminate})
 
-    def held_out(self) -> list[str]:
+    def _held_out(self) -> list[str]:
         """Return the sets that the corpus must share no sentence with."""
         config = self._config
         # Pairs that were split off leave the corpus whatever else is set.
-        folders = {
-            f"{self.folder}/split/{part}"
-            for part in ("test", "dev", "finetune")
-            if getattr(config.split, part)
-        }
+        folders = set(self._splits.values())
         if config.filter.decontaminate:
-            folders |= set(self._guarded_tests())
+            folders |= set(self._guarded_tests)
             folders |= {folder for tuning in self.tunings for folder in self._guarded_dev(tuning)}
             if config.pretrain.dev and config.pretrain.dev.decontaminate:
-                folders |= set(self._whole_pretrain_dev)
+                folders.add(self._data(config.pretrain.dev, "train"))
         return sorted(folders)
 
-    def select_pairs(self) -> str:
-        return as_json(languages=self._config.languages, band=self._filter_band())
+    def _select(self, rule: str, stem: str, band: Band | None) -> str:
+        settings = as_json(languages=self._config.languages, band=band)
+        return self._add(
+            rule, stem, settings, corpus=[self.corpus], scores=self._similarities, held_out=self._held_out()
+        )
 
-    def languages_only(self) -> str:
-        return as_json(languages=self._config.languages)
+    def _sft_pairs(self, tuning: str, band: Band | None) -> str:
+        sft = self.tunings[tuning]
+        return self._add(
+            "sft_pairs",
+            f"sft/{tuning}",
+            as_json(languages=self._config.languages, decontaminate=sft.decontaminate),
+            train=[self._select("select_band", f"bands/{band.min}_{band.max}", band)]
+            if band
+            else [self._data(each, "train") for each in sft.train],
+            dev=[self._data(sft.dev, "train")],
+            guarded_dev=self._guarded_dev(tuning),
+            tests=self._guarded_tests,
+        )
 
-    def overlap(self) -> str:
-        return as_json(languages=self._config.languages, sets=sorted(self.tests), tunings=list(self.tunings))
-
-    def select_band(self, name: str) -> str:
-        return as_json(languages=self._config.languages, band=self._bands[name])
-
-    def sft_sets(self, tuning: str) -> dict[str, list[str]]:
-        return {
-            "train": self._sft_train[tuning],
-            "dev": [self._sft_dev[tuning]],
-            "guarded_dev": self._guarded_dev(tuning),
-            "tests": self._guarded_tests(),
-        }
-
-    def sft_pairs(self, tuning: str) -> str:
-        return as_json(languages=self._config.languages, decontaminate=self.tunings[tuning].decontaminate)
-
-    def dev_sets(self, section: str) -> dict[str, list[str]]:
-        return {"dev": [self._choosing_sets[section]], "tests": self._guarded_tests()}
-
-    def dev_pairs(self, section: str) -> str:
-        return as_json(key=f"{section}.dev")
-
-    def unguarded_tests(self) -> dict[str, str]:
-        """Return the folders, by name, of the test sets that may overlap the training data."""
-        return {name: self.tests[name] for name in self._config.unguarded_tests}
-
-    def prepared(self) -> list[str]:
-        """Return the folders of all data beside the corpus."""
-        return [
-            *(f"{self.folder}/data/{name}" for name in sorted(self._imports) if name != "corpus"),
-            *(f"{self.folder}/sft/{tuning}" for tuning in self.tunings),
-            *self.dev_folders,
-        ]
+    def _dev_pairs(self, section: str, data: DataSet) -> str:
+        settings, dev = as_json(key=f"{section}.dev"), self._data(data, "train")
+        return self._add("dev_pairs", f"dev/{section}", settings, dev=[dev], tests=self._guarded_tests)

@@ -1,6 +1,7 @@
 """Rough sizes of a run's work, from what can be known without a network."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from taiyaku.data.download import locate
 from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
 from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
+from taiyaku.plan.grid import PlannedJob
 from taiyaku.plan.model_checks import starting_shape
 from taiyaku.plan.run import Run
 
@@ -58,8 +60,12 @@ class Estimates:
         self.rows: list[Estimate] = []
         self.needs: list[Need] = []
         study = run.study
-        if study.translation:
-            self.rows += self._translation(study.translation)
+        if translation := run.translation:
+            for labels, config in translation.config.combinations.items():
+                jobs = [job for job in translation.grid.jobs.values() if job.config is config]
+                values = ", ".join(map(" ".join, zip(translation.config.levels, labels, strict=True)))
+                for row in self._translation(config, jobs):
+                    self.rows.append(row._replace(work=f"{row.work} ({values})") if values else row)
             self.unknown.append(
                 "the time of embedding, of COMET and of a baseline, where the config has them"
             )
@@ -83,8 +89,9 @@ class Estimates:
 
     def _shape(self, model: str) -> Shape | None:
         shape = find_shape(model)
-        if not shape:
-            self.unknown.append(f"the size of {model}: it is not downloaded, or of an unlisted architecture")
+        line = f"the size of {model}: it is not downloaded, or of an unlisted architecture"
+        if not shape and line not in self.unknown:
+            self.unknown.append(line)
         return shape
 
     def _pairs(self, config: Translation, data: DataSet, direction: str | None = None) -> float | None:
@@ -123,35 +130,38 @@ class Estimates:
             4 * (shape.parameters if full else shape.adapter_parameters(lora)) * runs,
         )
 
-    def _translation(self, config: Translation) -> Iterator[Estimate]:
+    def _translation(self, config: Translation, jobs: Sequence[PlannedJob]) -> Iterator[Estimate]:
+        """`jobs` are those of one combination that no earlier one needs."""
+        counts = Counter((job.rule, job.system and job.system.tuning) for job in jobs)
         shape = starting_shape(config) or self._shape(config.model)
         pairs = self._pairs(config, config.corpus)
-        tokens, trained = pairs and pairs * _TOKENS_PER_PAIR, config.pretrained_formats
+        tokens = pairs and pairs * _TOKENS_PER_PAIR
         # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
-        yield Estimate("corpus", tokens, disk=tokens and tokens * (_BYTES_PER_TOKEN + 4 * len(trained)))
+        if copies := _BYTES_PER_TOKEN * counts["select_pairs", None] + 4 * counts["pack", None]:
+            yield Estimate("corpus", tokens, disk=tokens and tokens * copies)
         if not shape:
             return
         needs, pretrain = TranslationNeeds(config, shape), config.pretrain
-        if trained:
+        if runs := counts["pretrain", None]:
             limits = filter(None, [tokens and tokens * pretrain.epochs, pretrain.max_tokens])
-            yield self._training(
-                needs.pretrain(), shape, pretrain.lora, min(limits, default=None), len(trained)
-            )
+            yield self._training(needs.pretrain(), shape, pretrain.lora, min(limits, default=None), runs)
         length = _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
         decodings: list[tuple[Need, list[str], int]] = []
         for number, tuning in enumerate(config.finetune.tunings):
             sft = config.finetune.for_tuning(tuning)
             directions = sft.directions or config.directions
-            formats = len(tuning.formats or config.compared_formats)
-            examples = self._total(config, [config.corpus] if tuning.corpus_band else sft.train, directions)
-            seen = examples and examples * length * sft.epochs
-            yield self._training(needs.finetune(number), shape, sft.lora, seen, formats)
-            decodings.append((needs.translate(tuning), directions, formats))
-        if config.untuned:
-            tested = sorted({direction for _, directions, _ in decodings for direction in directions})
-            decodings.append((needs.translate(None), tested, len(set(config.untuned.shots))))
-        for need, directions, systems in decodings:
+            if runs := counts["finetune", tuning.name]:
+                examples = self._total(
+                    config, [config.corpus] if tuning.corpus_band else sft.train, directions
+                )
+                seen = examples and examples * length * sft.epochs
+                yield self._training(needs.finetune(number), shape, sft.lora, seen, runs)
+            if runs := counts["translate", tuning.name]:
+                decodings.append((needs.translate(tuning), directions, runs))
+        if runs := counts["translate_untuned", None]:
+            decodings.append((needs.translate(None), config.tested_directions, runs))
+        for need, directions, runs in decodings:
             segments = self._total(config, [*config.test_sets.values(), config.finetune.dev], directions)
-            written = segments and segments * systems * _TOKENS_PER_PAIR / 2
+            written = segments and segments * runs * _TOKENS_PER_PAIR / 2
             hours = written and written * config.decode.beams / _DECODED_PER_HOUR
-            yield Estimate(f"{systems} × {need.work}", written, self._memory(need), hours)
+            yield Estimate(f"{runs} × {need.work}", written, self._memory(need), hours)

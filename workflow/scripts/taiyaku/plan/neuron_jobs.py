@@ -88,17 +88,19 @@ class NeuronJobs:
 
     def _add_own_model(self, wildcard: str, model: str, name: str) -> None:
         study = self._study(model)
-        # Only models that the study makes anyway, so that naming one never starts training.
-        formats = [ORIGINAL, *study.config.pretrained_formats]
-        if name in formats:
-            self.models[wildcard] = study.pretrained(name)
-        elif system := study.tuned.get(name):
-            self.models[wildcard] = study.model(system)
-            self.bases[wildcard] = [study.pretrained(system.format)]
-        else:
+        bases = {each.base for each in study.combinations}
+        if len(bases) > 1:
             raise UserError(
-                f"the translation study has no model {name!r}, only {', '.join([*formats, *study.tuned])}"
+                "the translation study varies its starting model, so its neurons cannot be compared"
             )
+        # Only models that the study makes anyway, so that naming one never starts training.
+        trained = [*study.grid.folders("pretrain"), *study.grid.folders("finetune")]
+        known = {ORIGINAL: bases.pop()} | {Path(folder).name: folder for folder in trained}
+        if name not in known:
+            raise UserError(f"the translation study has no model {name!r}, only {', '.join(known)}")
+        self.models[wildcard] = known[name]
+        if known[name] in study.grid.folders("finetune"):
+            self.bases[wildcard] = list(study.grid.jobs[known[name]].inputs["model"])
         if not study.config.small_model:
             check_architecture(Path(study.config.model).expanduser())
 
@@ -120,8 +122,8 @@ class NeuronJobs:
             return resolve_text(data, language)
         study = self._study(typed)
         first, second = study.config.languages
-        if name not in study.data.tests:
-            raise UserError(f"{name!r} is none of translation.test_sets ({', '.join(study.data.tests)})")
+        if name not in study.tests:
+            raise UserError(f"{name!r} is none of translation.test_sets ({', '.join(study.tests)})")
         if language not in (first, second):
             raise UserError(
                 f"{typed} has no {language}, only {first} and {second}; list those in `neurons.languages`, "
@@ -129,7 +131,7 @@ class NeuronJobs:
             )
         if data.overrides_catalogue:
             raise UserError(f"`urls` and `checksums` belong in translation.test_sets.{name}")
-        self.pairs[language] = [study.data.tests[name]]
+        self.pairs[language] = [study.tests[name]]
         sides = (first, second) if language == first else (second, first)
         return PairSide(label=typed, languages=sides)
 

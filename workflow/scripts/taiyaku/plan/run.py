@@ -11,7 +11,7 @@ import yaml
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import merged, read_config, read_overrides
-from taiyaku.config.study import Study, parse_study
+from taiyaku.config.study import parse_study
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.engine.stages import RULES
 from taiyaku.plan.commands import Fetches, as_json
@@ -40,8 +40,8 @@ class Run:
             TranslationJobs(study.translation, self.results, self.fetches) if study.translation else None
         )
         self.scoring = self.translation and ScoringJobs(self.translation, study.statistics)
-        if study.translation:
-            check_model(study.translation)
+        for combination in study.translation.combinations.values() if study.translation else []:
+            check_model(combination)
         self.instructions = (
             InstructionJobs(study.instructions, study.statistics, self.results, self.fetches)
             if study.instructions
@@ -103,7 +103,7 @@ def print_tables(tables: Iterable[str]) -> None:
             print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
 
 
-def report_settings(study: Study, outputs: Iterable[str]) -> str:
+def report_settings(run: Run, outputs: Iterable[str]) -> str:
     # A fingerprint covers modules only, and the report also shows templates, catalogues and published scores.
     files = {
         path.relative_to(_PACKAGE).as_posix(): digest_file(path)
@@ -111,8 +111,13 @@ def report_settings(study: Study, outputs: Iterable[str]) -> str:
         if path.suffix in _SHOWN_FILES
     }
     # As a string, which keeps the order of the test sets and tasks.
-    config = study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
-    return as_json(config=config, files=digest_json(files), outputs=list(outputs))
+    config = run.study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
+    return as_json(
+        config=config,
+        files=digest_json(files),
+        systems=list(run.translation.runs) if run.translation else [],
+        outputs=list(outputs),
+    )
 
 
 def outputs_behind(targets: Iterable[str], rules: Iterable[Any]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 
-from taiyaku.config.base import placeholders
+from taiyaku.config.base import VARIANT, placeholders
 from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import built_in_formats
 from taiyaku.config.scoring import Statistics
@@ -14,6 +14,7 @@ from taiyaku.config.systems import System
 from taiyaku.config.translation import Translation
 from taiyaku.data.digests import digest_file, digest_path
 from taiyaku.plan.commands import ROOT, as_json
+from taiyaku.plan.training_jobs import TrainingJobs
 from taiyaku.plan.translation_jobs import TranslationJobs
 from taiyaku.stats.verdicts import listed
 from taiyaku.translation.scoring.claims import Design
@@ -68,6 +69,7 @@ def design_of(config: Translation) -> Design:
         formats=[(name, sorted(_joined_directions(config, name))) for name in formats],
         tunings=[(tuning.name, bool(tuning.corpus_band)) for tuning in config.finetune.tunings],
         metrics=config.metrics,
+        varied=list(config.levels.items()),
     )
 
 
@@ -92,17 +94,20 @@ class ScoringJobs:
         )
         self.trainings: dict[str, list[str]] = {}
         """The systems that are built on each training's folder. A training comes after those behind it."""
-        for name, system in jobs.systems.items():
-            for folder in self._trainings_behind(system):
-                self.trainings.setdefault(folder, []).append(name)
-
-    def _trainings_behind(self, system: System) -> list[str]:
-        jobs = self._jobs
-        return [
-            *([jobs.base] if self._config.small_model and not system.outside else []),
-            *map(jobs.pretrained, self._config.pretrainings(system.format)),
-            *([jobs.model(system)] if system.tuning else []),
+        for system, runs in jobs.runs.items():
+            for folder in dict.fromkeys(folder for run in runs for folder in run.trainings):
+                self.trainings.setdefault(folder, []).append(system.name)
+        self._parts = {
+            posixpath.basename(run.outputs): run.parts for runs in jobs.runs.values() for run in runs
+        }
+        self.measured = [f"{jobs.folder}/measured/{name}" for name in self._parts]
+        """Each system's runs in turn."""
+        self.pretrained = [
+            folder
+            for folder in jobs.grid.folders("pretrain")
+            if any(folder in runs[0].trainings[-2:] for runs in jobs.runs.values())
         ]
+        """The first seed's model of each compared format."""
 
     def comet_environment(self) -> str:
         return as_json(digest=digest_path(COMET_PROJECT))
@@ -110,14 +115,11 @@ class ScoringJobs:
     def fetch_comet(self) -> str:
         return as_json(self.comet_model)
 
-    def _parts(self, name: str) -> list[str]:
-        return self._jobs.parts(self._jobs.systems[name])
-
     def output_parts(self, name: str) -> list[str]:
-        return [f"{self._jobs.folder}/outputs/{name}/{part}" for part in self._parts(name)]
+        return [f"{self._jobs.folder}/outputs/{name}/{part}" for part in self._parts[name]]
 
     def comet(self, name: str) -> str:
-        return as_json(name=self._config.comet.model, parts={part: {} for part in self._parts(name)})
+        return as_json(name=self._config.comet.model, parts={part: {} for part in self._parts[name]})
 
     def comet_scores(self, name: str) -> list[str]:
         return [f"{self._jobs.folder}/comet/{name}"] if self.comet_model else []
@@ -141,55 +143,79 @@ class ScoringJobs:
             (posixpath.relpath(folder, self._jobs.folder), systems)
             for folder, systems in self.trainings.items()
         ]
-        return as_json(systems=self._config.systems, statistics=self._statistics, trainings=trainings)
+        return as_json(
+            systems=list(self._jobs.runs),
+            varied=list(self._config.levels),
+            statistics=self._statistics,
+            trainings=trainings,
+        )
 
     def findings(self) -> str:
         return as_json(
-            systems=self._config.systems, design=design_of(self._config), statistics=self._statistics
+            systems=list(self._jobs.runs), design=design_of(self._config), statistics=self._statistics
         )
 
     def warning_folders(self) -> list[str]:
         """Return the outputs, beside the corpus, whose records may warn of dropped or odd data."""
         jobs = self._jobs
+        corpora = {each.data.corpus for each in jobs.combinations}
         return [
-            *jobs.data.prepared(),
-            *map(jobs.model, jobs.tuned.values()),
+            *sorted(set(jobs.grid.folders("import_pairs")) - corpora),
+            *jobs.sft,
+            *jobs.dev_folders,
+            *jobs.grid.folders("finetune"),
             *self.seen(),
             *(jobs.baseline.converted if jobs.baseline else []),
         ]
 
     def table(self) -> str:
-        return as_json(systems=self._config.systems, formats=self._jobs.formats)
+        return as_json(
+            systems=list(self._jobs.runs),
+            formats=self._config.compared_formats,
+            corpora=list(map(posixpath.basename, self._jobs.filtered)),
+            pretrained=list(map(posixpath.basename, self.pretrained)),
+        )
+
+
+def _data_by_use(jobs: TrainingJobs, system: System) -> dict[str, list[str]]:
+    config, data = jobs.config, jobs.data
+    [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
+    sft = data.tunings[tuning.name]
+    saw_corpus = config.pretrainings(system.format) or config.small_model
+    return {
+        "Pre-training": [data.corpus] if saw_corpus else [],
+        "SFT": [data.corpus] if tuning.corpus_band else list(dict.fromkeys(map(data.origin, sft.train))),
+        "SFT's dev set": [data.origin(sft.dev)],
+    }
 
 
 class CardJobs:
     def __init__(self, jobs: TranslationJobs) -> None:
-        self._jobs, config = jobs, jobs.config
-        uses = {name: self._data_by_use(system) for name, system in jobs.tuned.items()}
-        self.data = sorted({folder for each in uses.values() for used in each.values() for folder in used})
-        systems = [
-            {
-                "name": name,
-                "pretraining": config.pretrainings(system.format),
-                "data": {use: list(map(self.data.index, used)) for use, used in uses[name].items()},
-            }
-            for name, system in jobs.tuned.items()
+        made = [
+            (run.trainings[-1], combination, system, seed)
+            for combination in jobs.combinations
+            for system, runs in combination.systems.items()
+            for seed, run in zip(system.seeds, runs, strict=False)
         ]
+        self.data: list[str] = []
+        self.bases = list(dict.fromkeys(each.base for each in jobs.combinations))
+        cards: dict[str, object] = {}
+        # Systems that differ only in decoding share a model. Its card is that of the one with the same name.
+        for model, combination, system, seed in sorted(made, key=lambda each: each[2].variant.count(VARIANT)):
+            config, uses = combination.config, _data_by_use(combination, system)
+            self.data += sorted({folder for used in uses.values() for folder in used} - set(self.data))
+            card = {
+                "name": posixpath.basename(model),
+                "system": system.name,
+                "seed": seed,
+                "model": None if config.small_model else config.model,
+                "base": self.bases.index(combination.base),
+                "pretraining": config.pretrainings(system.format),
+                "data": {use: list(map(self.data.index, used)) for use, used in uses.items()},
+                "decode": config.decode,
+            }
+            cards.setdefault(model, card)
+        self.models = list(cards)
         self.settings = as_json(
-            languages=config.languages,
-            model=None if config.small_model else config.model,
-            systems=systems,
-            decode=config.decode,
-            template=digest_file(_TEMPLATE),
+            languages=jobs.config.languages, cards=list(cards.values()), template=digest_file(_TEMPLATE)
         )
-
-    def _data_by_use(self, system: System) -> dict[str, list[str]]:
-        config, data = self._jobs.config, self._jobs.data
-        [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
-        sft = data.tunings[tuning.name]
-        saw_corpus = config.pretrainings(system.format) or config.small_model
-        return {
-            "Pre-training": [data.corpus] if saw_corpus else [],
-            "SFT": [data.corpus] if tuning.corpus_band else list(dict.fromkeys(map(data.origin, sft.train))),
-            "SFT's dev set": [data.origin(sft.dev)],
-        }

@@ -20,6 +20,7 @@ from taiyaku.engine.store.forecast import Forecast
 from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
 from taiyaku.engine.store.recipes import PRECISIONS, depends_on_device
 from taiyaku.engine.store.retraining import GO_AHEAD, Lineage, is_older, refuse_damaged, refuse_repeat
+from taiyaku.engine.store.sharing import lender
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
 from taiyaku.models.files.hub import fetch_config, refusal
 from taiyaku.plan.commands import ROOT
@@ -119,6 +120,8 @@ class Start:
         store = self._run.store
         for request in (each for each in requests if STAGES[each.stage].trains and not each.retrain):
             recipe, damaged = self._forecast.recipe(request.out), self._forecast.damaged.get(request.out)
+            if lender(store, recipe):
+                continue
             try:
                 if damaged and not is_usable(entry_of(store, recipe)):
                     raise refuse_damaged(damaged)
@@ -145,14 +148,14 @@ class Start:
         for settings in (request.settings for request in requests if request.stage == "fetch_model"):
             if not settings["digest"] and (reason := refusal(settings["model"])):
                 sys.exit(f"Error in the config: {self._run.fetches.keys[settings['model']]}: {reason}")
-            translation = self._run.study.translation
-            if translation and not settings["digest"] and settings["model"] == translation.model:
-                # Its config alone shows a wrong block size or layer name, hours before training would.
-                fetch_config(translation.model)
-                try:
-                    check_model(translation)
-                except UserError as error:
-                    sys.exit(f"Error in the config: {error}")
+            for config in jobs.config.combinations.values() if jobs and not settings["digest"] else []:
+                if settings["model"] == config.model:
+                    # Its config alone shows a wrong block size or layer name, hours before training would.
+                    fetch_config(config.model)
+                    try:
+                        check_model(config)
+                    except UserError as error:
+                        sys.exit(f"Error in the config: {error}")
 
     def check(self, needed: Sequence[Listed]) -> None:
         """End a run that could not finish, or would train again unasked. A dry run only says so."""

@@ -1,21 +1,27 @@
-"""From the `translation` section to the jobs that train its systems and decode with them."""
+"""From the `translation` section to its systems, and the jobs of all its combinations together."""
 
 import posixpath
+from functools import partial
 
-from taiyaku.config.base import language_pair
-from taiyaku.config.pretraining import ORIGINAL
-from taiyaku.config.scoring import DEV_SET
+from taiyaku.config.errors import UserError
+from taiyaku.config.sweeps import MOST_RUNS, MOST_SYSTEMS
 from taiyaku.config.systems import THE_BASELINE, System
-from taiyaku.config.training import Training, adapter_settings
 from taiyaku.config.translation import Translation
+from taiyaku.data.sources import Source, resolve
 from taiyaku.plan.baseline_jobs import BaselineJobs
 from taiyaku.plan.commands import Fetches, as_json
-from taiyaku.plan.corpus_jobs import CorpusJobs
-from taiyaku.translation.training.prompts import prompt_template
+from taiyaku.plan.grid import Grid
+from taiyaku.plan.training_jobs import SystemRun, TrainingJobs
 
 
-def _loop_settings(settings: Training) -> dict[str, object]:
-    return settings.model_dump(include=set(Training.model_fields))
+def _sources(config: Translation) -> dict[str, Source]:
+    sources: dict[str, Source] = {}
+    for key, data in (
+        each for combination in config.combinations.values() for each in combination.data_sets()
+    ):
+        if not data.split and (written := data.model_dump_json()) not in sources:
+            sources[written] = resolve(data, config.languages, f"translation.{key}")
+    return sources
 
 
 class TranslationJobs:
@@ -23,107 +29,68 @@ class TranslationJobs:
 
     def __init__(self, config: Translation, results: str, fetches: Fetches) -> None:
         self.config, self.folder = config, f"{results}/translation"
-        self.data = CorpusJobs(config, self.folder, fetches)
-        self.formats, self.tunings = config.compared_formats, self.data.tunings
-        self.systems = config.named_systems
-        self.tuned = {name: system for name, system in self.systems.items() if system.tuning}
-        self._methods = {tuning.name: tuning.method for tuning in config.finetune.tunings}
-        self._prompts = {
-            way: prompt_template(*language_pair(way), config.prompts) for way in config.directions
-        }
-        self.base = (
-            f"{self.folder}/small_model"
-            if config.small_model
-            else fetches.model(config.model, "translation.model")
+        self.grid, sources = Grid(config, self.folder), _sources(config)
+        # Every combination has a system of its own, so this refuses before the jobs are listed.
+        self._check_size(len(config.combinations), len(config.combinations) * len(config.seed), "at least ")
+        self.combinations = self.grid.build(
+            partial(TrainingJobs, config, self.grid, fetches, lambda data: sources[data.model_dump_json()])
         )
-        # All systems translate the same dev set, whatever a tuning chooses its checkpoint by.
-        self._decoded_sets = self.data.tests | {DEV_SET: f"{self.folder}/dev/finetune"}
-        self._tested_directions = [
-            way for way in config.directions if any(way in self._directions(name) for name in self.tunings)
-        ]
+        self.tests = self.combinations[0].data.tests
         self.baseline = (
-            BaselineJobs(config.baseline, self._tested_directions, self.data.tests, self.folder, fetches)
+            BaselineJobs(config.baseline, config.tested_directions, self.tests, self.folder, fetches)
             if config.baseline
             else None
         )
+        self.runs: dict[System, list[SystemRun]] = {}
+        """For each system, in the order of the tables."""
+        if self.baseline:
+            self.runs[THE_BASELINE] = [SystemRun(self.baseline.outputs, list(self.baseline.parts), [])]
+        for place in range(len(self.combinations[0].systems)):
+            self.runs |= dict(list(each.systems.items())[place] for each in self.combinations)
+        self.systems = {system.name: system for system in self.runs}
+        self._check_size(len(self.runs), sum(map(len, self.runs.values())))
+        self._check_varied_keys()
 
-    def small_model(self) -> str:
-        return as_json(languages=self.config.languages, model=self.config.small_model, seed=self.config.seed)
+        self.filtered, self.sft = self.grid.folders("select_pairs"), self.grid.folders("sft_pairs")
+        self.dev_folders = self.grid.folders("dev_pairs")
 
-    def pack(self, name: str) -> str:
-        config = self.config
-        documents = config.known_formats[name].documents
+    @staticmethod
+    def _check_size(systems: int, runs: int, at_least: str = "") -> None:
+        if systems > MOST_SYSTEMS or runs > MOST_RUNS:
+            raise UserError(
+                f"translation.vary: this makes {at_least}{systems:,} systems, and {runs:,} runs with their"
+                f" seeds, but a study may have {MOST_SYSTEMS} and {MOST_RUNS:,}; take fewer values, formats,"
+                " tunings or seeds"
+            )
+
+    def _check_varied_keys(self) -> None:
+        shared = {f"test_sets.{name}": folder for name, folder in self.tests.items()}
+        for name, folder in (shared | {"finetune.dev": self.combinations[0].data.dev}).items():
+            for key in self.grid.affecting(folder):
+                raise UserError(
+                    f"translation.vary.{key}: this changes the corpus that {name} is split from, and systems"
+                    " can be compared only on the same segments; give the test and dev sets as files of"
+                    " their own"
+                )
+        effective = {key for system in self.runs for key, _ in system.values}
+        for key in self.config.levels:
+            if key not in effective:
+                raise UserError(
+                    f"translation.vary.{key}: this changes no system of the study. Another key overrides it, "
+                    "such as a tuning's own, or none of the formats and tunings uses it"
+                )
+
+    def overlap(self) -> str:
         return as_json(
-            languages=config.languages,
-            documents=documents,
-            block_size=config.pretrain.block_size,
-            seed=config.seed,
+            languages=self.config.languages,
+            sets=sorted(self.tests),
+            corpora=[folder.removeprefix(f"{self.folder}/filtered") for folder in self.filtered],
+            tunings=list(map(posixpath.basename, self.sft)),
         )
 
-    def pretrained(self, name: str | None) -> str:
-        return self.base if name in (None, ORIGINAL) else f"{self.folder}/pretrained/{name}"
+    def filter_page(self) -> str:
+        return as_json(languages=self.config.languages, corpora=list(map(posixpath.basename, self.filtered)))
 
-    def parent(self, name: str) -> str:
-        return self.pretrained(self.config.known_formats[name].parent)
-
-    def pretrain(self, name: str) -> str:
-        chosen, start = self.config.pretrain, self.parent(name)
-        base = posixpath.relpath(start, self.pretrained(name))
-        # Stored work is found by its settings, so these are left out unless they are used.
-        optional = {
-            "adapter": adapter_settings(chosen.method, chosen.lora, base),
-            "max_tokens": chosen.max_tokens,
-        }
-        return as_json(
-            training=_loop_settings(chosen),
-            seed=self.config.seed,
-            continues=start != self.base,
-            **{key: value for key, value in optional.items() if value},
-        )
-
-    def _directions(self, tuning: str) -> list[str]:
-        return self.tunings[tuning].directions or self.config.directions
-
-    def model(self, system: System) -> str:
-        return f"{self.folder}/models/{system.name}"
-
-    def finetune(self, name: str, tuning: str) -> str:
-        sft = self.tunings[tuning]
-        base = posixpath.relpath(self.pretrained(name), self.model(System(format=name, tuning=tuning)))
-        return as_json(
-            training=_loop_settings(sft),
-            prompts={direction: self._prompts[direction] for direction in self._directions(tuning)},
-            max_length=sft.max_length,
-            seed=self.config.seed,
-            adapter=adapter_settings(self._methods[tuning], sft.lora, base),
-        )
-
-    def _decodings(self, system: System) -> list[tuple[str, str, str]]:
-        """Return the name, test set and direction of each part of a decoding job, in the runner's order."""
-        directions = self._directions(system.tuning) if system.tuning else self._tested_directions
-        return sorted((f"{name}.{way}", name, way) for name in self._decoded_sets for way in directions)
-
-    def test_sets(self, system: System) -> list[str]:
-        return [self._decoded_sets[name] for _, name, _ in self._decodings(system)]
-
-    def parts(self, system: System) -> list[str]:
-        if self.baseline and system == THE_BASELINE:
-            return list(self.baseline.parts)
-        return [part for part, _, _ in self._decodings(system)]
-
-    def shot_pairs(self, shots: int) -> list[str]:
-        """Return the pairs that examples are drawn from: those of the first tuning."""
-        return [f"{self.folder}/sft/{next(iter(self.tunings))}"] if shots else []
-
-    def translate(self, system: System) -> str:
-        parts: dict[str, dict[str, object]] = {}
-        for part, name, direction in self._decodings(system):
-            parts[part] = {"direction": direction} | ({"dev": True} if name == DEV_SET else {})
-            if system.shots is not None:
-                seed = self.config.seed if system.shots else 0
-                parts[part]["prompted"] = {
-                    "prompt": self._prompts[direction],
-                    "shots": system.shots,
-                    "seed": seed,
-                }
-        return as_json(decode=self.config.decode, parts=parts)
+    def unguarded_tests(self) -> list[str]:
+        """Return the folders of the test sets that may overlap the training data."""
+        return [self.tests[name] for name in self.config.unguarded_tests]

@@ -137,7 +137,7 @@ def _translation(run: FinishedRun) -> list[Block]:
         "For each direction: the system with the largest mean gain on the test sets, beside the one that it"
         " was tested against (or without tests, the best and the worst). These are extremes, not typical"
         " outputs, and short sentences reach extreme scores most easily."
-    )
+    ) + " They are the first seed's." * (len(config.seed) > 1)
     return [Section("Translations", [Paragraph(text), *blocks])] if blocks else []
 
 

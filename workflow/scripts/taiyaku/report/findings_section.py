@@ -4,12 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from taiyaku.config.stage import read_record
-from taiyaku.config.systems import THE_BASELINE
+from taiyaku.config.systems import THE_BASELINE, System
+from taiyaku.config.translation import Translation
 from taiyaku.instructions.findings import InstructionFindings, Standing
 from taiyaku.report.blocks import Block, Bullets, Cell, Note, Paragraph, Section, Table, file_name
-from taiyaku.report.records import FinishedRun
+from taiyaku.report.cells import (
+    EFFECT_COLUMNS,
+    Line,
+    effect_cells,
+    p_cell,
+    points_cell,
+    rival_lines,
+    standing,
+)
+from taiyaku.report.records import FinishedRun, filtered_corpora
 from taiyaku.report.translation.table import notable_faults
-from taiyaku.stats.comparisons import ALPHA, Difference, is_marked
+from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.power import POWER
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.stats.verdicts import FEWEST_UNITS, Check, Finding, listed, read_findings
 from taiyaku.translation.scoring.claims import FAR_MORE, direction_name
@@ -20,25 +31,12 @@ from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     quality_metrics,
 )
+from taiyaku.translation.scoring.sweeps import short
 
-Line = list[Cell | str]
 Records = dict[tuple[str, str, str], Counter[str]]
 """Against the baseline, by direction, system and metric."""
 
 _RESULTS = ("wins", "ties", "losses")
-_EFFECT = ("Effect", "95% low", "95% high")
-
-
-def _points(value: float) -> Cell:
-    return Cell(f"{round(value, 2) + 0:.2f}".replace("-", "−"), value)
-
-
-def _effect(difference: Difference) -> Line:
-    return [_points(value) for value in difference[:3]]
-
-
-def _p_value(value: float) -> Cell:
-    return Cell("<0.001" if value < 0.001 else f"{value:.3f}", value)
 
 
 def _condition(check: Check) -> str:
@@ -54,9 +52,9 @@ def _evidence(finding: Finding) -> Line:
     if not finding.outcome or finding.p_adjusted is None:
         return ["", "", ""]
     deciding = finding.outcome.deciding
-    size, low, high = map(_points, deciding.difference[:3])
+    size, low, high = map(points_cell, deciding.difference[:3])
     interval = Cell(f"{size.text} [{low.text}, {high.text}]", size.value)
-    return [_condition(deciding), interval, _p_value(finding.p_adjusted)]
+    return [_condition(deciding), interval, p_cell(finding.p_adjusted)]
 
 
 def _summary_table(findings: Sequence[Finding]) -> Table:
@@ -71,35 +69,32 @@ def _findings_table(findings: Sequence[Finding]) -> Table:
     for each in findings:
         if each.outcome and each.p_adjusted is not None:
             deciding = each.outcome.deciding
-            tested = [*_effect(deciding.difference), _p_value(each.p_adjusted)]
+            tested = [*effect_cells(deciding.difference), p_cell(each.p_adjusted)]
             lines.append([each.claim, _verdict(each), _condition(deciding), *tested])
-    header = ["Claim", "Verdict", "Deciding check", *_EFFECT, "Adjusted p"]
+    header = ["Claim", "Verdict", "Deciding check", *EFFECT_COLUMNS, "Adjusted p"]
     return Table("findings", "The effect that decides each verdict", header, lines, (), 3, folded=True)
 
 
 def _checks_table(findings: Sequence[Finding]) -> Table:
     lines: list[Line] = [
-        [each.claim, _condition(check), *_effect(check.difference), _p_value(check.p_value)]
+        [each.claim, _condition(check), *effect_cells(check.difference), p_cell(check.p_value)]
         for each in findings
         for check in each.checks
     ]
     note = "p is two-sided, for the effect's distance from the check's bound, and before any correction."
-    header = ["Claim", "Check", *_EFFECT, "p"]
+    header = ["Claim", "Check", *EFFECT_COLUMNS, "p"]
     return Table("findings.checks", "Every check behind the verdicts", header, lines, [note], 2, folded=True)
 
 
 def _recommendation_table(chosen: Recommendation, test_scores: Mapping[str, float]) -> Table:
     def scores(system: str, dev: float) -> Line:
-        return [_points(dev), _points(test_scores[system]) if system in test_scores else ""]
+        return [points_cell(dev), points_cell(test_scores[system]) if system in test_scores else ""]
 
-    lines: list[Line] = [
-        [Cell(chosen.system, bold=True), "recommended", *scores(chosen.system, chosen.score), "", "", "", ""]
+    named = [Cell(chosen.system, bold=True), "recommended", *scores(chosen.system, chosen.score)]
+    rivals = [
+        ([each.system, standing(each), *scores(each.system, each.score)], each) for each in chosen.rivals
     ]
-    for rival in chosen.rivals:
-        standing = "worse" if rival.worse else "not told apart"
-        tested = [*_effect(rival.difference), _p_value(rival.p_adjusted)]
-        lines.append([rival.system, standing, *scores(rival.system, rival.score), *tested])
-    header = ["System", "Standing", "Dev", "Test mean", "Dev difference", *_EFFECT[1:], "Adjusted p"]
+    header, lines = rival_lines(["System", "Standing", "Dev", "Test mean"], "Dev difference", named, rivals)
     direction = chosen.dev.direction
     caption = f"Every system from {direction_name(direction)}, by dev {METRICS[chosen.metric].label}"
     return Table(file_name("recommendation", direction), caption, header, lines, text_columns=2, folded=True)
@@ -136,14 +131,14 @@ def _record_table(records: Records) -> Table:
     return Table("findings.baseline", caption, header, lines, [note], text_columns=2)
 
 
-def _best(standing: Standing | None) -> Cell | str:
-    if standing is None:
+def _best(found: Standing | None) -> Cell | str:
+    if found is None:
         return ""
-    if standing.too_few:
+    if found.too_few:
         return "too few instances"
-    if len(standing.unbeaten) == 1:
-        return Cell(standing.unbeaten[0] + (", as worded here" if standing.one_wording else ""), bold=True)
-    return f"{listed(standing.unbeaten)} cannot be told apart"
+    if len(found.unbeaten) == 1:
+        return Cell(found.unbeaten[0] + (", as worded here" if found.one_wording else ""), bold=True)
+    return f"{listed(found.unbeaten)} cannot be told apart"
 
 
 def _best_instruction_table(standings: Sequence[Standing]) -> Table:
@@ -162,10 +157,13 @@ def _best_instruction_table(standings: Sequence[Standing]) -> Table:
     return Table("findings.instructions", "The best instruction", header, lines, [note], len(header))
 
 
-def _advice(chosen: Recommendation, translation: TranslationFindings, scores: Sequence[Row]) -> str:
+def _advice(
+    chosen: Recommendation, system: System, translation: TranslationFindings, scores: Sequence[Row]
+) -> str:
     """`scores` are the rows of the direction."""
     direction, metric = chosen.dev.direction, METRICS[chosen.metric].label
-    text = f"It has the highest {metric} on the dev set, {chosen.score:.1f}"
+    subject = {0: "It", 1: "In these runs it"}.get(len(system.seeds), f"Over {len(system.seeds)} seeds it")
+    text = f"{subject} has the highest {metric} on the dev set, {chosen.score:.1f}"
     if (mean := translation.test_means(direction, chosen.metric).get(chosen.system)) is not None:
         text += f", and averages {mean:.1f} on the test sets"
     close = [rival.system for rival in chosen.rivals if not rival.worse]
@@ -175,8 +173,15 @@ def _advice(chosen: Recommendation, translation: TranslationFindings, scores: Se
         )
     elif close:
         text += f". It cannot be told apart from {listed(close, 'or')}."
+        if nearest := next((rival for rival in chosen.rivals if rival.to_settle), None):
+            text += f" To settle that for {nearest.system} would take {nearest.to_settle}."
     else:
         text += ". Every other system is worse." if chosen.rivals else "."
+    if system.values:
+        text += f" It has {listed(f'{key} {short(label)}' for key, label in system.values)}."
+    if system.tuning and (system.values or len(system.seeds) > 1) and system.trainings:
+        whose = "first seed's model" if len(system.seeds) > 1 else "model"
+        text += f" Its {whose} is translation/{system.trainings[0][-1]}."
     if any(map(failed_training, scores)):
         text += " That leaves out the systems whose training failed, which may be better once trained again."
     if faults := notable_faults(scores).get((chosen.system, direction)):
@@ -188,7 +193,9 @@ def _advice(chosen: Recommendation, translation: TranslationFindings, scores: Se
     return text
 
 
-def _recommendations(translation: TranslationFindings, scores: Sequence[Row]) -> Iterator[Block]:
+def _recommendations(
+    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row]
+) -> Iterator[Block]:
     for direction, chosen in translation.recommendations.items():
         way = f"From {direction_name(direction)}"
         rows = [row for row in scores if row["direction"] == direction]
@@ -198,7 +205,10 @@ def _recommendations(translation: TranslationFindings, scores: Sequence[Row]) ->
             text = f"No system{sound} has a {metrics} score on finetune.dev."
             yield Paragraph(text, lead=f"{way}: none.")
         else:
-            yield Paragraph(_advice(chosen, translation, rows), lead=f"{way}: {chosen.system}.")
+            yield Paragraph(
+                _advice(chosen, run.systems[chosen.system], translation, rows),
+                lead=f"{way}: {chosen.system}.",
+            )
             yield _recommendation_table(chosen, translation.test_means(direction, chosen.metric))
     yield Note(
         "The test sets play no part in the choice. The dev set may also have chosen each system's checkpoint,"
@@ -218,11 +228,16 @@ def _method(run: FinishedRun) -> Iterator[str]:
             for metric in config.metrics
             if metric not in FAULTS
         ]
+        shared = "test sets, tunings and varied values" if config.levels else "test sets and tunings"
         yield (
-            "In translation, an effect is the unweighted mean over the test sets and tunings that its systems"
-            " share, and each direction and metric is a check of its own. Intervals cover the sampling of"
-            " test items, not the luck of the training seed."
+            f"In translation, an effect is the unweighted mean over the {shared} that its systems share, and"
+            " each direction and metric is a check of its own."
         )
+        if len(config.seed) > 1:
+            yield (
+                f"More seeds or segments are counted for a chance of {POWER:.0%} to settle a comparison, if"
+                " its effect and spread are as measured. Few seeds show their spread only roughly."
+            )
         if margins:
             yield (
                 f"The margins are {listed(margins)} (statistics.margins). A gain must exceed the margin, and"
@@ -238,6 +253,21 @@ def _method(run: FinishedRun) -> Iterator[str]:
         )
 
 
+def _seeds_note(config: Translation) -> str:
+    if (count := len(config.seed)) > 1:
+        return (
+            f"Each translator was trained with {count} seeds, and scores are their means. Intervals and"
+            " verdicts cover the luck of the seed as well as the sampling of test items."
+        )
+    [seed] = config.seed
+    return (
+        "Each translator was trained once, so the translation verdicts are about these runs: they cover the"
+        " sampling of test items, not the luck of the training seed. For verdicts that survive another"
+        f" seed, set translation.seed: {[seed, *[each for each in range(3) if each != seed][:2]]} and run"
+        " again, which trains only the new seeds."
+    )
+
+
 def sections(run: FinishedRun) -> list[Section]:
     findings: list[Finding] = []
     warnings, notes, inner = [], [], []
@@ -245,13 +275,13 @@ def sections(run: FinishedRun) -> list[Section]:
         translation = read_findings(run.results / "findings/translation", TranslationFindings)
         scores = read_table(run.results / "translation/scores.tsv")
         findings += translation.findings
-        notes += translation.notes
-        if read_record(run.results / "translation/filtered")["facts"].get("synthetic"):
+        notes += [_seeds_note(run.study.translation), *translation.notes]
+        if any(read_record(folder)["facts"].get("synthetic") for folder in filtered_corpora(run).values()):
             warnings.append(
                 "The corpus is synthetic, so the translation findings say nothing about real text."
             )
-        warnings += failure_notes(scores)
-        inner.append(Section("Which system to use", list(_recommendations(translation, scores))))
+        warnings += [*failure_notes(scores), *translation.warnings]
+        inner.append(Section("Which system to use", list(_recommendations(run, translation, scores))))
         if records := _baseline_records(scores, translation):
             inner.append(Section("Against the baseline", [_record_table(records)]))
     if run.study.instructions or run.study.neurons:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from tqdm import tqdm
 
 from taiyaku.config.study import Resources
+from taiyaku.config.systems import System
 from taiyaku.plan.estimates import ASSUMPTIONS, Estimates
 from taiyaku.plan.gpu_fit import TUNINGS, USABLE, Gpus, Need, Remedy, misfits
+from taiyaku.report.blocks import visible
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 
 _FATES = {"run": "To run", "store": "From the store", "undecided": "Undecided"}
@@ -33,6 +35,21 @@ def _jobs(jobs: Sequence[Sequence[str]]) -> str:
         if outputs := sorted(out for _, found, out in jobs if found == fate):
             parts.append(paragraph(f"{note}: {', '.join(outputs)}"))
     return "\n\n".join(parts)
+
+
+def _systems(systems: Sequence[System]) -> str:
+    keys = list(dict.fromkeys(key for system in systems for key, _ in system.values))
+    rows = [
+        [
+            escape(system.name),
+            *(escape(visible(dict(system.values).get(key, ""))) for key in keys),
+            ", ".join(map(str, system.seeds)),
+        ]
+        for system in systems
+    ]
+    runs = sum(len(system.runs) for system in systems)
+    header = ["System", *map(escape, keys), "Seeds"]
+    return f"{table(header, rows, len(header))}\n\nSystems: {len(systems)}. Runs, one for each seed: {runs}."
 
 
 def _cell(value: float | None, show: Callable[[float], str]) -> str:
@@ -88,7 +105,7 @@ def _fit(needs: list[Need], resources: Resources, gpus: Gpus | None) -> str:
             )
         )
     if lines:
-        return "\n".join(f"- {line}" for line in lines)
+        return "\n".join(f"- {line}" for line in dict.fromkeys(lines))
     return (
         f"All that was estimated fits the {room}." if needs else "Not checked, as no model's size is known."
     )
@@ -100,11 +117,13 @@ def plan_text(
     estimates: Estimates,
     gpus: Gpus | None,
     questions: Sequence[str] = (),
+    systems: Sequence[System] = (),
 ) -> str:
     """`jobs` holds each job's rule, fate and output."""
     unchecked = ["whether downloads and hub models can be reached", *estimates.unknown]
     sections = {
         **({"A run would stop and ask": bullets(questions)} if questions else {}),
+        **({"Systems": _systems(systems)} if systems else {}),
         "Jobs": _jobs(jobs),
         "Missing files": bullets(missing) or "None.",
         "Estimates for the whole config, done or not": _estimates(estimates),

@@ -1,15 +1,17 @@
 """What the records of a finished run tell: the work behind it, and the terms of its data and models."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import RECORD, Facts, read_record
 from taiyaku.config.study import Study
+from taiyaku.config.systems import System
 from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.engine.stages import STAGES
 
@@ -25,6 +27,8 @@ class FinishedRun:
     """Its config, without `resources`. The files that it names may be gone: read only `results`."""
     outputs: Sequence[Path] = ()
     """The output folders of this config's jobs. `results` may also hold those of an earlier config."""
+    systems: Mapping[str, System] = field(default_factory=dict)
+    """Those of the translation study, by name."""
 
 
 class Work(NamedTuple):
@@ -52,6 +56,13 @@ def all_work(run: FinishedRun, *stages: str) -> Iterator[Work]:
             work = Work(folder, read_record(folder))
             if not stages or work.stage in stages:
                 yield work
+
+
+def filtered_corpora(run: FinishedRun) -> dict[str, Path]:
+    """Return the folder of each, by its variant."""
+    plain = run.results / "translation/filtered"
+    folders = (each for each in run.outputs if each.with_name(each.name.partition(VARIANT)[0]) == plain)
+    return {folder.name.removeprefix(plain.name): folder for folder in folders}
 
 
 class Terms(NamedTuple):

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.stage import read_record
-from taiyaku.config.systems import System
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Block, Bullets, Cell, Figure, Note, Paragraph, Section, Table
 from taiyaku.report.figures import new_figure
@@ -21,7 +20,6 @@ from taiyaku.report.published.instructions import published_instructions
 from taiyaku.report.published.translation import published_translation
 from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation.table import (
-    NOTABLE_RATE,
     Systems,
     distinct,
     fault_table,
@@ -29,13 +27,14 @@ from taiyaku.report.translation.table import (
     score_tables,
     unmeasured_faults,
 )
-from taiyaku.stats.tables import Row, read_table
+from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.stats.verdicts import read_findings, signed
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.findings import TranslationFindings
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
+    NOTABLE_RATE,
 )
 
 Gains = Mapping[tuple[str, str, str], float]
@@ -43,17 +42,15 @@ Gains = Mapping[tuple[str, str, str], float]
 
 
 def _mean_gains(rows: Sequence[Row], systems: Systems, versus: str) -> Gains:
-    """Average over the test sets and tunings that a format shares with `versus`."""
-    scores = {
-        (row["test_set"], row["direction"], row["metric"], systems[row["system"]]): float(row["score"])
-        for row in rows
-        if row["metric"] not in FAULTS
-    }
+    """Average over the test sets, tunings and combinations that a format shares with `versus`."""
     gains = defaultdict(list)
-    for (test_set, direction, metric, system), score in scores.items():
-        other = scores.get((test_set, direction, metric, System(format=versus, tuning=system.tuning)))
-        if system.format and system.format != versus and other is not None:
-            gains[metric, system.format, direction].append(score - other)
+    for (_, direction, metric), own in grouped(rows, "test_set", "direction", "metric").items():
+        scores = {systems[row["system"]]: float(row["score"]) for row in own if metric not in FAULTS}
+        for other in (system for system in scores if system.format == versus):
+            for system, score in scores.items():
+                fits = system.tuning == other.tuning and not system.differences(dict(other.values))
+                if fits and system.format and system.format != versus:
+                    gains[metric, system.format, direction].append(score - scores[other])
     return {key: fmean(each) for key, each in gains.items()}
 
 
@@ -93,7 +90,8 @@ def _gain_blocks(rows: Sequence[Row], systems: Systems, config: Translation) -> 
         found = [gains.get((metric, name, way)) for metric, way in columns]
         lines.append([name, *("" if gain is None else Cell(signed(gain), gain) for gain in found)])
     header = ["Format", *(f"{METRICS[metric].label}, {direction_name(way)}" for metric, way in columns)]
-    caption = f"Gain of each format over {versus}, as the mean over the tunings and the findings' test sets"
+    over = "the tunings, the varied values" if config.levels else "the tunings"
+    caption = f"Gain of each format over {versus}, as the mean over {over} and the findings' test sets"
     alt = "A heat map of the formats by direction. The table below has its numbers."
     return [
         Figure("gains", caption, alt, figure),
@@ -104,11 +102,13 @@ def _gain_blocks(rows: Sequence[Row], systems: Systems, config: Translation) -> 
 def _translation(run: FinishedRun, config: Translation) -> list[Section]:
     rows = read_table(run.results / "translation/scores.tsv")
     blocks: list[Block] = []
-    systems = config.named_systems
+    systems = run.systems
     if tables := score_tables(rows, systems, config.compared_formats):
         findings = read_findings(run.results / "findings/translation", TranslationFindings)
         blocks += _gain_blocks(findings.counted_rows(rows), systems, config)
-        blocks += [Note(legend(rows, systems)), *tables.values(), *published_translation(config, tables)]
+        blocks += [Note(legend(rows, systems)), *tables.values()]
+        # A paper's number belongs to one setting, and a sweep's table has several.
+        blocks += [] if config.levels else published_translation(config, tables)
     faults = fault_table(rows) or Paragraph(
         f"No system has {NOTABLE_RATE:.0f}% of empty, copied, wrong-language or cut outputs on any test set."
     )

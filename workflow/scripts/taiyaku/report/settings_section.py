@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from taiyaku.config.base import without_secrets
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.pretraining import Format
 from taiyaku.config.study import Study
@@ -75,11 +76,6 @@ def _versions(run: FinishedRun) -> Table:
     return Table("versions", caption, ["Library", "Version", "Stages"], rows, text_columns=3, folded=True)
 
 
-def _without_secrets(text: str) -> str:
-    """Take the password and query out of an address: the report is made to be passed on."""
-    return re.sub(r"^(\w+://)(?:[^/]*@)?([^?#]*).*", r"\1\2", text, flags=re.DOTALL)
-
-
 def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool]]:
     """Yield each setting's path and value, and whether the config gives it."""
     if isinstance(value, Format) and value.model_fields_set == {"name"}:
@@ -96,7 +92,7 @@ def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool
         for number, each in enumerate(value):
             yield from _keys(each, f"{key}[{number}]", given)
     elif given or value not in (None, {}):
-        shown = _without_secrets(value) if isinstance(value, str) else to_jsonable_python(value)
+        shown = without_secrets(to_jsonable_python(value))
         # Quotes show a template's line breaks and outer spaces.
         is_word = isinstance(shown, str) and re.fullmatch(r"\S+", shown)
         yield key, shown if is_word else json.dumps(shown, ensure_ascii=False), given
@@ -104,6 +100,7 @@ def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool
 
 def settings_table(study: Study) -> Table:
     replaced = ["translation.model"] if study.translation and study.translation.small_model else []
+    replaced += [f"translation.{key}" for key in study.translation.levels] if study.translation else []
     rows = [
         [key, value, "config" if given else "default"]
         for key, value, given in _keys(study, "", given=True)

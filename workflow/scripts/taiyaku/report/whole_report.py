@@ -14,6 +14,7 @@ from matplotlib.image import imread, imsave
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.study import Study
+from taiyaku.config.systems import System
 from taiyaku.report import cost_section, example_section, findings_section, score_section, settings_section
 from taiyaku.report.blocks import Figure, Section, Table, visible
 from taiyaku.report.figures import figure_style, save_figure
@@ -21,16 +22,17 @@ from taiyaku.report.latex import latex_document, latex_table
 from taiyaku.report.markdown import markdown_table
 from taiyaku.report.neurons import section as neuron_section
 from taiyaku.report.records import FinishedRun
-from taiyaku.report.translation import data_section, training_section
+from taiyaku.report.translation import data_section, sweep_section, training_section
 from taiyaku.stats.tables import write_table
 
 STAGE = Stage(
-    "report", version=2, change="Stars use the adjusted p, and no verdict rests on a failed training."
+    "report", version=3, change="Stars use the adjusted p, and verdicts say whether they cover seeds."
 )
 
 PAGE = "report.html"
 _IN_ORDER = (
     findings_section,
+    sweep_section,
     score_section,
     example_section,
     neuron_section,
@@ -124,6 +126,7 @@ class StageSettings(Settings):
     """The config as JSON, without the keys that change no result."""
     files: str
     """The digest of the package's templates and catalogues."""
+    systems: list[System]
     outputs: list[Path]
     """Those of every job of the config."""
 
@@ -151,7 +154,10 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
 
 def run(settings: StageSettings, job: Job) -> Facts:
     study = Study.model_validate_json(settings.config)
-    finished = FinishedRun(job.out.parent, study, [path for path in settings.outputs if path.is_dir()])
+    outputs = [path for path in settings.outputs if path.is_dir()]
+    finished = FinishedRun(
+        job.out.parent, study, outputs, {system.name: system for system in settings.systems}
+    )
     with figure_style():
         sections = [section for module in _IN_ORDER for section in module.sections(finished)]
     return write_report(study.name, sections, job.out)

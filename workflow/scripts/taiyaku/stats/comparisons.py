@@ -14,6 +14,7 @@ from taiyaku.stats.resampling import (
     Array,
     Estimate,
     Key,
+    Seeds,
     Variance,
     combined,
     margin_of_error,
@@ -40,10 +41,13 @@ class Contrast(NamedTuple):
     largest: float
     """The furthest from 0 that it can be."""
     resamples: int
+    luck: Variance | None = None
+    """What the training seeds add, if any system has several."""
 
     def test(self, threshold: float = 0) -> Difference:
         """Return the 95% interval, and the two-sided p-value of the distance from the threshold."""
-        variance, distance = combined(self.variances), self.delta - threshold
+        variance = combined([*self.variances, *([self.luck] if self.luck else [])])
+        distance = self.delta - threshold
         margin = margin_of_error(variance)
         p_value = max(
             two_sided_p(distance, variance) if abs(distance) > ROUNDING else 1.0,
@@ -58,10 +62,19 @@ class Contrast(NamedTuple):
 
 
 def _differing(statistics: Sequence[Array], rounding: float) -> int:
-    # A score that averages several wordings has their statistics side by side.
+    # A score that averages several wordings or seeds has their statistics side by side.
     width = math.lcm(*(array.shape[1] for array in statistics))
     alike = np.stack([np.tile(array, width // array.shape[1]) for array in statistics])
     return int((np.ptp(alike, axis=0).max(axis=1) > rounding * np.abs(alike[0]).max(axis=1)).sum())
+
+
+def _luck(terms: Sequence[tuple[float, Estimate]]) -> Variance | None:
+    """Weigh the runs seed by seed within a lineage, and take the lineages to be independent."""
+    sums: dict[str, Array] = defaultdict(float)
+    for weight, estimate in terms:
+        if estimate.seeds:
+            sums[estimate.seeds.lineage] += weight * estimate.seeds.scores
+    return combined([Seeds(scores, name).variance() for name, scores in sums.items()]) if sums else None
 
 
 def contrast(terms: Sequence[tuple[float, Estimate]], rounding: float = 0) -> Contrast:
@@ -86,6 +99,7 @@ def contrast(terms: Sequence[tuple[float, Estimate]], rounding: float = 0) -> Co
         differing,
         float(np.abs(weights).sum()) / 2 * max(estimate.highest for _, estimate in terms),
         len(resampled),
+        _luck(terms),
     )
 
 
@@ -128,6 +142,11 @@ class Comparison(Generic[Key]):
 
     def marks(self, key: Key) -> bool:
         return is_marked(self.p_adjusted[key])
+
+    @property
+    def next_level(self) -> float:
+        """The p-value that one more of the tests would have to reach, to be marked."""
+        return ALPHA / max(1, sum(not self.marks(key) for key in self.p_adjusted))
 
 
 def is_marked(p_adjusted: float | str) -> bool:

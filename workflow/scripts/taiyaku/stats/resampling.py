@@ -78,6 +78,18 @@ def _share_interval(share: float, variance: Variance, units: float) -> tuple[flo
     )
 
 
+class Seeds(NamedTuple):
+    """The runs that a score is the mean of. They are too few to resample, so they add a variance instead."""
+
+    scores: Array
+    """[seeds]"""
+    lineage: str
+    """Systems of one lineage have the same seeds and share training, so their runs are paired by seed."""
+
+    def variance(self) -> Variance:
+        return Variance(float(self.scores.var(ddof=1)) / len(self.scores), len(self.scores) - 1)
+
+
 class Measured(NamedTuple):
     """One system under one metric."""
 
@@ -86,6 +98,26 @@ class Measured(NamedTuple):
     formula: Formula
     highest: float = 100
     """Scores run from 0 to this, which may be infinite."""
+    seeds: Seeds | None = None
+
+    @property
+    def score(self) -> float:
+        return float(self.formula(np.sum(self.statistics, axis=0, keepdims=True, dtype=np.float64))[0])
+
+
+def mean_of(runs: Sequence[Measured]) -> Measured:
+    """Score each wording or seed apart, and average. A segment is resampled with all its runs."""
+    formula = runs[0].formula
+    return Measured(
+        np.hstack([run.statistics for run in runs]),
+        lambda sums: np.mean([formula(part) for part in np.split(sums, len(runs), axis=1)], axis=0),
+    )
+
+
+def mean_over_seeds(runs: Sequence[Measured], lineage: str) -> Measured:
+    if len(runs) == 1:
+        return runs[0]
+    return mean_of(runs)._replace(seeds=Seeds(np.array([run.score for run in runs]), lineage))
 
 
 class Sample(NamedTuple):
@@ -114,6 +146,7 @@ class Estimate:
     score: float
     samples: tuple[Sample, ...]
     highest: float
+    seeds: Seeds | None = None
 
     @property
     def resampled(self) -> Array:
@@ -128,7 +161,8 @@ class Estimate:
     def interval(self) -> tuple[float, float]:
         """The 95% interval."""
         units = len(self.samples) * min(sample.effective_units for sample in self.samples)
-        value, freedom = combined([sample.variance() for sample in self.samples])
+        luck = [self.seeds.variance()] if self.seeds else []
+        value, freedom = combined([*(sample.variance() for sample in self.samples), *luck])
         # Documents' scores are skewed, more than their differences are. By the Edgeworth expansion of t, a
         # skewness of 1 takes an interval that is wider by 1 / n.
         value *= (1 + 1 / units) ** 2
@@ -193,6 +227,7 @@ def _estimate(entry: Measured, by_segment: Array, by_unit: Array, resampled: Arr
         float(entry.formula(by_unit.sum(axis=0, keepdims=True))[0]),
         (Sample(resampled, by_unit, effective_units, step),),
         math.inf if out_of_range else entry.highest,
+        entry.seeds,
     )
 
 
@@ -239,6 +274,8 @@ def bootstrap(
 def average(estimates: Sequence[Estimate]) -> Estimate:
     """Return the unweighted mean over test sets or languages. To pair two means, list them in one order."""
     count = len(estimates)
+    # The same models translated every set, so their luck does not average out.
+    runs = [estimate.seeds for estimate in estimates if estimate.seeds]
     return Estimate(
         float(np.mean([estimate.score for estimate in estimates])),
         tuple(
@@ -247,4 +284,5 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
             for sample in estimate.samples
         ),
         max(estimate.highest for estimate in estimates),
+        runs[0]._replace(scores=np.mean([each.scores for each in runs], axis=0)) if runs else None,
     )

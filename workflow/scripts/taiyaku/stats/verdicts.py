@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from taiyaku.stats.comparisons import Comparison, Difference, is_marked
+from taiyaku.stats.power import Spread, what_it_takes
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
 Stored = TypeVar("Stored")
@@ -30,6 +31,8 @@ class Check(NamedTuple):
     difference: Difference
     """The effect with its interval, and the two-sided p-value of its distance from the threshold."""
     too_few: bool = False
+    spread: Spread | None = None
+    """With several seeds, where its uncertainty comes from."""
 
     @property
     def lead(self) -> float:
@@ -97,13 +100,18 @@ def signed(points: float) -> str:
     return f"{points:+.1f}".replace("-", "−") if round(points, 1) else "0.0"
 
 
-def _finding(claim: Claim, p_adjusted: float) -> Finding:
+def _finding(claim: Claim, p_adjusted: float, next_level: float) -> Finding:
     deciding = claim.outcome.deciding
     verdict: Verdict
     if not is_marked(p_adjusted):
         verdict, end = "inconclusive", ", which does not settle it"
         if deciding.too_few:
             end = f", but a verdict needs a set of at least {FEWEST_UNITS} independent items"
+        elif deciding.spread:
+            # As in `all_of`, a contradiction is corrected for the number of checks.
+            level = next_level / (1 if claim.outcome.holds else len(claim.checks))
+            more = what_it_takes(deciding.spread, abs(deciding.lead), level)
+            end += f". If the deciding effect is as measured, that would take {more}"
     elif claim.outcome.holds:
         verdict, end = "supported", ""
     else:
@@ -118,7 +126,7 @@ def judge(claims: Sequence[Claim | Untested]) -> list[Finding]:
         {place: claim.outcome.p_value for place, claim in enumerate(claims) if isinstance(claim, Claim)}
     )
     return [
-        _finding(claim, comparison.p_adjusted[place])
+        _finding(claim, comparison.p_adjusted[place], comparison.next_level)
         if isinstance(claim, Claim)
         else Finding(claim.text, None, f"It needs {claim.needs}.")
         for place, claim in enumerate(claims)

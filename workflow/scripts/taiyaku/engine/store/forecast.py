@@ -22,6 +22,7 @@ from taiyaku.engine.store.recipes import (
     resolved,
     with_precision,
 )
+from taiyaku.engine.store.sharing import lender, other_stores
 
 Fate = Literal["run", "store", "undecided"]
 
@@ -53,7 +54,7 @@ class Forecast:
             recipes = [recipe_of(part, self._digest) for part in candidate.parts()]
             # While an input is unknown, only the settings can tell which precision was used before.
             tried = any(key_of(recipe | {"inputs": {}}) in self._tried for recipe in recipes)
-            return in_place, any(has_work(entry_of(self._store, recipe)) for recipe in recipes), tried
+            return in_place, any(has_work(self._entry(recipe)) for recipe in recipes), tried
 
         candidates = [resolved(request, precision) for precision in self._precisions()]
         return max(candidates, key=is_known) if len(candidates) > 1 else candidates[0]
@@ -75,13 +76,19 @@ class Forecast:
             if read_json(request.out / RECORD):
                 read_record(request.out)  # which refuses to have a newer release's results replaced
             self.stale.add(request.out)
-        stored = digest_of(entry_of(self._store, recipe)) if STAGES[request.stage].trains else None
+        stored = digest_of(self._entry(recipe)) if STAGES[request.stage].trains else None
         self._digests[request.out] = stored or self._outcomes.get(key_of(recipe))
         self._digests |= dict.fromkeys(request.publish)
 
     @cached_property
     def _outcomes(self) -> dict[str, str]:
-        return {key_of(outcome): outcome["digest"] for outcome in outcomes(self._store)}
+        found: dict[str, str] = {}
+        for store in [*other_stores(self._store), self._store]:
+            found |= {key_of(outcome): outcome["digest"] for outcome in outcomes(store)}
+        return found
+
+    def _entry(self, recipe: Recipe) -> Path:
+        return lender(self._store, recipe) or entry_of(self._store, recipe)
 
     def _digest(self, path: Path) -> str | None:
         if path in self._digests:
@@ -94,10 +101,11 @@ class Forecast:
 
     @cached_property
     def _tried(self) -> set[str]:
-        """The keys of the store's entries, without their inputs."""
+        """The keys of the stores' entries, without their inputs."""
         return {
             key_of(recipe | {"inputs": {}, "settings": with_precision(recipe["settings"], precision)})
-            for entry, recipe in entries(self._store)
+            for store in [self._store, *other_stores(self._store)]
+            for entry, recipe in entries(store)
             for precision in self._precisions()
             if has_work(entry)
         }
@@ -105,7 +113,7 @@ class Forecast:
     def _fate_of_part(self, part: Request) -> Fate:
         recipe = recipe_of(part, self._digest)
         if all(input_digests(recipe)):
-            return "store" if is_usable(entry_of(self._store, recipe)) else "run"
+            return "store" if is_usable(self._entry(recipe)) else "run"
         hopeful = not self._rests_on_new_work(part) and key_of(recipe | {"inputs": {}}) in self._tried
         return "undecided" if hopeful else "run"
 

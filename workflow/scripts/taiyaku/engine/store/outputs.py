@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import FORMAT_VERSION, RECORD
 from taiyaku.data.digests import MODEL_CARD, NOTES, PLAIN_TEXT, digest_path, link_files
 from taiyaku.engine.request import Request
@@ -72,6 +73,7 @@ def output_at(folder: Path, store: Path) -> Output | None:
 def note_outcome(request: Request, recipe: Recipe, digest: str) -> None:
     out, store = request.out, request.store
     outcome = recipe | {"format_version": FORMAT_VERSION, "digest": digest}
+    outcome |= {"variant": variant} if (variant := out.name.partition(VARIANT)[2]) else {}
     stamp = outcome | {
         "place": Path(os.path.relpath(out, store.parent)).as_posix() if store else out.name,
         "published": [path.name for path in request.publish],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import digest_path, link_files
@@ -216,7 +217,11 @@ def refuse_changed_data(request: Request, recipe: Recipe, digest: str) -> None:
         others = {flag: digests for flag, digests in each["inputs"].items() if flag not in _HELD_OUT_FLAGS}
         return key_of(each | {"code": "", "inputs": others})
 
-    used = [outcome for outcome in lineage.outcomes if outcome["digest"] in trained]
+    # The variants of a sweep may hold out different pairs, which is what the user asked for.
+    variant = request.out.name.partition(VARIANT)[2]
+    used = [
+        each for each in lineage.outcomes if each["digest"] in trained and each.get("variant", "") == variant
+    ]
     older = [each for each in used if is_older(each) and _is_same_job(each, recipe, _HELD_OUT_FLAGS)]
     alike = [each for each in used if apart_from_held_out(each) == apart_from_held_out(recipe)]
     present = [each for each in alike if not is_older(each)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.neurons import in_translation
+from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.report.blocks import Block, Bullets, Figure, Paragraph, Section, Table
 from taiyaku.report.figures import figure_style, save_figure
@@ -129,16 +130,14 @@ def _as_failed(analysed: Analysed) -> Analysed:
 
 
 def _failed_models(run: FinishedRun) -> set[str]:
-    """Name the systems that rest on a failed training, and their formats if it came before SFT."""
-    if not (config := run.study.translation):
-        return set()
+    """Name the models whose training failed, and those that rest on one."""
     names = set()
-    for row in read_table(run.results / "translation/scores.tsv"):
-        if training := failed_training(row):
-            system = config.named_systems[row["system"]]
-            names.add(system.name)
-            if system.format and training != f"models/{system.name}":
-                names.add(system.format)
+    for row in read_table(run.results / "translation/scores.tsv") if run.study.translation else []:
+        system, training = run.systems[row["system"]], failed_training(row)
+        for line in (line for line in system.trainings if training in line):
+            names |= {Path(folder).name for folder in line[line.index(training) :]}
+            if system.format == ORIGINAL and training != line[-1]:
+                names.add(ORIGINAL)
     return names
 
 

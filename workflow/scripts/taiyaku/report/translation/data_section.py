@@ -3,15 +3,17 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import Facts, read_record
 from taiyaku.data.digests import SIMILARITIES
-from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section, Table, quoted
+from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section, Table, file_name, quoted
 from taiyaku.report.figures import BLUE, GREY, new_panels
-from taiyaku.report.records import FinishedRun, Work, all_work
+from taiyaku.report.records import FinishedRun, Work, all_work, filtered_corpora
 from taiyaku.stats.tables import read_table
 
 _REASONS = {
@@ -100,12 +102,23 @@ def _samples(described: Mapping[str, Any], languages: tuple[str, str]) -> Table:
 def _corpus(run: FinishedRun) -> list[Section]:
     if not (config := run.study.translation):
         return []
-    filtered = run.results / "translation" / "filtered"
-    blocks = list(_filter_blocks(read_record(filtered)["facts"]))
-    if config.filter.encoder:
-        described = json.loads((filtered / SIMILARITIES).read_bytes())
-        blocks += [_histogram(described, config.filter.encoder), _samples(described, config.languages)]
-    return [Section("Corpus", blocks)]
+    corpora, sections = filtered_corpora(run), []
+    for variant, folder in corpora.items():
+        blocks = list(_filter_blocks(read_record(folder)["facts"]))
+        if (folder / SIMILARITIES).exists():
+            described = json.loads((folder / SIMILARITIES).read_bytes())
+            encoders = {each.filter.encoder for each in config.combinations.values()} - {None}
+            encoder = str(encoders.pop()) if len(encoders) == 1 else "this corpus's encoder"
+            blocks += [_histogram(described, encoder), _samples(described, config.languages)]
+        if len(corpora) > 1:
+            blocks = [
+                replace(block, name=file_name(block.name + variant), folded=True)
+                if isinstance(block, Table | Figure)
+                else block
+                for block in blocks
+            ]
+        sections.append(Section("Corpus" + f": {folder.name}" * (len(corpora) > 1), blocks))
+    return sections
 
 
 def _overlap_blocks(work: Work) -> list[Block]:
@@ -151,7 +164,12 @@ def _set_row(work: Work) -> list[Cell | str]:
         use = {"train": "training or dev"}.get(settings["role"], settings["role"])
         name, read, kept = facts["label"], facts["read"], facts["kept"]
     elif work.stage == "split":
-        use, name, read, kept = "split off", facts["part"], facts["corpus"], facts["kept"]
+        use, name, read, kept = (
+            "split off",
+            facts["part"] + "".join(work.folder.name.partition(VARIANT)[1:]),
+            facts["corpus"],
+            facts["kept"],
+        )
     elif work.stage == "sft_pairs":
         overlaps = facts["overlaps"] if settings["decontaminate"] else {}
         dropped = {f"sharing a side with a {kind} set": count for kind, count in overlaps.items()}

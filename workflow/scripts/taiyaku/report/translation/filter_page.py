@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from pydantic import Field
+
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.data.digests import SIMILARITIES
@@ -93,12 +95,16 @@ def similarity_summary(described: Mapping[str, Any], languages: Sequence[str]) -
 
 class StageSettings(Settings):
     languages: tuple[str, str]
+    corpora: list[str] = Field(["filtered"])
+    """The name of each folder after --corpus."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus = job.input("corpus")
-    blocks = ["# Corpus filter", *filter_summary(read_record(corpus)["facts"])]
-    if (corpus / SIMILARITIES).exists():
-        blocks += similarity_summary(json.loads((corpus / SIMILARITIES).read_bytes()), settings.languages)
+    blocks = []
+    for name, corpus in zip(settings.corpora, job.inputs["corpus"], strict=True):
+        blocks.append("# Corpus filter" + f": {escape(name)}" * (len(settings.corpora) > 1))
+        blocks += filter_summary(read_record(corpus)["facts"])
+        if (corpus / SIMILARITIES).exists():
+            blocks += similarity_summary(json.loads((corpus / SIMILARITIES).read_bytes()), settings.languages)
     (job.out / "filter.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return {}

@@ -1,7 +1,8 @@
 """Stage: give each tuned model a card with its prompt, data, licences and scores."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 
 import yaml
@@ -15,20 +16,28 @@ from taiyaku.models.files.folder import note_decoding, noted_base, scored_decodi
 from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
 from taiyaku.report.records import data_terms, model_licence
-from taiyaku.stats.tables import read_table
+from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.translation.scoring.failed_training import failure_notes
 from taiyaku.translation.scoring.metrics.table import FAULTS
 from taiyaku.translation.training.prompts import split_template
 
 STAGE = Stage(
     "model_cards",
-    version=2,
-    change="A card's code now decodes as the model was scored, and the card names a failed training.",
+    version=3,
+    change="A card's code decodes as the model was scored, and it names its seed and a failed training.",
 )
 
 
 class Card(Settings):
     name: str
+    system: str
+    """The one whose scores it shows. Systems that differ only in decoding share a model."""
+    seed: int
+    model: str | None
+    """The starting model's name, or None for one that was trained on the corpus."""
+    base: int
+    """Its place in the input `base`."""
+    decode: Decode
     pretraining: list[str]
     """The formats that it was pre-trained on, in order."""
     data: dict[str, list[int]]
@@ -37,10 +46,7 @@ class Card(Settings):
 
 class StageSettings(Settings):
     languages: tuple[str, str]
-    model: str | None
-    """The starting model's name, or None for one that was trained on the corpus."""
-    systems: list[Card]
-    decode: Decode
+    cards: list[Card]
     template: str
     """Its digest, which the fingerprint of the code does not cover."""
 
@@ -54,17 +60,30 @@ def _data_table(system: Card, folders: Sequence[Path]) -> str:
     return markdown.table(["Use", "Data", "Licence", "Credit"], rows, text_columns=4)
 
 
-def score_table(rows: Sequence[Mapping[str, str]]) -> str:
+def score_table(rows: Sequence[Row], own: Sequence[Row] = ()) -> str:
+    """`own` are this model's rows of seeds.tsv. They stand beside the mean, if there are several seeds."""
+    place = itemgetter("test_set", "direction", "metric")
+    alone = {place(row): float(row["score"]) for row in own}
+    seeds = max((int(row["seeds"]) for row in rows), default=1)
     cells = [
         [
-            *(markdown.escape(row[column]) for column in ("test_set", "direction", "metric")),
+            *map(markdown.escape, place(row)),
+            *([f"{alone[place(row)]:.1f}"] if seeds > 1 else []),
             "{:.1f}".format(float(row["score"])),
             "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
         ]
         for row in rows
         if row["score"]  # off_target has none for a language that fastText does not know
     ]
-    return markdown.table(["Test set", "Direction", "Metric", "Score", "95% interval"], cells, text_columns=3)
+    header = [
+        "Test set",
+        "Direction",
+        "Metric",
+        "Score",
+        *[f"Mean of {seeds} seeds"] * (seeds > 1),
+        "95% interval",
+    ]
+    return markdown.table(header, cells, text_columns=3)
 
 
 def _decoding(settings: Decode) -> str:
@@ -80,19 +99,22 @@ def run(settings: StageSettings, job: Job) -> Facts:
         loader=PackageLoader("taiyaku.report"), undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters |= {"text": markdown.escape, "python": repr}
-    scores = read_table(job.input("scores"))
-    for system, folder in zip(settings.systems, job.inputs["models"], strict=True):
+    scores, by_seed = (
+        read_table(job.input("scores")),
+        grouped(read_table(job.input("seeds")), "system", "seed"),
+    )
+    for system, folder in zip(settings.cards, job.inputs["models"], strict=True):
         record, tokenizer, pieces = read_record(folder), Tokenizer(folder), sentencepiece_file(folder)
         # Only the outputs know what `precision: auto` came to.
-        decode = scored_decoding(folder) or settings.decode
-        rows = [row for row in scores if row["system"] == system.name]
+        decode = scored_decoding(folder) or system.decode
+        rows = [row for row in scores if row["system"] == system.system]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
             system=system,
             failures=failure_notes(rows),
-            model=settings.model,
-            licence=model_licence(job.input("base")),
+            model=system.model,
+            licence=model_licence(job.inputs["base"][system.base]),
             base=noted_base(folder),
             sentencepiece=pieces.name if pieces else None,
             tokenizer_json=(folder / "tokenizer.json").exists(),
@@ -107,7 +129,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             training=record["settings"]["training"],
             facts=record["facts"],
             data=_data_table(system, job.inputs["data"]),
-            scores=score_table(rows),
+            scores=score_table(rows, by_seed.get((system.system, str(system.seed)), [])),
+            seeded=any(int(row["seeds"]) > 1 for row in rows),
             signatures=sorted({row["signature"] for row in rows if row["metric"] not in FAULTS}),
         )
         (job.out / f"{system.name}.md").write_text(card, encoding="utf-8")
@@ -116,4 +139,4 @@ def run(settings: StageSettings, job: Job) -> Facts:
         (folder / MODEL_CARD).unlink(missing_ok=True)
         shutil.copyfile(job.out / f"{system.name}.md", folder / MODEL_CARD)
         note_decoding(folder, decode)
-    return {"cards": len(settings.systems)}
+    return {"cards": len(settings.cards)}

@@ -5,9 +5,9 @@ The stage writes them as Markdown, which is printed at the end of a run. The rep
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from taiyaku.config.base import Settings
-from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.config.systems import THE_BASELINE, System
@@ -18,16 +18,19 @@ from taiyaku.stats.comparisons import ALPHA, is_marked
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.failed_training import failed_training, failure_notes
+from taiyaku.translation.scoring.metrics.averages import TRUNCATED
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
+    NOTABLE_RATE,
 )
+from taiyaku.translation.scoring.sweeps import short
 
 STAGE = Stage(
-    "translation_table", version=2, change="Stars use the adjusted p, and failed trainings are named."
+    "translation_table",
+    version=3,
+    change="Stars use the adjusted p, and faulty trainings and controls are named.",
 )
-
-NOTABLE_RATE = 5.0
 
 Systems = Mapping[str, System]
 """By the name that rows give them."""
@@ -43,11 +46,12 @@ def _cell(row: Row | None, best: float) -> Cell:
     if row is None:
         return Cell("")
     score = float(row["score"])
+    text = f"{score:.1f}" + (f" ± {float(row['seed_sd']):.1f}" if row["seed_sd"] else "")
     if failed_training(row):
-        return Cell(f"{score:.1f} (failed)")
+        return Cell(f"{text} (failed)")
     above = bool(row["delta"]) and float(row["delta"]) > 0
     star = above and is_marked(row["p_adjusted"])
-    return Cell(f"{score:.1f}", score, bold=score == best and best > 0, underline=above, star=star)
+    return Cell(text, score, bold=score == best and best > 0, underline=above, star=star)
 
 
 def _caption(row: Row) -> str:
@@ -70,29 +74,58 @@ def _without_baseline(rows: Sequence[Row], systems: Systems) -> list[str]:
     return [text]
 
 
+def _endless_opponents(rows: Sequence[Row], everything: Sequence[Row]) -> list[str]:
+    opponents = {(row["test_set"], row["direction"], row["versus"]) for row in rows}
+    names = distinct(
+        f"{row['system']} on {row['test_set']}"
+        for row in everything
+        if row["metric"] == TRUNCATED.name
+        and (row["test_set"], row["direction"], row["system"]) in opponents
+        and float(row["score"]) >= NOTABLE_RATE
+    )
+    text = f"Marks flatter where {NOTABLE_RATE:.0f}% or more of the opponent's outputs were cut off"
+    return [f"{text}: {', '.join(names)}."] if names else []
+
+
+def _combinations(systems: Iterable[System]) -> list[dict[str, str]]:
+    """Return every combination of the values that these systems have."""
+    labels: dict[str, list[str]] = defaultdict(list)
+    for system in sorted(systems, key=lambda each: -len(each.values)):
+        for key, label in system.values:
+            labels[key].append(label)
+    return [dict(zip(labels, each, strict=True)) for each in product(*map(distinct, labels.values()))]
+
+
 def _score_table(
     rows: Sequence[Row], systems: Systems, formats: Sequence[str], notes: Sequence[str]
 ) -> Table:
-    """Lay out one metric in one direction. A system without a tuning stands in every tuning's row."""
-    found = {(row["test_set"], systems[row["system"]]): row for row in rows}
-    scored = list(dict.fromkeys(system for _, system in found))
-    untuned = [system for system in scored if not system.tuning]
-    tunings = distinct(system.tuning for system in scored if system.tuning)
+    """Lay out one metric in one direction. A system stands in every row whose tuning and values it fits."""
+    found = {(row["test_set"], row["system"]): row for row in rows}
+    scored = [systems[name] for name in distinct(row["system"] for row in rows)]
+    untuned = list(dict.fromkeys(system.kind for system in scored if not system.tuning))
+    keys = list(_combinations(scored)[0])
+    layout = []
+    for tuning in distinct(system.tuning for system in scored if system.tuning) or [""]:
+        own = [system for system in scored if system.tuning in (tuning, None)]
+        for values in _combinations(own):
+            named = {system.kind: system.name for system in own if not system.differences(values)}
+            kinds = untuned + [System(format=name, tuning=tuning) for name in formats]
+            labels = [tuning, *(short(values.get(key, "")) for key in keys)]
+            layout.append((labels, [named.get(kind, "") for kind in kinds]))
     lines: list[list[Cell | str]] = []
     for test_set in distinct(row["test_set"] for row in rows):
-        for tuning in tunings or [""]:
-            tuned = [System(format=name, tuning=tuning) for name in formats]
-            line = [found.get((test_set, system)) for system in untuned + tuned]
-            if any(line):
+        for labels, names in layout:
+            if any(line := [found.get((test_set, name)) for name in names]):
                 best = max(
                     (float(row["score"]) for row in line if row and not failed_training(row)), default=0
                 )
-                lines.append([test_set, tuning, *(_cell(row, best) for row in line)])
+                lines.append([test_set, *labels, *(_cell(row, best) for row in line)])
     # A format may be called anything, and two columns cannot share a name.
-    columns = [system.name for system in untuned]
-    columns += [f"{name} (format)" if name in ("Tuning", THE_BASELINE.name) else name for name in formats]
+    header = ["Test set", "Tuning", *keys]
+    columns = [f"{name} (format)" if name in (*header, THE_BASELINE.name) else name for name in formats]
+    columns = [*header, *(system.name for system in untuned), *columns]
     name = file_name("scores", rows[0]["metric"], rows[0]["direction"])
-    return Table(name, _caption(rows[0]), ["Test set", "Tuning", *columns], lines, notes, 2)
+    return Table(name, _caption(rows[0]), columns, lines, notes, len(header))
 
 
 def score_tables(
@@ -105,23 +138,28 @@ def score_tables(
         for direction in distinct(row["direction"] for row in rows):
             own = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
             notes = [*failure_notes(own), *(_without_baseline(own, systems) if has_baseline else [])]
+            notes += _endless_opponents(own, rows)
             tables[metric, direction] = _score_table(own, systems, formats, notes)
     return tables
 
 
 def legend(rows: Sequence[Row], systems: Systems) -> str:
     opponents = [systems[name] for name in distinct(row["versus"] for row in rows if row["versus"])]
+    seeds = max((int(row["seeds"]) for row in rows), default=1)
     text = "The best score of a row is bold."
+    if seeds > 1:
+        text = f"A trained system has the mean of {seeds} seeds, ± their standard deviation. {text}"
     if opponents:
         names = distinct(
             "the baseline" if system == THE_BASELINE else f"{system.format} under the same tuning"
             for system in sorted(opponents, key=lambda each: (each != THE_BASELINE, each.format != ORIGINAL))
         )
+        luck = "and" if seeds > 1 else "not"
         text += (
             f" Each system is compared with {', or where that is missing with '.join(names)}."
             f" A score above it is underlined, and * marks one that is above it at p < {ALPHA}"
             " (paired bootstrap, two-sided, after Holm's correction). Tests and intervals cover the sampling"
-            " of test items, not the luck of the training seed. scores.tsv has the intervals and the raw"
+            f" of test items, {luck} the luck of the training seed. scores.tsv has the intervals and the raw"
             " p-values, and comparisons.tsv the other pairs."
         )
     return text
@@ -159,6 +197,10 @@ class StageSettings(Settings):
     systems: list[System]
     formats: list[str]
     """In column order."""
+    corpora: list[str]
+    """The name of each folder after --corpus."""
+    pretrained: list[str]
+    """The name of each folder after --pretrained."""
 
 
 def _marked(cell: Cell) -> str:
@@ -192,19 +234,20 @@ def _fault_notes(rows: Sequence[Row]) -> list[str]:
 def render(
     rows: Sequence[Row],
     systems: Systems,
-    corpus: Facts,
+    formats: Sequence[str],
+    corpora: Mapping[str, Facts],
     tokens_seen: Mapping[str, int],
     warnings: Sequence[str] = (),
 ) -> str:
-    """Return the page. `tokens_seen` has an entry for each format, in column order."""
-    formats = list(tokens_seen)
-    blocks = ["# Translation study", "## Corpus", *filter_summary(corpus)]
+    """Return the page. `corpora` and `tokens_seen` go by the names of their folders."""
+    blocks = ["# Translation study"]
+    for name, facts in corpora.items():
+        blocks += ["## Corpus" + f": {escape(name)}" * (len(corpora) > 1), *filter_summary(facts)]
     if warnings:
         blocks += ["## Warnings", bullets([escape(warning) for warning in warnings])]
-    blocks += [
-        "## Continued pre-training",
-        table(["", *map(escape, formats)], [["Tokens seen", *(f"{n:,}" for n in tokens_seen.values())]], 1),
-    ]
+    if tokens_seen:
+        lines = [[escape(name), f"{count:,}"] for name, count in tokens_seen.items()]
+        blocks += ["## Continued pre-training", table(["Format", "Tokens seen"], lines, 1)]
     blocks += _fault_notes(rows)
     # The scores come last, because the end is what a terminal still shows.
     for scores in score_tables(rows, systems, formats).values():
@@ -213,19 +256,17 @@ def render(
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    folders = job.inputs.get("pretrained", [])
-    if len(folders) != len(settings.formats):
-        raise UserError(
-            f"--pretrained needs a folder for each of {len(settings.formats)} formats, not {len(folders)}"
-        )
+    def facts(names: Sequence[str], flag: str) -> dict[str, Facts]:
+        folders = job.inputs.get(flag, [])
+        return {name: read_record(folder)["facts"] for name, folder in zip(names, folders, strict=True)}
+
     tokens_seen = {
-        name: read_record(folder)["facts"].get("tokens_seen", 0)
-        for name, folder in zip(settings.formats, folders, strict=True)
+        name: each["tokens_seen"] for name, each in facts(settings.pretrained, "pretrained").items()
     }
     rows = read_table(job.input("scores"))
     records = (read_record(folder) for folder in job.inputs.get("warnings", []))
     warnings = distinct(warning for record in records for warning in record["facts"].get("warnings", []))
     systems = {system.name: system for system in settings.systems}
-    page = render(rows, systems, read_record(job.input("corpus"))["facts"], tokens_seen, warnings)
+    page = render(rows, systems, settings.formats, facts(settings.corpora, "corpus"), tokens_seen, warnings)
     (job.out / "table.md").write_text(page, encoding="utf-8")
     return {"scores": len(rows)}

@@ -1,5 +1,6 @@
 """Loss curves, and what each training run saw and kept."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import Facts
 from taiyaku.config.systems import System
-from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Block, Cell, Figure, Note, Section, Table, file_name
 from taiyaku.report.figures import COLOURS, new_panels
 from taiyaku.report.records import FinishedRun, all_work
@@ -37,12 +38,20 @@ class Trained(NamedTuple):
         return [each[:, 0].mean() for each in stretches], [each[:, 1].mean() for each in stretches]
 
 
-def _trained(run: FinishedRun, config: Translation, stage: str, order: Sequence[str]) -> list[Trained]:
+def _trained(run: FinishedRun, stage: str, order: Sequence[str]) -> list[Trained]:
+    tuned = {
+        posixpath.basename(line[-1]): system
+        for system in run.systems.values()
+        if system.tuning
+        for line in system.trainings
+    }
     found = []
     for work in all_work(run, stage):
         name, history = work.folder.name, read_json_lines(work.folder / "logs" / "history.jsonl")
-        made = config.named_systems[name] if stage == "finetune" else System()
-        found.append(Trained(name, made.format or name, made.tuning, work.facts, history))
+        made = tuned[name] if stage == "finetune" else System()
+        found.append(
+            Trained(name, made.format or name.partition(VARIANT)[0], made.tuning, work.facts, history)
+        )
     places = {name: place for place, name in enumerate(order)}
     return sorted(found, key=lambda each: places.get(each.label, len(places)))
 
@@ -67,9 +76,11 @@ def _figure(name: str, what: str, models: Sequence[Trained], styles: Styles, fol
     for axes, key in zip(panels, keys, strict=True):
         _draw(axes, models, key, styles)
     panels[0].set_ylabel("Nats per token")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    lines = dict(zip(*panels[0].get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(lines.values(), lines, loc="outside right center")
     caption = f"{what}." + (" A ring marks the model that was kept." if "dev_loss" in keys else "")
-    alt = f"Loss against step for {', '.join(model.name for model in models)}."
+    caption += " Each seed and varied value has a curve, in its format's colour." * (len(lines) < len(models))
+    alt = f"Loss against step for {', '.join(lines)}."
     return Figure(name, caption, alt, figure, folded)
 
 
@@ -104,9 +115,7 @@ def sections(run: FinishedRun) -> list[Section]:
         name: {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place // len(COLOURS) % 4]}
         for place, name in enumerate(formats)
     }
-    trained = {
-        stage: _trained(run, config, stage, formats) for stage in ("small_model", "pretrain", "finetune")
-    }
+    trained = {stage: _trained(run, stage, formats) for stage in ("small_model", "pretrain", "finetune")}
     blocks: list[Block] = [
         Note(f"A curve of more than {MOST_POINTS} steps shows the means of {MOST_POINTS} equal stretches.")
     ]

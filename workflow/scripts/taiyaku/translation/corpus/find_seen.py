@@ -37,7 +37,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     sft = (folder / part for folder in job.inputs["sft"] for part in ("train", "dev"))
     trained_on = (
         wording_key(side)
-        for folder in (job.input("corpus"), *sft, *job.inputs.get("dev", []))
+        for folder in (*job.inputs["corpus"], *sft, *job.inputs.get("dev", []))
         for pair in Corpus(folder).pairs(settings.languages)
         for side in (pair.first, pair.second)
     )

@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage
@@ -86,6 +87,8 @@ class StageSettings(Settings):
     languages: tuple[str, str]
     sets: list[str]
     """The name of each folder after --sets."""
+    corpora: list[str] = Field([""])
+    """The variant of each folder after --corpus."""
     tunings: list[str]
     """The name of each folder after --sft."""
 
@@ -111,7 +114,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for side, language in enumerate(settings.languages):
             spans[name, language] = slice(len(keys), len(keys) + len(pairs))
             keys += [wording_key(pair[side] or "") for pair in pairs]
-    training = {"pretrain": job.input("corpus")} | {
+    corpora = zip(settings.corpora, job.inputs["corpus"], strict=True)
+    training = {f"pretrain{variant}": folder for variant, folder in corpora} | {
         f"finetune.{tuning}": folder / "train"
         for tuning, folder in zip(settings.tunings, job.inputs["sft"], strict=True)
     }

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 from taiyaku.config.base import Settings
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Margins
+from taiyaku.config.sweeps import Level
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.stats.verdicts import Check, Claim, Untested, all_of, listed, signed
 from taiyaku.translation.scoring.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
 from taiyaku.translation.scoring.metrics.table import (
     METRICS,
+    NOTABLE_RATE,
     quality_metrics,
 )
 
@@ -19,6 +23,8 @@ FAR_MORE = 2
 """One gain is far more than another when it is over this many times as large."""
 
 _CLAIMS_BESIDE_FORMATS = 5
+_SOUND_CONTROL = "a control that ends its outputs"
+_THESE_RUNS = "(for these runs only)"
 
 Side = str | System
 """A format, which has a system for each tuning, or one system that stands against every tuning."""
@@ -33,6 +39,7 @@ class Design(Settings):
     tunings: list[tuple[str, bool]]
     """Each tuning, and whether it tunes on the corpus itself."""
     metrics: list[str]
+    varied: list[tuple[str, list[Level]]]
 
     def formats_joining(self, *directions: str) -> list[str]:
         return [name for name, joined in self.formats if name != ORIGINAL and set(joined) == set(directions)]
@@ -48,19 +55,41 @@ def direction_name(direction: str) -> str:
     return direction.replace("-", " to ")
 
 
+def is_control(system: System) -> bool:
+    return system == THE_BASELINE or system.format == ORIGINAL
+
+
+def endless_controls(systems: Sequence[System], sets: Sequence[ResampledSet]) -> dict[tuple[str, str], float]:
+    """Return, by control and direction, a notable rate of cut outputs, which flatters every other system."""
+    rates = {}
+    for direction in dict.fromkeys(each.direction for each in sets):
+        for name in (system.name for system in systems if is_control(system)):
+            own = counted_sets([each for each in sets if each.direction == direction], [name])
+            rates[name, direction] = fmean([each.truncated.get(name, 0) for each in own] or [0])
+    return {key: rate for key, rate in rates.items() if rate >= NOTABLE_RATE}
+
+
+class _Setting(NamedTuple):
+    """A tuning, under one combination of the varied keys."""
+
+    tuning: str
+    systems: Mapping[Side, str]
+    """The name of each format's system, and of the baseline."""
+
+
 class _Ground(NamedTuple):
-    """The tunings and test sets on which some formats can be compared in one direction."""
+    """The settings and test sets on which some formats can be compared in one direction."""
 
     direction: str
-    tunings: Sequence[str]
+    settings: Sequence[_Setting]
     sets: Sequence[ResampledSet]
 
     def effect(self, metric: str, *terms: tuple[float, Side]) -> Effect:
-        """Weigh formats, each as its mean over the tunings."""
+        """Weigh formats, each as its mean over the settings."""
         weights: dict[str, float] = defaultdict(float)
         for weight, name in terms:
-            for tuning in self.tunings:
-                weights[_system(name, tuning)] += weight / len(self.tunings)
+            for setting in self.settings:
+                weights[setting.systems[name]] += weight / len(self.settings)
         return effect(self.sets, weights, metric)
 
     def gain(self, metric: str, name: str, versus: Side = ORIGINAL) -> Effect:
@@ -71,8 +100,15 @@ class _Ground(NamedTuple):
         return f"from {direction_name(self.direction)}"
 
 
-def _system(side: Side, tuning: str) -> str:
-    return (side if isinstance(side, System) else System(format=side, tuning=tuning)).name
+def _settings(design: Design, systems: Sequence[System]) -> Iterator[_Setting]:
+    for values in product(*([(key, level.label) for level in levels] for key, levels in design.varied)):
+        alike = [system for system in systems if not system.differences(dict(values))]
+        for tuning, _ in design.tunings:
+            names: dict[Side, str] = {THE_BASELINE: THE_BASELINE.name}
+            yield _Setting(
+                tuning,
+                names | {each.format: each.name for each in alike if each.format and each.tuning == tuning},
+            )
 
 
 class _Evidence:
@@ -82,16 +118,23 @@ class _Evidence:
         self._margins = margins
         self._checks: list[Check] = []
         self._phrases: dict[str, list[str]] = defaultdict(list)
+        self._one_seed = False
+        self.refusals: list[str] = []
+        """Why some direction has no control to test against."""
 
     def check(self, ground: _Ground, metric: str, what: str, found: Effect, side: str, bound: float) -> None:
         where = f"{direction_name(ground.direction)}: {what}"
         tested = against_threshold(found, bound)
-        self._checks.append(Check(where, METRICS[metric].label, side == ">", bound, tested, found.too_few))
+        label = METRICS[metric].label
+        self._checks.append(Check(where, label, side == ">", bound, tested, found.too_few, found.spread))
+        self._one_seed |= found.seeds == 1
 
     def say(self, metric: str, phrase: str) -> None:
         self._phrases[metric].append(phrase)
 
     def claim(self, text: str, start: str, needs: str) -> Claim | Untested:
+        if self.refusals:
+            return Untested(text, f"{_SOUND_CONTROL}, but {self.refusals[0]}")
         if not self._checks:
             return Untested(text, needs)
         words = {
@@ -99,30 +142,46 @@ class _Evidence:
             + listed(each)
             for metric, each in self._phrases.items()
         }
-        return Claim(text, self._checks, all_of(self._checks), words)
+        return Claim(
+            f"{text} {_THESE_RUNS}" if self._one_seed else text, self._checks, all_of(self._checks), words
+        )
 
 
 class _Claims:
-    def __init__(self, design: Design, margins: Margins, sets: Sequence[ResampledSet]) -> None:
+    def __init__(
+        self, design: Design, systems: Sequence[System], margins: Margins, sets: Sequence[ResampledSet]
+    ) -> None:
         self._design, self._sets = design, sets
+        self._settings, self._endless = list(_settings(design, systems)), endless_controls(systems, sets)
         self._margins = {metric.name: margins.of(metric.name) for metric in quality_metrics(design.metrics)}
 
     def _first(self, *directions: str) -> str | None:
         return next(iter(self._design.formats_joining(*directions)), None)
 
-    def _ground(self, direction: str, *names: Side, among: Sequence[str] | None = None) -> _Ground | None:
+    def _ground(
+        self, evidence: _Evidence, direction: str, *names: Side, among: Sequence[_Setting] | None = None
+    ) -> _Ground | None:
         sets = [each for each in self._sets if each.direction == direction]
         ran = {system for each in sets for system in each.estimates}
-        known = [name for name, _ in self._design.tunings] if among is None else among
-        tunings = [tuning for tuning in known if all(_system(name, tuning) in ran for name in names)]
-        sets = counted_sets(sets, [_system(name, tuning) for name in names for tuning in tunings])
-        return _Ground(direction, tunings, sets) if tunings and sets else None
+        settings, faults = [], []
+        for setting in self._settings if among is None else among:
+            if all(setting.systems.get(name) in ran for name in names):
+                keys = ((setting.systems[name], direction) for name in names)
+                faults += (endless := [key for key in keys if key in self._endless])
+                settings += [] if endless else [setting]
+        if faults and not settings:
+            rate, (control, _) = self._endless[faults[0]], faults[0]
+            evidence.refusals.append(
+                f"{rate:.0f}% of {control}'s from {direction_name(direction)} were cut off"
+            )
+        sets = counted_sets(sets, [setting.systems[name] for name in names for setting in settings])
+        return _Ground(direction, settings, sets) if settings and sets else None
 
     def direction(self) -> Claim | Untested:
         evidence, directions = _Evidence(self._margins), self._design.directions
         for way, back in (directions, directions[::-1]):
             own, opposite = self._first(way), self._first(back)
-            if not (own and opposite and (ground := self._ground(way, ORIGINAL, own, opposite))):
+            if not (own and opposite and (ground := self._ground(evidence, way, ORIGINAL, own, opposite))):
                 continue
             for metric, margin in self._margins.items():
                 gain, other = ground.gain(metric, own), ground.gain(metric, opposite)
@@ -143,7 +202,7 @@ class _Claims:
     def monolingual(self) -> Claim | Untested:
         evidence, name = _Evidence(self._margins), self._first() or "monolingual"
         for way in self._design.directions:
-            if ground := self._ground(way, ORIGINAL, name):
+            if ground := self._ground(evidence, way, ORIGINAL, name):
                 for metric, margin in self._margins.items():
                     gain = ground.gain(metric, name)
                     evidence.check(ground, metric, f"{name} − {ORIGINAL}", gain, "<", margin)
@@ -154,22 +213,25 @@ class _Claims:
             f"the formats {ORIGINAL} and {name} under one tuning",
         )
 
-    def _beside_one_way(self, ground: _Ground, metric: str) -> str:
+    def _beside_one_way(self, evidence: _Evidence, ground: _Ground, metric: str) -> str:
         name = self._first(ground.direction)
-        same = name and self._ground(ground.direction, ORIGINAL, name, among=ground.tunings)
-        if not (name and same and same.tunings == ground.tunings):
+        same = name and self._ground(evidence, ground.direction, ORIGINAL, name, among=ground.settings)
+        if not (name and same and same.settings == ground.settings):
             return ""
         return f" ({name}: {signed(same.gain(metric, name).points)})"
 
     def mixed(self, name: str) -> Claim | Untested:
         evidence = _Evidence(self._margins)
-        grounds = [each for way in self._design.directions if (each := self._ground(way, ORIGINAL, name))]
+        grounds = [
+            each for way in self._design.directions if (each := self._ground(evidence, way, ORIGINAL, name))
+        ]
         for ground in grounds if len(grounds) == 2 else []:
             for metric, margin in self._margins.items():
                 gain = ground.gain(metric, name)
                 evidence.check(ground, metric, f"{name} − {ORIGINAL}", gain, ">", margin)
                 evidence.say(
-                    metric, f"{signed(gain.points)} {ground.words}{self._beside_one_way(ground, metric)}"
+                    metric,
+                    f"{signed(gain.points)} {ground.words}{self._beside_one_way(evidence, ground, metric)}",
                 )
         return evidence.claim(
             f"The mixed format {name} serves both directions",
@@ -181,7 +243,7 @@ class _Claims:
         evidence, directions = _Evidence(self._margins), self._design.directions
         for way in directions:
             for name in self._design.formats_joining(way) + self._design.formats_joining(*directions):
-                if ground := self._ground(way, THE_BASELINE, name):
+                if ground := self._ground(evidence, way, THE_BASELINE, name):
                     for metric, margin in self._margins.items():
                         lead = ground.gain(metric, name, THE_BASELINE)
                         evidence.check(ground, metric, f"{name} − baseline", lead, ">", -margin)
@@ -194,15 +256,15 @@ class _Claims:
         )
 
     def tuning_alone(self) -> Claim | Untested:
-        evidence, tunings = _Evidence(self._margins), self._design.tunings
+        evidence, on_corpus = _Evidence(self._margins), dict(self._design.tunings)
         # Tuning on the corpus itself (appendix A) is the harder case, which a joint mean would hide.
         kinds = {
-            ORIGINAL: [name for name, on_corpus in tunings if not on_corpus],
-            f"{ORIGINAL} tuned on the corpus": [name for name, on_corpus in tunings if on_corpus],
+            ORIGINAL: [each for each in self._settings if not on_corpus[each.tuning]],
+            f"{ORIGINAL} tuned on the corpus": [each for each in self._settings if on_corpus[each.tuning]],
         }
         for label, among in kinds.items():
             for way in self._design.directions:
-                if ground := self._ground(way, THE_BASELINE, ORIGINAL, among=among):
+                if ground := self._ground(evidence, way, THE_BASELINE, ORIGINAL, among=among):
                     for metric, margin in self._margins.items():
                         lead = ground.gain(metric, ORIGINAL, THE_BASELINE)
                         evidence.check(ground, metric, f"{label} − baseline", lead, "<", -margin)
@@ -222,17 +284,21 @@ class _Claims:
 
 
 def translation_claims(
-    design: Design, margins: Margins, sets: Sequence[ResampledSet], failed: bool = False
+    design: Design,
+    systems: Sequence[System],
+    margins: Margins,
+    sets: Sequence[ResampledSet],
+    failed: bool = False,
 ) -> list[Claim | Untested]:
     """`failed` says that the sets lack some systems because their training failed."""
-    claims = list(_Claims(design, margins, sets))
+    claims = list(_Claims(design, systems, margins, sets))
     if not quality_metrics(design.metrics):
         known = listed(metric.name for metric in quality_metrics())
         return [Untested(claim.text, f"one of the metrics {known}") for claim in claims]
     if failed:
         return [
             Untested(each.text, f"{each.needs}, with no failed training")
-            if isinstance(each, Untested)
+            if isinstance(each, Untested) and not each.needs.startswith(_SOUND_CONTROL)
             else each
             for each in claims
         ]

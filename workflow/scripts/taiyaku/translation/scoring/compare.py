@@ -16,27 +16,30 @@ from taiyaku.config.scoring import DEV_SET, Statistics
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.stats.comparisons import Difference, correct_rows, enough_resamples, paired_test
-from taiyaku.stats.resampling import Measured, bootstrap, document_units
+from taiyaku.stats.resampling import bootstrap, document_units
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring.failed_training import FAILED, loss_rise
-from taiyaku.translation.scoring.measurement import HEADER, Measurement, read_measurement
+from taiyaku.translation.scoring.measurement import HEADER
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
 )
+from taiyaku.translation.scoring.runs import MeasuredSystems, Runs
 
 STAGE = Stage(
     "compare",
-    version=2,
-    change="Tests and intervals now hold on few documents, and a failed training takes part in no test.",
+    version=3,
+    change="Tests hold on few documents and cover training seeds, and a failed training takes part in none.",
 )
 
-SCORE_COLUMNS = (
+_TEST_COLUMNS = (
     *("test_set", "direction", "system", "metric", "score", "ci_low", "ci_high"),
     *("versus", *Difference._fields, "p_adjusted", "signature"),
 )
-COMPARISON_COLUMNS = (*SCORE_COLUMNS, "family")
+SCORE_COLUMNS = (*_TEST_COLUMNS, "seeds", "seed_sd")
+COMPARISON_COLUMNS = (*_TEST_COLUMNS, "family", "seeds", "seed_sd")
+SEED_COLUMNS = ("test_set", "direction", "system", "seed", "metric", "score")
 
 UNSEEN = ".unseen"
 """It ends the name of a test set without the segments that training saw."""
@@ -49,7 +52,7 @@ class Contest(NamedTuple):
 
     test_set: str
     direction: str
-    systems: Mapping[str, Measurement]
+    systems: Mapping[str, Runs]
     versus: Mapping[str, str]
     """What each system is tested against in scores.tsv. Those that others are tested against are left out."""
     other_pairs: Sequence[tuple[str, str, str]] = ()
@@ -76,7 +79,9 @@ class _Entry(NamedTuple):
 
 def _check_paired(contest: Contest) -> None:
     optional = {name: "" for name, metric in METRICS.items() if metric.needs_decoder}
-    (first, expected), *others = contest.systems.items()
+    (first, expected), *others = (
+        (name, each) for name, runs in contest.systems.items() for each in runs.measurements
+    )
     for system, measurement in others:
         problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
         if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
@@ -86,27 +91,27 @@ def _check_paired(contest: Contest) -> None:
 
 
 def _entries(contest: Contest) -> Iterator[_Entry]:
-    for system, measurement in contest.systems.items():
-        for metric in measurement.signatures:
+    for system, runs in contest.systems.items():
+        for metric in runs.signatures:
             versus = contest.versus.get(system)
-            if versus and metric not in contest.systems[versus].statistics.keys() & measurement.statistics:
+            if versus and not (metric in contest.systems[versus].metrics and metric in runs.metrics):
                 versus = None
             if system in contest.failed or versus in contest.failed:
                 versus = None
             yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
     for kind, system, versus in contest.other_pairs:
-        for metric in contest.systems[system].statistics:
+        for metric in contest.systems[system].metrics:
             if metric not in FAULTS and contest.failed.keys().isdisjoint((system, versus)):
                 yield _Entry(system, metric, versus, f"{kind}:{metric}:{contest.direction}", in_scores=False)
 
 
 def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
-    documents = next(iter(contest.systems.values())).documents if settings.unit == "document" else None
+    documents = next(iter(contest.systems.values())).first.documents if settings.unit == "document" else None
     estimates = bootstrap(
         {
-            (system, metric): Measured(statistics, METRICS[metric].formula)
-            for system, measurement in contest.systems.items()
-            for metric, statistics in measurement.statistics.items()
+            (system, metric): runs.mean(metric)
+            for system, runs in contest.systems.items()
+            for metric in runs.metrics
         },
         resamples=resamples,
         seed=settings.seed,
@@ -120,9 +125,11 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
             "system": entry.system,
             "metric": entry.metric,
             "signature": contest.systems[entry.system].signatures[entry.metric],
+            "seeds": len(contest.systems[entry.system].measurements),
         }
         if estimate := estimates.get((entry.system, entry.metric)):
             row["score"], (row["ci_low"], row["ci_high"]) = estimate.score, estimate.interval
+            row["seed_sd"] = float(estimate.seeds.scores.std(ddof=1)) if estimate.seeds else None
             row["signature"] += f"|bs:{resamples}|unit:{unit}|seed:{settings.seed}"
             if entry.versus is not None:
                 opponent = estimates[entry.versus, entry.metric]
@@ -156,6 +163,7 @@ def score_rows(contests: Sequence[Contest], settings: Statistics) -> Tables:
 class StageSettings(Settings):
     systems: list[System] = Field(min_length=1)
     """In the order of the tables, and of --measured."""
+    varied: list[str] = Field([])
     statistics: Statistics = Statistics()
     trainings: list[tuple[str, list[str]]] = Field([])
     """The name of each folder of --trained, and the systems that are built on it."""
@@ -170,10 +178,17 @@ class StageSettings(Settings):
 
 
 def choose_versus(systems: Sequence[System]) -> dict[str, str]:
-    """Test against the baseline, else `original` under the same tuning, else that tuning's first format."""
+    """Test against the baseline, else `original` under the same tuning, else that tuning's first format.
+
+    In a sweep, the opponent has the same value of each key that affects it.
+    """
     versus = {}
     for system in systems:
-        peers = [other for other in systems if system.tuning and other.tuning == system.tuning]
+        peers = [
+            other
+            for other in systems
+            if system.tuning and other.tuning == system.tuning and not other.differences(dict(system.values))
+        ]
         originals = [other for other in peers if other.format == ORIGINAL]
         chosen = THE_BASELINE if THE_BASELINE in systems else next(iter(originals + peers), system)
         if chosen != system:
@@ -182,12 +197,18 @@ def choose_versus(systems: Sequence[System]) -> dict[str, str]:
 
 
 def other_pairs(systems: Sequence[System], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
-    """Pair formats within a tuning, tunings within a format, and every system with the untuned ones."""
+    """Pair formats within a tuning, tunings within a format, and every system with the untuned ones.
+
+    In a sweep those have the same values. Systems that differ in one value alone are a family for that key.
+    """
     pairs = []
     for earlier, later in combinations([system for system in systems if not system.outside], 2):
         if versus.get(later.name) == earlier.name or versus.get(earlier.name) == later.name:
             continue
-        if earlier.shots is not None:
+        if keys := later.differences(dict(earlier.values)):
+            if len(keys) == 1 and earlier.kind == later.kind:
+                pairs.append((keys[0], later.name, earlier.name))
+        elif earlier.shots is not None:
             pairs.append(("untuned", later.name, earlier.name))
         elif earlier.tuning == later.tuning:
             pairs.append(("formats", later.name, earlier.name))
@@ -213,27 +234,36 @@ def _failures(settings: StageSettings, job: Job) -> tuple[dict[str, str], list[s
     return failed, warnings
 
 
+def _seed_rows(contest: Contest, systems: Sequence[System]) -> Iterator[Row]:
+    for system in systems:
+        if runs := contest.systems.get(system.name):
+            where = {"test_set": contest.test_set, "direction": contest.direction, "system": system.name}
+            scores = {metric: [each.score for each in runs.by_seed(metric)] for metric in runs.metrics}
+            for place, seed in enumerate(system.seeds or [None]):
+                yield from (
+                    where | {"seed": seed, "metric": name, "score": each[place]}
+                    for name, each in scores.items()
+                )
+
+
 def run(settings: StageSettings, job: Job) -> Facts:
-    folders = job.inputs.get("measured", [])
-    if len(folders) != len(settings.systems):
-        raise UserError(
-            f"--measured needs a folder for each of {len(settings.systems)} systems, not {len(folders)}"
-        )
-    measured: dict[tuple[str, str], dict[str, Measurement]] = defaultdict(dict)
-    for system, folder in zip(settings.systems, folders, strict=True):
+    given = MeasuredSystems(settings.systems, job.inputs.get("measured", []))
+    measured: dict[tuple[str, str], dict[str, Runs]] = defaultdict(dict)
+    for name, folders in given.folders.items():
+        folder = folders[0]
         headers = list(folder.glob(f"*/{HEADER}"))
         if not headers:
-            raise UserError(f"{folder} holds no measurements of {system.name}")
+            raise UserError(f"{folder} holds no measurements of {name}")
         for header in headers:
             test_set, _, direction = header.parent.name.rpartition(".")
             if test_set != DEV_SET:
-                measured[test_set, direction][system.name] = read_measurement(header.parent)
+                measured[test_set, direction][name] = given.read(name, header.parent.name)
 
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
     for (test_set, direction), systems in list(measured.items()):
         numbers = set(seen.get(f"{test_set}.{direction}", []))
-        if 0 < len(numbers) < len(next(iter(systems.values())).documents):
-            unseen = {system: measurement.without(numbers) for system, measurement in systems.items()}
+        if 0 < len(numbers) < len(next(iter(systems.values())).first.documents):
+            unseen = {system: runs.without(numbers) for system, runs in systems.items()}
             measured[test_set + UNSEEN, direction] = unseen
 
     failed, warnings = _failures(settings, job)
@@ -245,6 +275,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
     tables = score_rows(contests, settings.statistics)
     write_table(job.out / "scores.tsv", SCORE_COLUMNS, tables.scores)
     write_table(job.out / "comparisons.tsv", COMPARISON_COLUMNS, tables.comparisons)
+    seeds = (row for contest in contests for row in _seed_rows(contest, settings.systems))
+    write_table(job.out / "seeds.tsv", SEED_COLUMNS, seeds)
+    described = (
+        {"system": system.name, "format": system.format, "tuning": system.tuning, **dict(system.values)}
+        for system in settings.systems
+    )
+    write_table(job.out / "systems.tsv", ["system", "format", "tuning", *settings.varied], described)
     return {
         "scores": len(tables.scores),
         "comparisons": len(tables.comparisons),

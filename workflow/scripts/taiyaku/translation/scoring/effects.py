@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from taiyaku.config.scoring import Statistics
 from taiyaku.stats.comparisons import Contrast, Difference, contrast
-from taiyaku.stats.resampling import Estimate, Measured, average, bootstrap, document_units
+from taiyaku.stats.power import Spread
+from taiyaku.stats.resampling import Estimate, average, bootstrap, combined, document_units
 from taiyaku.stats.verdicts import FEWEST_UNITS
-from taiyaku.translation.scoring.measurement import Measurement
+from taiyaku.translation.scoring.metrics.averages import TRUNCATED
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
 )
+from taiyaku.translation.scoring.runs import Runs
 
 Weights = Mapping[str, float]
 """By system. They add up to 0."""
@@ -26,18 +28,19 @@ class ResampledSet(NamedTuple):
     """By system, then by metric."""
     units: int
     unit: str
+    segments: int
+    truncated: Mapping[str, float]
+    """The percentage of each system's outputs that were cut off, if its decoder said so."""
 
 
-def resample(
-    name: str, direction: str, systems: Mapping[str, Measurement], settings: Statistics
-) -> ResampledSet:
-    segments = next(iter(systems.values())).documents
+def resample(name: str, direction: str, systems: Mapping[str, Runs], settings: Statistics) -> ResampledSet:
+    segments = next(iter(systems.values())).first.documents
     documents = segments if settings.unit == "document" else None
     estimates = bootstrap(
         {
-            (system, metric): Measured(statistics, METRICS[metric].formula)
-            for system, measurement in systems.items()
-            for metric, statistics in measurement.statistics.items()
+            (system, metric): runs.mean(metric)
+            for system, runs in systems.items()
+            for metric in runs.metrics
             if metric not in FAULTS
         },
         resamples=settings.resamples,
@@ -48,14 +51,27 @@ def resample(
     by_system: dict[str, dict[str, Estimate]] = {system: {} for system in systems}
     for (system, metric), estimate in estimates.items():
         by_system[system][metric] = estimate
-    if units := document_units(documents):
-        return ResampledSet(name, direction, by_system, max(units) + 1, "documents")
-    return ResampledSet(name, direction, by_system, len(segments), "segments")
+    truncated = {
+        system: runs.mean(TRUNCATED.name).score
+        for system, runs in systems.items()
+        if TRUNCATED.name in runs.metrics
+    }
+    units = document_units(documents)
+    count, unit = (max(units) + 1, "documents") if units else (len(segments), "segments")
+    return ResampledSet(name, direction, by_system, count, unit, len(segments), truncated)
 
 
 class Effect(NamedTuple):
     contrast: Contrast
     sets: Sequence[ResampledSet]
+    seeds: int
+
+    @property
+    def spread(self) -> Spread | None:
+        if not self.contrast.luck or self.too_few:
+            return None
+        segments = sum(each.segments for each in self.sets)
+        return Spread(combined(self.contrast.variances), segments, self.contrast.luck, self.seeds)
 
     @property
     def points(self) -> float:
@@ -78,7 +94,8 @@ def effect(sets: Sequence[ResampledSet], weights: Weights, metric: str) -> Effec
         (weight, average([each.estimates[system][metric] for each in sets]))
         for system, weight in weights.items()
     ]
-    return Effect(contrast(terms, METRICS[metric].rounding), sets)
+    seeds = max(len(estimate.seeds.scores) if estimate.seeds else 1 for _, estimate in terms)
+    return Effect(contrast(terms, METRICS[metric].rounding), sets, seeds)
 
 
 def _chance_of_missing(found: Effect, threshold: float) -> float:

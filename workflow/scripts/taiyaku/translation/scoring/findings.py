@@ -1,32 +1,34 @@
-"""Stage: test the paper's claims on a translation study, and choose the system to use by the dev set."""
+"""Stage: test the paper's claims and each varied key, and choose the system to use by the dev set."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import comb
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from taiyaku.config.base import Settings
-from taiyaku.config.scoring import DEV_SET, Statistics
+from taiyaku.config.scoring import DEV_SET, Margins, Statistics
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.systems import System
-from taiyaku.stats.comparisons import Comparison, Difference, enough_resamples, is_marked
+from taiyaku.stats.comparisons import enough_resamples
 from taiyaku.stats.tables import Row, read_table
-from taiyaku.stats.verdicts import FEWEST_UNITS, Finding, judge, write_findings
+from taiyaku.stats.verdicts import FEWEST_UNITS, Finding, judge, listed, write_findings
 from taiyaku.translation.corpus.find_seen import SEEN
-from taiyaku.translation.scoring.claims import Design, translation_claims
+from taiyaku.translation.scoring.claims import Design, direction_name, endless_controls, translation_claims
 from taiyaku.translation.scoring.compare import UNSEEN
-from taiyaku.translation.scoring.effects import ResampledSet, effect, resample
+from taiyaku.translation.scoring.effects import ResampledSet, resample
 from taiyaku.translation.scoring.failed_training import failed_training
-from taiyaku.translation.scoring.measurement import HEADER, Measurement, read_measurement
-from taiyaku.translation.scoring.metrics.table import (
-    quality_metrics,
-)
+from taiyaku.translation.scoring.measurement import HEADER
+from taiyaku.translation.scoring.metrics.table import METRICS, NOTABLE_RATE, quality_metrics
+from taiyaku.translation.scoring.pilots import BUDGET, Pilot, pilot
+from taiyaku.translation.scoring.ranking import Ranking, Rival
+from taiyaku.translation.scoring.runs import MeasuredSystems, Runs
+from taiyaku.translation.scoring.sweeps import Answer, Slice, answer
 
-STAGE = Stage("translation_findings", version=1)
+STAGE = Stage(
+    "translation_findings", version=2, change="Verdicts cover seeds, and none rests on an endless control."
+)
 
 
 class ScoredSet(NamedTuple):
@@ -38,18 +40,6 @@ class ScoredSet(NamedTuple):
     """By system, then by metric."""
     units: int
     unit: str
-
-
-class Rival(NamedTuple):
-    system: str
-    score: float
-    difference: Difference
-    """From the recommended system."""
-    p_adjusted: float
-
-    @property
-    def worse(self) -> bool:
-        return is_marked(self.p_adjusted)
 
 
 class Recommendation(NamedTuple):
@@ -69,6 +59,9 @@ class TranslationFindings(NamedTuple):
     """For each direction that was tested."""
     sets: list[ScoredSet]
     notes: list[str]
+    warnings: list[str]
+    answers: list[Answer]
+    pilots: list[Pilot]
 
     def test_means(self, direction: str, metric: str) -> dict[str, float]:
         """Return the mean over the test sets, for each system that translated all of them."""
@@ -92,7 +85,7 @@ class TranslationFindings(NamedTuple):
 
 
 def _scored(resampled: ResampledSet) -> ScoredSet:
-    name, direction, estimates, units, unit = resampled
+    name, direction, estimates, units, unit, *_ = resampled
     scores = {
         system: {metric: each.score for metric, each in own.items()} for system, own in estimates.items()
     }
@@ -103,52 +96,47 @@ def _for_family(settings: Statistics, size: int) -> Statistics:
     return settings.model_copy(update={"resamples": enough_resamples(settings.resamples, size)})
 
 
-def recommend(
-    direction: str, systems: Mapping[str, Measurement], settings: Statistics
-) -> Recommendation | None:
-    """Return None if no system has a dev score."""
-    measured = quality_metrics(metric for each in systems.values() for metric in each.statistics)
-    if not measured:
-        return None
-    metric = max(measured, key=lambda each: each.system_rank).name
-    dev = resample(DEV_SET, direction, systems, _for_family(settings, comb(len(systems), 2)))
-    scores = {system: estimates[metric].score for system, estimates in dev.estimates.items()}
-    best, *others = ranked = sorted(scores, key=lambda system: -scores[system])
-    # Any system could have come out on top, so the family is every pair, not only those with the winner.
-    differences = {
-        (higher, lower): effect([dev], {lower: 1, higher: -1}, metric).contrast.test()
-        for higher, lower in combinations(ranked, 2)
-    }
-    comparison = Comparison(
-        {pair: each.p_value if dev.units >= FEWEST_UNITS else 1.0 for pair, each in differences.items()}
+def _choosing_metric(names: Iterable[str]) -> str | None:
+    return max(
+        (metric.name for metric in quality_metrics(names)),
+        key=lambda name: METRICS[name].system_rank,
+        default=None,
     )
-    rivals = [
-        Rival(system, scores[system], differences[best, system], comparison.p_adjusted[best, system])
-        for system in others
-    ]
-    return Recommendation(_scored(dev), metric, best, scores[best], rivals)
+
+
+def resample_dev(direction: str, systems: Mapping[str, Runs], settings: Statistics) -> ResampledSet | None:
+    """Return None if no system has a dev score."""
+    if not _choosing_metric(metric for runs in systems.values() for metric in runs.metrics):
+        return None
+    return resample(DEV_SET, direction, systems, _for_family(settings, comb(len(systems), 2)))
+
+
+def recommend(dev: ResampledSet, margins: Margins) -> Recommendation:
+    metric = str(_choosing_metric(next(iter(dev.estimates.values()))))
+    ranking = Ranking([dev], list(dev.estimates), metric, margins.of(metric))
+    best, *others = ranking.order
+    rivals = [ranking.rival(best, system) for system in others]
+    return Recommendation(_scored(dev), metric, best, ranking.scores[best], rivals)
 
 
 class _SoundSystems:
     """The measurements of the systems that rest on no failed training."""
 
-    def __init__(self, scores: Sequence[Row], folders: Mapping[str, Path]) -> None:
-        self._folders = folders
+    def __init__(self, scores: Sequence[Row], measured: MeasuredSystems) -> None:
+        self._measured = measured
         self._systems: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for row in scores:
             if not failed_training(row) and not row["test_set"].endswith(UNSEEN):
                 self._systems[row["test_set"], row["direction"]][row["system"]] = None
         self.left_out: list[str] = []
 
-    def test_sets(
-        self, seen_by_part: Mapping[str, list[int]]
-    ) -> Iterator[tuple[str, str, dict[str, Measurement]]]:
+    def test_sets(self, seen_by_part: Mapping[str, list[int]]) -> Iterator[tuple[str, str, dict[str, Runs]]]:
         """Yield each set's name, direction and systems. No segment counts twice, or if training saw it."""
         names: dict[tuple[str, str], str] = {}
-        for (name, direction), listed in self._systems.items():
+        for (name, direction), tested in self._systems.items():
             part = f"{name}.{direction}"
-            systems = {system: read_measurement(self._folders[system] / part) for system in listed}
-            first, seen = next(iter(systems.values())), set(seen_by_part.get(part, []))
+            systems = {system: self._measured.read(system, part) for system in tested}
+            first, seen = next(iter(systems.values())).first, set(seen_by_part.get(part, []))
             if len(seen) == len(first.documents):
                 self.left_out.append(f"{part}, since training saw all of it")
             elif (twin := names.setdefault((first.test_digest, direction), name)) != name:
@@ -158,16 +146,30 @@ class _SoundSystems:
             else:
                 yield name, direction, systems
 
-    def dev_set(self, direction: str) -> dict[str, Measurement]:
-        folders = {
-            system: self._folders[system] / f"{DEV_SET}.{direction}"
-            for (_, way), systems in self._systems.items()
-            for system in systems
-            if way == direction
-        }
+    def dev_set(self, direction: str) -> dict[str, Runs]:
+        part = f"{DEV_SET}.{direction}"
+        tested = (
+            system for (_, way), systems in self._systems.items() for system in systems if way == direction
+        )
         return {
-            system: read_measurement(each) for system, each in folders.items() if (each / HEADER).exists()
+            system: self._measured.read(system, part)
+            for system in dict.fromkeys(tested)
+            if (self._measured.folders[system][0] / part / HEADER).exists()
         }
+
+
+def _control_warnings(systems: Sequence[System], sets: Sequence[ResampledSet]) -> list[str]:
+    rates = [
+        f"{name} from {direction_name(direction)} ({rate:.0f}%)"
+        for (name, direction), rate in endless_controls(systems, sets).items()
+    ]
+    if not rates:
+        return []
+    return [
+        f"No verdict rests on a control with {NOTABLE_RATE:.0f}% or more of its outputs cut off:"
+        f" {listed(rates)}. If they run on without ending, give SFT more epochs or a higher rate. If the"
+        " references are that long, raise decode.max_new_tokens."
+    ]
 
 
 def _notes(sets: Sequence[ResampledSet], left_out: Sequence[str]) -> Iterator[str]:
@@ -190,20 +192,32 @@ class StageSettings(Settings):
 
 def run(settings: StageSettings, job: Job) -> Facts:
     design, statistics, scores = settings.design, settings.statistics, read_table(job.input("scores"))
-    folders = zip(settings.systems, job.inputs["measured"], strict=True)
-    sound = _SoundSystems(scores, {system.name: folder for system, folder in folders})
+    systems = settings.systems
+    sound = _SoundSystems(scores, MeasuredSystems(systems, job.inputs["measured"]))
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
-    raised = _for_family(statistics, design.most_checks)
+    raised = _for_family(
+        statistics, max([design.most_checks, *(comb(len(each), 2) for _, each in design.varied)])
+    )
     sets = (
         [resample(*each, raised) for each in sound.test_sets(seen)] if quality_metrics(design.metrics) else []
     )
-    claims = translation_claims(design, statistics.margins, sets, failed=any(map(failed_training, scores)))
-    tested = [way for way in design.directions if any(row["direction"] == way for row in scores)]
-    found = TranslationFindings(
-        judge(claims),
-        {way: recommend(way, sound.dev_set(way), statistics) for way in tested},
-        list(map(_scored, sets)),
-        list(_notes(sets, sound.left_out)),
+    claims = translation_claims(
+        design, systems, statistics.margins, sets, failed=any(map(failed_training, scores))
     )
+    notes, warnings = list(_notes(sets, sound.left_out)), _control_warnings(systems, sets)
+    found = TranslationFindings(judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [])
+    for direction in (way for way in design.directions if any(row["direction"] == way for row in scores)):
+        dev = resample_dev(direction, sound.dev_set(direction), statistics)
+        found.recommendations[direction] = chosen = recommend(dev, statistics.margins) if dev else None
+        if not (dev and chosen):
+            continue
+        margin, tests = (
+            statistics.margins.of(chosen.metric),
+            [each for each in sets if each.direction == direction],
+        )
+        for key, levels in design.varied:
+            cut = Slice(key, levels, systems, dev, chosen.metric)
+            found.answers.extend(filter(None, [answer(cut, tests, margin)]))
+            found.pilots.extend(filter(None, [pilot(cut, margin)] if key == BUDGET else []))
     write_findings(job.out, found)
     return {"claims": len(claims), "resamples": raised.resamples}

@@ -1,4 +1,4 @@
-"""What `taiyaku score` does: read plain lines or a study's segments, and test each file against the first."""
+"""What `taiyaku score` does: read lines or a study's segments, and test each system against the first."""
 
 import json
 import re
@@ -17,15 +17,18 @@ from taiyaku.data.formats.lines import format_suffix, read_lines
 from taiyaku.data.formats.readers import SUFFIXES
 from taiyaku.translation.scoring.comet import CometScorer
 from taiyaku.translation.scoring.compare import Contest, Row, score_rows
+from taiyaku.translation.scoring.measurement import Measurement
 from taiyaku.translation.scoring.metrics.table import (
     Scorer,
 )
+from taiyaku.translation.scoring.runs import Runs
 from taiyaku.translation.systems.segments import SEGMENTS
 
 Side = Literal["source", "reference", "hypothesis"]
 
 # A study's segments are JSON Lines, and a .tsv without tabs is plain text.
 _STRUCTURED = (SUFFIXES - {".jsonl", ".tsv"}) | {".sgm", ".sgml", ".xlf", ".xliff", ".xlsx", ".xml"}
+_LITTER = ("Thumbs.db", "desktop.ini")
 _MARKUP = re.compile(r"\s*<(\?xml|!DOCTYPE|(tmx|xliff|mteval|dataset|doc|seg|(src|ref|tst)set)[\s>])", re.I)
 
 
@@ -166,6 +169,34 @@ def _truncated(text: ScoredText) -> list[bool] | None:
     return flags if len(flags) == len(text.lines) else None
 
 
+def seed_files(system: Path) -> list[Path]:
+    """Return a system's file, or a folder's file for each seed."""
+    if not system.is_dir():
+        return [system]
+    # A study's output folder holds one run in several forms.
+    if (system / SEGMENTS).is_file() and (system / RECORD).is_file():
+        return [system / SEGMENTS]
+    files = sorted(
+        path for path in system.iterdir() if not path.name.startswith(".") and path.name not in _LITTER
+    )
+    if not files:
+        raise UserError(f"{system} is an empty folder; put a file of translations in it for each seed")
+    if inner := next(filter(Path.is_dir, files), None):
+        raise UserError(f"{inner} is a folder; a system's folder holds a file of translations for each seed")
+    return files
+
+
+def _read_runs(system: Path, test_set: Sequence[Path], direction: str, encoding: str) -> list[ScoredText]:
+    texts = [read_scored_text(path, "hypothesis", direction, encoding) for path in seed_files(system)]
+    for text in texts if system.is_dir() else []:
+        if not text.names_its_test_set and any(map(text.path.samefile, test_set)):
+            raise UserError(
+                f"{text.path} is the source or the reference, and would count as a seed of {system}; move it"
+                " out"
+            )
+    return texts
+
+
 def score_files(
     source: Path,
     reference: Path,
@@ -187,8 +218,8 @@ def score_files(
     if not any(line.strip() for line in reference_text.lines):
         raise UserError(f"{reference} holds no text to score against")
     source_text = read_scored_text(source, "source", direction, encoding)
-    outputs = [read_scored_text(Path(path), "hypothesis", direction, encoding) for path in systems]
-    texts = [source_text, reference_text, *outputs]
+    outputs = [_read_runs(Path(path), (source, reference), direction, encoding) for path in systems]
+    texts = [source_text, reference_text, *(text for runs in outputs for text in runs)]
     for text in texts:
         _check_aligned(text, reference_text)
     for text in texts:
@@ -202,13 +233,19 @@ def score_files(
     # Systems go by position until the end, because one file may be given twice.
     paths = {str(position): path for position, path in enumerate(systems)}
     started = {name: start() for name, start in models.items() if name in metrics}
-    measured = {}
-    for position, text in zip(paths, outputs, strict=True):
+
+    def measure(text: ScoredText) -> Measurement:
         scores = {
-            name: model.score(sources, text.lines, references, label=paths[position])
+            name: model.score(sources, text.lines, references, label=str(text.path))
             for name, model in started.items()
         }
-        measured[position] = scorer.measure(text.lines, documents, _truncated(text), scores)
+        return scorer.measure(text.lines, documents, _truncated(text), scores)
+
+    # Nothing says which seeds of two folders belong together, so each is a lineage of its own.
+    measured = {
+        position: Runs(list(map(measure, runs)), position)
+        for position, runs in zip(paths, outputs, strict=True)
+    }
     baseline, *others = paths
     contest = Contest(reference.name, direction, measured, dict.fromkeys(others, baseline))
     return [

@@ -21,6 +21,8 @@ METRICS: dict[str, Metric] = {
     )
 }
 FAULTS = [name for name, metric in METRICS.items() if metric.counts_faults]
+NOTABLE_RATE = 5.0
+"""From this percentage a fault is shown, and a control whose outputs are cut off carries no verdict."""
 
 
 def quality_metrics(names: Iterable[str] = METRICS) -> list[Metric]:
