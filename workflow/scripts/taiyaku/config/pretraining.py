@@ -1,7 +1,9 @@
 """Settings of continued pre-training, and its formats: the ways in which sentence pairs become documents."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -43,7 +45,8 @@ class Format(Settings):
         return self
 
 
-def built_in_formats(languages: tuple[str, str]) -> dict[str, Format]:
+@cache
+def built_in_formats(languages: tuple[str, str]) -> Mapping[str, Format]:
     """Return `original` and the paper's five, and `<second>-<first>2mix` as the mirror of the last."""
 
     def joined(source: str, target: str, share: float = 1.0) -> Share:

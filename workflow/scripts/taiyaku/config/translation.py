@@ -108,7 +108,7 @@ class Translation(Settings):
     @property
     def known_formats(self) -> dict[str, Format]:
         """All that have a definition. A parent is trained even if it is not compared."""
-        return built_in_formats(self.languages) | {
+        return dict(built_in_formats(self.languages)) | {
             entry.name: entry for entry in self.formats or [] if entry.documents
         }
 
