@@ -14,6 +14,8 @@ translation:
     max: 0.999
     shards: 2
 
+  seed: [0, 1, 2]
+  formats: [original, monolingual, en-ja, ja-en]  # `mix` and `en-ja2mix` would add half as much again
   pretrain: {block_size: 64, batch_size: 16, epochs: 4, learning_rate: 3e-3, warmup: 0.03}
 
   finetune:
@@ -25,7 +27,7 @@ translation:
     warmup: 0.05
     evaluations: 4
     tunings:
-      - {name: full, learning_rate: 2e-4}
+      - {name: full, learning_rate: 5e-4}  # at 2e-4, `original` does not learn to end its outputs
       - {name: lora, learning_rate: 2e-3}
 
   decode: {max_new_tokens: 48}

@@ -92,6 +92,14 @@ def _pilot(run: FinishedRun, config: Translation, pilots: Sequence[Pilot]) -> Se
     return Section("Pilot: which formats to train further", blocks)
 
 
+def _has_several_small_models(run: FinishedRun, answers: Sequence[Answer]) -> bool:
+    compared = (
+        name for each in answers[:1] for name in (each.system, *(rival.system for rival in each.rivals))
+    )
+    trainings = (folder for name in compared for line in run.systems[name].trainings for folder in line)
+    return len({folder for folder in trainings if folder.startswith("small_model")}) > 1
+
+
 def _key_blocks(
     run: FinishedRun, config: Translation, key: str, findings: TranslationFindings
 ) -> Iterator[Block]:
@@ -101,6 +109,12 @@ def _key_blocks(
         yield from _figure_blocks(
             run, config, key, curves, file_name("vary", key), "Means over the test sets"
         )
+        if _has_several_small_models(run, answers):
+            yield Note(
+                "Each value has a small starting model of its own, which is trained once. So the tests do not"
+                " cover the luck of that model's seed. To start all from one, give its folder as `model`.",
+                warning=True,
+            )
         yield from (_value_table(run, each) for each in answers if each.rivals)
     else:
         yield Paragraph(
