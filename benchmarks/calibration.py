@@ -237,12 +237,12 @@ class Seeded(NamedTuple):
     spread: float
     """The standard deviation between seeds, in sampling errors of the difference between two runs."""
     control: str
-    """It is `seeded` likewise, or has `steady` seeds without spread, or `none`, or `shared` training."""
-    run_noise: float = 0.2
+    """It is `seeded` likewise, or has `none`, or has `shared` training that holds 80% of the variance."""
+    run_noise: float = 0
     """The share of the sampling variance that is new with each run. The test counts it twice."""
     gain: float = 6
     """In the same sampling errors."""
-    segments: int = 200
+    segments: int = 100
 
     def trial(self, random: Any, settings: Statistics) -> dict[str, Outcome]:
         # The sampling error is then 1 point.
@@ -250,11 +250,8 @@ class Seeded(NamedTuple):
         ease, shared = random.normal(0, 5, self.segments), random.normal(0, self.spread, self.seeds)
 
         def runs(name: str) -> Runs:
-            is_control = name == "control"
-            count = 1 if is_control and self.control == "none" else self.seeds
-            luck = random.normal(
-                0, self.spread * (not is_control or self.control in ("seeded", "shared")), count
-            )
+            is_fixed = name == "control" and self.control == "none"
+            luck = np.zeros(1) if is_fixed else random.normal(0, self.spread, self.seeds)
             if self.control == "shared":
                 luck = math.sqrt(0.8) * shared + math.sqrt(0.2) * luck
             scores = level + self.gain * (name == "better") + ease + luck[:, None]
@@ -274,8 +271,9 @@ class Seeded(NamedTuple):
 
 
 SEEDED = [
-    Seeded(*case)
-    for case in product((2, 3, 5), (0, 1, 2, 3), ("seeded", "steady", "none", "shared"), (0.2, 0.0))
+    Seeded(seeds, spread, control, run_noise)
+    for control, run_noise in (("seeded", 0.0), ("none", 0.0), ("shared", 0.0), ("seeded", 0.5))
+    for seeds, spread in product((2, 3, 5), (0, 1, 3))
 ]
 
 

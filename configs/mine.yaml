@@ -21,6 +21,8 @@ translation:
   decode: {max_new_tokens: 128}
   test_sets:
     held-out: {split: test}
+  # seed: [0, 1, 2]  # for verdicts that survive another seed
+  # vary: {filter.min: [0.3, 0.5, 0.7]}  # every value is run, and tested against the others
 
 # Should a model be instructed in English, or in the language of the text?
 # instructions:

@@ -15,9 +15,9 @@ CASES = {
     "findings": (partial(calibration.findings_trial, 3), 0.1),
     "passages": (partial(calibration.instruction_trial, 6), 0.05),
     "ablation": (partial(calibration.ablation_trial, 6), 0.15),
-    "2 seeds against none": (Seeded(2, 3, "none", segments=100).trial, 0),
-    "3 seeds": (Seeded(3, 3, "seeded", gain=15, segments=100).trial, 0.7),
-    "3 seeds without spread": (Seeded(3, 0, "seeded", segments=100).trial, 0.9),
+    "2 seeds against none": (Seeded(2, 3, "none").trial, 0),
+    "3 seeds": (Seeded(3, 3, "seeded", gain=15).trial, 0.7),
+    "3 seeds without spread": (Seeded(3, 0, "seeded").trial, 0.9),
     "2 wordings": (Wordings((2, 2), (0, 15), instances=200).trial, 0),
     "4 wordings": (Wordings((4, 4), (2, 2), instances=100, gain=15).trial, 0.7),
 }

@@ -55,7 +55,7 @@ def test_the_advice_names_what_holds_a_comparison_back(sampling, luck, words):
 
 
 def test_the_advised_number_of_seeds_has_about_the_promised_power():
-    spread = Spread(Variance(1, 199), 200, Variance(2 * 3**2 / 3, 4), 3)
+    spread = Spread(Variance(1, 99), 100, Variance(2 * 3**2 / 3, 4), 3)
     more = int(re.match(r"about (\d+) more seed", what_it_takes(spread, 6, 0.05))[1])
-    [found] = rates(Seeded(3 + more, 3, "seeded", run_noise=0).trial, 200).values()
+    [found] = rates(Seeded(3 + more, 3, "seeded").trial, 200).values()
     assert 0.72 < found.found < 0.92
