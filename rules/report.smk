@@ -75,7 +75,7 @@ rule report:
     resources:
         mem_mb=2000,
     params:
-        settings=lambda _: report_settings(RUN, BEHIND()),
+        settings=lambda _: report_settings(RUN.study, BEHIND(), RUN.systems),
         code=code("report"),
     shell:
         command("report", "--needed {input:q} --publish {output.page:q}")

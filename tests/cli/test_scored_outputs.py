@@ -19,7 +19,7 @@ from taiyaku.engine.store.recipes import write_json
 from taiyaku.models.generation.generator import Manner
 from taiyaku.report.translation import model_cards
 from taiyaku.stats.tables import write_table
-from taiyaku.translation.scoring.compare import SCORE_COLUMNS
+from taiyaku.translation.scoring.compare import SCORE_COLUMNS, SEED_COLUMNS
 from taiyaku.translation.systems.export import export
 from taiyaku.translation.systems.translate import tuned_translator
 from tiny import new_job, save_sentencepiece
@@ -67,13 +67,22 @@ def command(model, *options):
     return result.stdout.split("\n")[:-1]
 
 
-def write_card(model, settings, scratch, rows=()):
+def write_card(model, settings, scratch, rows=(), system=None):
     write_table(scratch / "scores.tsv", SCORE_COLUMNS, rows)
-    system = model_cards.Card(name=model.name, pretraining=[], data={})
-    stage = model_cards.StageSettings(
-        languages=("en", "ja"), model=None, systems=[system], decode=settings, template=""
+    write_table(scratch / "seeds.tsv", SEED_COLUMNS, [])
+    card = model_cards.Card(
+        name=model.name,
+        system=system or model.name,
+        seed=0,
+        model=None,
+        base=0,
+        decode=settings,
+        pretraining=[],
+        data={},
     )
-    inputs = {"models": model, "base": model.parent / "base", "data": [], "scores": scratch / "scores.tsv"}
+    stage = model_cards.StageSettings(languages=("en", "ja"), cards=[card], template="")
+    inputs = {"models": model, "base": model.parent / "base", "data": []}
+    inputs |= {name: scratch / f"{name}.tsv" for name in ("scores", "seeds")}
     model_cards.run(stage, new_job(scratch, inputs))
 
 
@@ -100,9 +109,15 @@ def test_options_win_over_the_scored_settings(model):
     assert command(model, "--max-new-tokens", "2") == outputs(model, shorter)
 
 
+def test_a_card_decodes_as_the_system_whose_scores_it_shows(model, tmp_path):
+    scored(model, SAMPLES)
+    write_card(model, BEAMS, tmp_path, system=f"{model.name}+decode.beams-3")
+    assert "Decoding: 3 beams" in (model / "README.md").read_text()
+
+
 def test_a_card_says_that_its_training_failed(model, tmp_path):
     for signature, failed in (("nrefs:1|failed:pretrained/mix", True), ("nrefs:1", False)):
-        row = {"system": model.name, "metric": "bleu", "score": 1.0, "signature": signature}
+        row = {"system": model.name, "metric": "bleu", "score": 1.0, "signature": signature, "seeds": 1}
         write_card(model, BEAMS, tmp_path, [row])
         assert ("The training of pretrained/mix failed" in (model / "README.md").read_text()) == failed
 

@@ -22,11 +22,15 @@ def jobs(changes="{}"):
     ).translation
 
 
+def job(study, folder):
+    return study.grid.jobs[f"{study.folder}/{folder}"]
+
+
 def test_the_defaults_are_the_papers():
     study = jobs()
-    assert study.formats == ["original", "monolingual", "en-ja", "ja-en", "mix", "en-ja2mix"]
-    assert json.loads(study.data.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
-    assert json.loads(study.pack("mix"))["block_size"] == 2048
+    assert study.config.compared_formats == ["original", "monolingual", "en-ja", "ja-en", "mix", "en-ja2mix"]
+    assert json.loads(job(study, "filtered").settings)["band"] == {"min": 0.4, "max": 0.95}
+    assert json.loads(job(study, "packed/mix").settings)["block_size"] == 2048
     keys = [
         "epochs",
         "batch_size",
@@ -39,13 +43,13 @@ def test_the_defaults_are_the_papers():
         "clip",
     ]
     expected = {
-        study.pretrain("mix"): [1, 256, 1.5e-4, "cosine", [0.9, 0.95], "last"],
-        study.finetune("mix", "full"): [5, 64, 3e-5, "inverse_sqrt", [0.9, 0.999], "best"],
-        study.finetune("mix", "lora"): [5, 64, 2e-4, "inverse_sqrt", [0.9, 0.999], "best"],
+        job(study, "pretrained/mix").settings: [1, 256, 1.5e-4, "cosine", [0.9, 0.95], "last"],
+        job(study, "models/mix.full").settings: [5, 64, 3e-5, "inverse_sqrt", [0.9, 0.999], "best"],
+        job(study, "models/mix.lora").settings: [5, 64, 2e-4, "inverse_sqrt", [0.9, 0.999], "best"],
     }
     for settings, values in expected.items():
         assert [json.loads(settings)["training"][key] for key in keys] == [*values, 0.01, 0.1, 1.0]
-    assert json.loads(study.finetune("mix", "lora"))["adapter"] == {
+    assert json.loads(job(study, "models/mix.lora").settings)["adapter"] == {
         "lora": {"rank": 16, "alpha": 32, "dropout": 0.05, "targets": None},
         "base": "../../pretrained/mix",
     }
@@ -54,7 +58,7 @@ def test_the_defaults_are_the_papers():
 def test_a_rate_that_yaml_reads_as_text_reaches_the_stage_as_a_number():
     assert yaml.safe_load("1e-5") == "1e-5"
     study = jobs("pretrain: {learning_rate: 1e-5}\n" + SFT % "tunings: [{name: lora, learning_rate: 1e-5}]")
-    for settings in (study.pretrain("mix"), study.finetune("mix", "lora")):
+    for settings in (job(study, "pretrained/mix").settings, job(study, "models/mix.lora").settings):
         assert json.loads(settings)["training"]["learning_rate"] == 1e-5
 
 
@@ -64,61 +68,64 @@ def test_a_rate_that_yaml_reads_as_text_reaches_the_stage_as_a_number():
 )
 def test_a_shared_rate_may_serve_one_kind_of_tuning(tunings, rates):
     study = jobs(SFT % f"learning_rate: 1e-5, tunings: {tunings}")
-    assert [sft.learning_rate for sft in study.tunings.values()] == rates
+    assert [sft.learning_rate for sft in study.combinations[0].data.tunings.values()] == rates
 
 
 def test_a_tuning_overrides_only_what_it_names_and_only_for_itself():
     own = "{name: big, method: lora, lora: {rank: 64}, directions: [ja-en], train: [tatoeba]}"
     study = jobs(SFT % f"epochs: 2, lora: {{alpha: 8}}, tunings: [full, {own}]")
-    big = json.loads(study.finetune("mix", "big"))
+    big = json.loads(job(study, "models/mix.big").settings)
     assert (big["training"]["epochs"], big["adapter"]["lora"]["rank"], big["adapter"]["lora"]["alpha"]) == (
         2,
         64,
         8,
     )
     assert list(big["prompts"]) == ["ja-en"]
-    assert list(json.loads(study.translate(study.tuned["mix.big"]))["parts"]) == [
+    assert list(json.loads(job(study, "outputs/mix.big").settings)["parts"]) == [
         "bsd.ja-en",
         "finetune.dev.ja-en",
     ]
-    assert study.data.sft_sets("big")["train"] != study.data.sft_sets("full")["train"]
-    assert study.finetune("mix", "full") == jobs(SFT % "epochs: 2").finetune("mix", "full")
+    assert job(study, "sft/big").inputs["train"] != job(study, "sft/full").inputs["train"]
+    assert job(study, "models/mix.full").settings == job(jobs(SFT % "epochs: 2"), "models/mix.full").settings
 
 
 def test_a_format_continues_from_its_parent_even_if_that_is_not_compared():
     study = jobs(
         "formats: [en-ja2mix, {name: tagged, parent: mix, documents: [{templates: '<2ja> {en} {ja}'}]}]"
     )
-    assert study.parent("en-ja2mix") == study.pretrained("en-ja")
-    assert study.parent("tagged") == study.pretrained("mix")
-    assert study.parent("mix") == study.base
+    assert job(study, "pretrained/en-ja2mix").inputs["model"] == [job(study, "pretrained/en-ja").folder]
+    assert job(study, "pretrained/tagged").inputs["model"] == [job(study, "pretrained/mix").folder]
+    assert job(study, "pretrained/mix").inputs["model"] == [study.combinations[0].base]
 
 
 def test_the_method_and_budget_of_pretraining_reach_the_stage_only_where_they_are_set():
-    assert json.loads(jobs().pretrain("mix")).keys() == {"training", "seed", "continues"}
-    assert json.loads(jobs().finetune("mix", "lora"))["adapter"].keys() == {"lora", "base"}
+    assert json.loads(job(jobs(), "pretrained/mix").settings).keys() == {"training", "seed", "continues"}
+    assert json.loads(job(jobs(), "models/mix.lora").settings)["adapter"].keys() == {"lora", "base"}
     study = jobs(
         "{pretrain: {method: qlora, max_tokens: 2e8, lora: {rank: 8}}, " + SFT % "tunings: [qlora]" + "}"
     )
-    settings = json.loads(study.pretrain("en-ja2mix"))
+    settings = json.loads(job(study, "pretrained/en-ja2mix").settings)
     lora = {"rank": 8, "alpha": 128, "dropout": 0, "targets": ["all"]}
     assert settings["adapter"] == {"lora": lora, "base": "../en-ja", "quantised": True}
     assert settings["max_tokens"] == 200_000_000
-    assert json.loads(study.finetune("mix", "qlora"))["adapter"]["quantised"]
+    assert json.loads(job(study, "models/mix.qlora").settings)["adapter"]["quantised"]
 
 
 def test_a_set_marked_decontaminate_false_never_changes_the_training_data():
     plain, more = jobs(), jobs("test_sets: {bsd: bsd, extra: {name: wmt22, decontaminate: false}}")
-    assert (more.data.held_out(), more.data.sft_sets("full")) == (
-        plain.data.held_out(),
-        plain.data.sft_sets("full"),
+    assert (job(more, "filtered").inputs["held_out"], job(more, "sft/full").inputs) == (
+        job(plain, "filtered").inputs["held_out"],
+        job(plain, "sft/full").inputs,
     )
-    assert len(jobs("test_sets: {bsd: bsd, extra: wmt22}").data.held_out()) == len(plain.data.held_out()) + 1
+    assert (
+        len(job(jobs("test_sets: {bsd: bsd, extra: wmt22}"), "filtered").inputs["held_out"])
+        == len(job(plain, "filtered").inputs["held_out"]) + 1
+    )
 
 
 def test_pairs_that_were_split_off_always_leave_the_corpus():
     study = jobs("split: {test: 5, finetune: 5}\nfilter: {decontaminate: false}")
-    assert [folder.rpartition("translation/")[2] for folder in study.data.held_out()] == [
+    assert [folder.rpartition("translation/")[2] for folder in job(study, "filtered").inputs["held_out"]] == [
         "split/finetune",
         "split/test",
     ]

@@ -119,6 +119,14 @@ def test_more_seeds_keys_and_values_leave_the_jobs_that_there_were():
     assert json.loads(job.settings)["adapter"]["base"] == "../../pretrained/en-de+pretrain.epochs-1+seed-1"
 
 
+def test_all_values_of_a_format_are_paired_by_seed_with_it_and_its_children():
+    run = run_of("pretrain.epochs: [1, 3]", seed=[0, 1], formats=["original", "en-de", "en-de2mix", "mix"])
+    lineages = {(system.format, system.lineage) for system in run.translation.runs}
+    assert len(lineages) == 4
+    assert len(set(dict(lineages).values())) == 3
+    assert dict(lineages)["en-de2mix"] == dict(lineages)["en-de"]
+
+
 def test_seeds_share_the_starting_model_and_leave_untuned_systems_alone():
     config = changed(seed=[3, 4], small_model={"width": 32}, untuned={"shots": [2]})
     del config["translation"]["model"]
@@ -159,7 +167,13 @@ def test_a_key_that_varies_needs_no_value_of_its_own_and_short_forms_take_keys()
         ("pretrain.epochs: [1, 1]", "listed twice"),
         ("pretrain.learning_rate: [1e-4, 0.0001]", "are the same value"),
         ("{filter: [{min: 0}, {min: 0.1}], filter.max: [0.9, 1]}", "lies inside filter"),
-        ("finetune.train.sample: [1, 2]", "has no key sample"),
+        ("finetune.train.0.sample: [1, 2]", "vary the whole list"),
+        ("finetune.train: [a.tsv, b.tsv]", "Each value is a list here"),
+        ("model.size: [1, 2]", "has no key size"),
+        (
+            "{filter.encoder: [encoder, null], filter.min: [0, 0.5]}",
+            "filter.min: .* en-de.full where filter.encoder is null",
+        ),
         ("finetune.tunings.quick.epochs: [1, 2]", r"as in finetune\.tunings\.full\.epochs"),
         ("finetune: [{tunings: [full]}, {tunings: [lora]}]", "the same tunings"),
         ("split.test: [5, 10]", "changes the test data"),
@@ -201,7 +215,7 @@ def test_the_report_gets_the_same_combinations_and_no_password():
     vary = {"filter": {"a": {"min": 0.1}, "b": {"max": 0.9}}, "pretrain.dev": sets}
     config = changed(languages=["en", "ja"], formats=["mix"], vary=vary)
     run = Run(load_yaml(yaml.safe_dump(config)))
-    settings = json.loads(report_settings(run, []))
+    settings = json.loads(report_settings(run.study, [], run.systems))
     again = Study.model_validate_json(settings["config"])
     assert again.translation.combinations == run.study.translation.combinations
     assert "secret" not in str([settings["systems"], settings_table(again)])

@@ -33,7 +33,7 @@ def test_no_star_claim_or_recommendation_rests_on_a_failed_training(tmp_path):
 
     corpus = {"label": "c", "synthetic": False, "read": 9, "kept": 9, "dropped": {}}
     systems = {system.name: system for system in CONFIG.translation.systems}
-    page = " ".join(render(scores, systems, corpus, dict.fromkeys(FORMATS, 0)).split())
+    page = " ".join(render(scores, systems, FORMATS, {"filtered": corpus}, {}).split())
     assert "| 20.0 | 10.0 (failed) | 50.0 (failed) | <ins>**30.0**</ins>* |" in page
     assert "The training of pretrained/monolingual failed" in page
 

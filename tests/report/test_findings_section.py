@@ -83,8 +83,8 @@ def test_no_segment_counts_twice_or_after_training_saw_it(finished):
 def test_the_recommendation_ignores_the_test_sets(finished):
     found = blocks(findings_section, *finished)
     assert (
-        "From de to fr: mix.full. It has the highest BLEU on the dev set, 60.5, and averages 28.0 on the"
-        " test sets. It cannot be told apart from de-fr.full."
+        "From de to fr: mix.full. In these runs it has the highest BLEU on the dev set, 60.5, and averages"
+        " 28.0 on the test sets. It cannot be told apart from de-fr.full."
     ) in prose(found)
     assert [row[:4] for row in texts(tables(found)["recommendation.de-fr"])] == [
         ["mix.full", "recommended", "60.50", "28.00"],

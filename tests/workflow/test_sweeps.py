@@ -66,6 +66,14 @@ def test_a_finished_study_grows_by_a_seed_and_a_value(moved):
     page = (results / "report.html").read_text()
     assert all(text in page for text in ("Varying pretrain.max_tokens", "Pilot", "trained with 2 seeds"))
 
+    # Keeping one value and one seed gives their folders the plain names, which an adapter must follow.
+    weights = (adapter / "adapter_model.safetensors").stat().st_ino
+    snakemake(
+        moved, changed(seed=1, pretrain={"max_tokens": 128}), "results/mine/translation/models/en-de.lora"
+    )
+    assert (folder / "models/en-de.lora/adapter_model.safetensors").stat().st_ino == weights
+    assert base_of(folder / "models/en-de.lora") == folder / "pretrained/en-de"
+
 
 def test_a_second_study_trains_nothing_and_stands_alone(moved, tmp_path):
     second = changed(STUDY | {"name": "second"}, decode={"beams": 2})

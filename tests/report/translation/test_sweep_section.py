@@ -185,6 +185,51 @@ def test_a_pilot_says_since_when_the_ranking_held_and_who_is_behind(tmp_path, jo
     )
 
 
+def test_a_pilot_rests_neither_on_noise_nor_on_a_control_that_runs_on(tmp_path):
+    def score(name, values, is_dev):
+        return BASE[name] if values.get("pretrain.max_tokens") != "1e6" else 10 + BASE[name] / 1000
+
+    study = Planted(
+        tmp_path, score, vary={"pretrain.max_tokens": ["1e6", "1e7"]}, truncated={"original.full": 0.58}
+    )
+    [pilot] = study.found.pilots
+    assert (pilot.settled_from, pilot.ranking) == (None, ["en-ja", "mix", "monolingual"])
+    assert pilot.text.endswith("were cut off: original.")
+    assert study.found.judged_values == {"pretrain.max_tokens": "1e7"}
+
+
+@pytest.mark.parametrize(
+    ("own", "verdict"), [(1e-4, "contradicted"), (1e-2, "supported"), (5e-3, "contradicted")]
+)
+def test_claims_are_judged_at_the_configs_own_value_or_else_the_first(tmp_path, own, verdict):
+    def score(name, values, is_dev):
+        return {None: 10, "1e-4": 14, "1e-2": 2}[values.get("pretrain.learning_rate")]
+
+    keys = {"formats": ["original", "monolingual"], "pretrain": {"learning_rate": own}}
+    study = Planted(tmp_path, score, vary={"pretrain.learning_rate": ["1e-4", "1e-2"]}, **keys)
+    assert study.found.findings[1].verdict == verdict
+    assert f"judged at pretrain.learning_rate {'1e-2' if own == 1e-2 else '1e-4'}" in study.text(
+        findings_section
+    )
+
+
+def test_long_values_that_differ_in_the_middle_can_be_told_apart(tmp_path):
+    prompts = [
+        f"Translate the following sentence into {tone} Japanese, and write nothing else: {{source}}"
+        f" {{target}}"
+        for tone in ("polite", "casual")
+    ]
+    study = Planted(
+        tmp_path,
+        lambda _, values, __: 20 + 5 * ("casual" in values["prompts.en-ja"]),
+        vary={"prompts.en-ja": prompts},
+        formats=["en-ja"],
+    )
+    assert f"chooses {prompts[1]}, " in study.found.answers[0].sentence
+    labels = study.blocks(sweep_section, Figure)[0].figure.axes[0].get_yticklabels()
+    assert [label.get_text().split()[1] for label in labels] == ["polite", "casual"]
+
+
 def test_a_verdict_says_what_it_rests_on_and_what_would_settle_it(tmp_path):
     def score(name, values, is_dev):
         return BASE[name] if name != "mix" else 28

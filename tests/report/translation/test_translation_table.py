@@ -16,7 +16,7 @@ CORPUS = {"label": "crawl.tsv", "synthetic": False, "read": 6000, "kept": 5700, 
 def row(system, score, versus=None, delta=None, p_adjusted=None, **cells):
     place = {"test_set": "news", "direction": "en-ja", "metric": "bleu", "signature": "nrefs:1|tok:char"}
     test = {"versus": versus, "delta": delta, "p_value": versus and 0.0001, "p_adjusted": p_adjusted}
-    return place | test | {"system": system, "score": score} | cells
+    return place | test | {"system": system, "score": score, "seeds": 1} | cells
 
 
 @pytest.fixture
@@ -28,14 +28,16 @@ def page(tmp_path):
 
     def run(rows, **corpus):
         write_table(tmp_path / "scores.tsv", SCORE_COLUMNS, rows)
-        formats = {"original": {}, "en-ja": {"tokens_seen": 1200}, "mix": {"tokens_seen": 2_400_000}}
+        formats = {"en-ja": {"tokens_seen": 1200}, "mix": {"tokens_seen": 2_400_000}}
         inputs = {
             "scores": [tmp_path / "scores.tsv"],
             "corpus": [recorded("corpus", CORPUS | corpus)],
             "pretrained": [recorded(name, facts) for name, facts in formats.items()],
         }
         systems = [system_of(name) for each in rows for name in (each["system"], each["versus"]) if name]
-        settings = translation_table.StageSettings(systems=systems, formats=list(formats))
+        settings = translation_table.StageSettings(
+            systems=systems, formats=["original", *formats], corpora=["filtered"], pretrained=list(formats)
+        )
         translation_table.run(settings, Job(tmp_path, tmp_path, inputs))
         return (tmp_path / "table.md").read_text(encoding="utf-8")
 
@@ -69,7 +71,7 @@ def test_marks_follow_the_paper(page):
         ["news", "lora", "**9.0**", "2.0", "**9.0**"],
     ]
     assert "<ins><strong>20.0</strong></ins>*</td>" in MarkdownIt().enable("table").render(text)
-    assert cells(text, "Continued pre-training")[1] == ["Tokens seen", "0", "1,200", "2,400,000"]
+    assert cells(text, "Continued pre-training")[1:] == [["en-ja", "1,200"], ["mix", "2,400,000"]]
     assert "compared with original under the same tuning" in prose(text)
     assert "not the luck of the training seed" in prose(text)
     assert "synthetic" not in text

@@ -81,7 +81,7 @@ def test_scores_have_the_fixed_columns_and_sacrebleus_values(measured, compared)
 
     assert " ".join(scores[0]) == (
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high"
-        " p_value p_adjusted signature"
+        " p_value p_adjusted signature seeds seed_sd"
     )
     assert len(scores) == 2 * 2 * 6
     assert comparisons == []

@@ -34,7 +34,7 @@ def test_each_part_gets_its_own_directions_model_and_its_own_set():
     study = jobs("baseline: {model: {ja-en: org/back, en-ja: jparacrawl/base}}")
     assert list(json.loads(study.baseline.settings)["parts"]) == ["a.en-ja", "a.ja-en", "b.en-ja", "b.ja-en"]
     assert ["back" in folder for folder in study.baseline.models] == [False, True, False, True]
-    assert study.baseline.test_sets == [study.data.tests[name] for name in "aabb"]
+    assert study.baseline.test_sets == [study.tests[name] for name in "aabb"]
     weights = json.loads(study.baseline.convert("en-ja"))["weights"]
     assert weights["url"].endswith("/release/3.0/pretrained_models/en-ja/base.tar.gz")
     assert weights["sha256"].startswith("5c92d6d8")

@@ -100,5 +100,8 @@ def plan_command(
             raise UserError(f"the dry run failed:\n{result.stdout}{result.stderr}".strip())
         found = json.loads(findings.read_bytes())
     gpus = Gpus(run.study.resources.devices, gpu_memory * 1e9) if gpu_memory else find_gpus()
-    systems = list(run.translation.runs) if run.translation else []
-    print(plan_text(found["jobs"], found["missing"], Estimates(run, gpus), gpus, found["questions"], systems))
+    print(
+        plan_text(
+            found["jobs"], found["missing"], Estimates(run, gpus), gpus, found["questions"], run.systems
+        )
+    )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations, product
@@ -14,6 +15,9 @@ from taiyaku.config.base import Name, describe, without_secrets
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.files import merged
 from taiyaku.config.tunings import Finetune
+
+BUDGET = "pretrain.max_tokens"
+"""Varying it makes a pilot."""
 
 MOST_SYSTEMS = 200
 """The recommendation tests every pair of them."""
@@ -49,6 +53,10 @@ class Level(NamedTuple):
     number: float | None
     own: bool
     """The config has this value outside `vary` too, or by default."""
+
+
+def largest_first(budgets: Sequence[Level]) -> list[Level]:
+    return sorted(budgets, key=lambda level: -(level.number or math.inf))
 
 
 def _holds(outer: str, inner: str) -> bool:
@@ -107,6 +115,8 @@ def _check_key(key: str, section: Section, known: Sequence[str]) -> None:
     for refused, reason in _NOT_VARIED.items():
         if _holds(refused, key):
             raise ValueError(f"this cannot be varied: {reason}")
+    if re.search(r"\.train[.\[]", key):
+        raise ValueError("vary the whole list, as in finetune.train: [[{path: a.tsv, sample: 100}], [a.tsv]]")
     names = [str(each.get("name")) for each in _tunings(section)]
     if key.startswith(_TUNINGS) and not any(key.startswith(f"{_TUNINGS}.{name}.") for name in names):
         raise ValueError(
@@ -161,7 +171,7 @@ class Sweep:
                 labelled = _labelled(key, values)
                 # Labels become folders, and some file systems ignore case.
                 if len({label.lower() for label, _ in labelled}) < len(labelled):
-                    raise ValueError("a value is listed twice")
+                    raise ValueError("a value is listed twice; if the two differ, give each a name")
             except ValueError as error:
                 raise ValueError(f"vary.{key}: {error}") from None
             yield key, dict(labelled)
@@ -187,6 +197,8 @@ class Sweep:
                 raise ValueError(f"vary.{key}: unknown key")
             if place == key and "valid dictionary" in problem and isinstance(self._values[key][label], list):
                 problem += f". To vary a key inside this one, write {key}.{label}"
+            if place == key and "valid list" in problem:
+                problem += ". Each value is a list here, as in [[a], [a, b]]"
         words = " and ".join(f"{key} at {label:.60}" for key, label in (chosen or labels).items())
         raise ValueError(f"{problem} (where `vary` has {words})")
 

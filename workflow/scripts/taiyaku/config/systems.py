@@ -60,8 +60,8 @@ class System(Settings):
 
     @property
     def lineage(self) -> str:
-        """Systems that go back to one pre-training share its luck."""
-        return next(iter(self.pretrainings), self.format or self.name)
+        """Systems that go back to one format share luck: a model, or at least the order of its data."""
+        return next(iter(self.pretrainings), self.format or self.name).partition(VARIANT)[0]
 
     def differences(self, values: Mapping[str, str]) -> list[str]:
         """Return the keys in which it has another value. A key that does not affect it is no difference."""

@@ -86,11 +86,25 @@ class Grid:
         stem = folder.removeprefix(f"{self.folder}/").partition(VARIANT)[0]
         return [self._keys[place] for place in self._affecting[stem]]
 
+    def idle_key(self, stem: str) -> tuple[str, dict[str, str]] | None:
+        """Return a key that affects a job, and values of the other keys under which it does not."""
+        for place in self._affecting[stem]:
+            others = [each for each in self._affecting[stem] if each != place and self._keys[each] != SEED]
+            found: dict[Labels, set[str]] = defaultdict(set)
+            for labels, identity in self._identities[stem].items():
+                found[*(labels[each] for each in others), labels[-1]].add(identity)
+            for labels, identities in found.items() if self._keys[place] != SEED else []:
+                if len(identities) == 1:
+                    return self._keys[place], {
+                        self._keys[each]: label for each, label in zip(others, labels, strict=False)
+                    }
+        return None
+
     def variant(self, stem: str, labels: Labels) -> str:
         """Name the values that affect a job, except the config's own and the first seed.
 
-        So adding a key, a value or a seed moves nothing. That would train adapters again, as each holds the
-        path of its base.
+        So adding a key, a value or a seed moves nothing. Users' scripts go by these names, and each adapter
+        holds the path of its base.
         """
         places = (place for place in self._affecting.get(stem, []) if labels[place] not in self._own[place])
         variant = "".join(f"{VARIANT}{self._keys[place]}-{_in_a_name(labels[place])}" for place in places)

@@ -1,7 +1,7 @@
 """One run of the workflow: its checked config, the jobs of each study, and what the report rests on."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
@@ -11,7 +11,8 @@ import yaml
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import merged, read_config, read_overrides
-from taiyaku.config.study import parse_study
+from taiyaku.config.study import Study, parse_study
+from taiyaku.config.systems import System
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.engine.stages import RULES
 from taiyaku.plan.commands import Fetches, as_json
@@ -39,6 +40,7 @@ class Run:
         self.translation = (
             TranslationJobs(study.translation, self.results, self.fetches) if study.translation else None
         )
+        self.systems = list(self.translation.runs) if self.translation else []
         self.scoring = self.translation and ScoringJobs(self.translation, study.statistics)
         for combination in study.translation.combinations.values() if study.translation else []:
             check_model(combination)
@@ -103,7 +105,7 @@ def print_tables(tables: Iterable[str]) -> None:
             print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
 
 
-def report_settings(run: Run, outputs: Iterable[str]) -> str:
+def report_settings(study: Study, outputs: Iterable[str], systems: Sequence[System] = ()) -> str:
     # A fingerprint covers modules only, and the report also shows templates, catalogues and published scores.
     files = {
         path.relative_to(_PACKAGE).as_posix(): digest_file(path)
@@ -111,11 +113,11 @@ def report_settings(run: Run, outputs: Iterable[str]) -> str:
         if path.suffix in _SHOWN_FILES
     }
     # As a string, which keeps the order of the test sets and tasks.
-    config = run.study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
+    config = study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
     return as_json(
         config=config,
         files=digest_json(files),
-        systems=list(run.translation.runs) if run.translation else [],
+        systems=systems,
         outputs=list(outputs),
     )
 

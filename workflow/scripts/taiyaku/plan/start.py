@@ -20,7 +20,7 @@ from taiyaku.engine.store.forecast import Forecast
 from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
 from taiyaku.engine.store.recipes import PRECISIONS, depends_on_device
 from taiyaku.engine.store.retraining import GO_AHEAD, Lineage, is_older, refuse_damaged, refuse_repeat
-from taiyaku.engine.store.sharing import lender
+from taiyaku.engine.store.sharing import find_loan
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
 from taiyaku.models.files.hub import fetch_config, refusal
 from taiyaku.plan.commands import ROOT
@@ -120,7 +120,7 @@ class Start:
         store = self._run.store
         for request in (each for each in requests if STAGES[each.stage].trains and not each.retrain):
             recipe, damaged = self._forecast.recipe(request.out), self._forecast.damaged.get(request.out)
-            if lender(store, recipe):
+            if find_loan(store, recipe):
                 continue
             try:
                 if damaged and not is_usable(entry_of(store, recipe)):

@@ -12,6 +12,7 @@ from taiyaku.plan.baseline_jobs import BaselineJobs
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.grid import Grid
 from taiyaku.plan.training_jobs import SystemRun, TrainingJobs
+from taiyaku.stats.verdicts import listed
 
 
 def _sources(config: Translation) -> dict[str, Source]:
@@ -71,6 +72,14 @@ class TranslationJobs:
                     f"translation.vary.{key}: this changes the corpus that {name} is split from, and systems"
                     " can be compared only on the same segments; give the test and dev sets as files of"
                     " their own"
+                )
+        for system in (each for each in self.config.systems if not each.outside):
+            if idle := self.grid.idle_key(f"outputs/{system.name}"):
+                key, values = idle
+                raise UserError(
+                    f"translation.vary.{key}: this does nothing to {system.name} where"
+                    f" {listed(map(' is '.join, values.items()))}, so one system would be tested against"
+                    " itself. List only the combinations that differ, as named mappings under one key"
                 )
         effective = {key for system in self.runs for key, _ in system.values}
         for key in self.config.levels:

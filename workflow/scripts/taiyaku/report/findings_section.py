@@ -31,7 +31,6 @@ from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     quality_metrics,
 )
-from taiyaku.translation.scoring.sweeps import short
 
 Records = dict[tuple[str, str, str], Counter[str]]
 """Against the baseline, by direction, system and metric."""
@@ -178,10 +177,12 @@ def _advice(
     else:
         text += ". Every other system is worse." if chosen.rivals else "."
     if system.values:
-        text += f" It has {listed(f'{key} {short(label)}' for key, label in system.values)}."
+        text += f" It has {listed(f'{key} {label}' for key, label in system.values)}."
     if system.tuning and (system.values or len(system.seeds) > 1) and system.trainings:
         whose = "first seed's model" if len(system.seeds) > 1 else "model"
         text += f" Its {whose} is translation/{system.trainings[0][-1]}."
+        if not system.trainings[0][-1].endswith(system.name):
+            text += " Other systems share that folder, so decode with this one's settings."
     if any(map(failed_training, scores)):
         text += " That leaves out the systems whose training failed, which may be better once trained again."
     if faults := notable_faults(scores).get((chosen.system, direction)):
@@ -228,10 +229,9 @@ def _method(run: FinishedRun) -> Iterator[str]:
             for metric in config.metrics
             if metric not in FAULTS
         ]
-        shared = "test sets, tunings and varied values" if config.levels else "test sets and tunings"
         yield (
-            f"In translation, an effect is the unweighted mean over the {shared} that its systems share, and"
-            " each direction and metric is a check of its own."
+            "In translation, an effect is the unweighted mean over the test sets and tunings that its"
+            " systems share, and each direction and metric is a check of its own."
         )
         if len(config.seed) > 1:
             yield (
@@ -276,6 +276,11 @@ def sections(run: FinishedRun) -> list[Section]:
         scores = read_table(run.results / "translation/scores.tsv")
         findings += translation.findings
         notes += [_seeds_note(run.study.translation), *translation.notes]
+        if values := [f"{key} {label}" for key, label in translation.judged_values.items()]:
+            notes.append(
+                f"The translation claims are judged at {listed(values)}. That is the config's own value"
+                " where it is among those varied, or else the first, or the largest budget."
+            )
         if any(read_record(folder)["facts"].get("synthetic") for folder in filtered_corpora(run).values()):
             warnings.append(
                 "The corpus is synthetic, so the translation findings say nothing about real text."

@@ -42,14 +42,13 @@ Gains = Mapping[tuple[str, str, str], float]
 
 
 def _mean_gains(rows: Sequence[Row], systems: Systems, versus: str) -> Gains:
-    """Average over the test sets, tunings and combinations that a format shares with `versus`."""
+    """Average over the test sets and tunings that a format shares with `versus`."""
     gains = defaultdict(list)
     for (_, direction, metric), own in grouped(rows, "test_set", "direction", "metric").items():
         scores = {systems[row["system"]]: float(row["score"]) for row in own if metric not in FAULTS}
         for other in (system for system in scores if system.format == versus):
             for system, score in scores.items():
-                fits = system.tuning == other.tuning and not system.differences(dict(other.values))
-                if fits and system.format and system.format != versus:
+                if system.tuning == other.tuning and system.format and system.format != versus:
                     gains[metric, system.format, direction].append(score - scores[other])
     return {key: fmean(each) for key, each in gains.items()}
 
@@ -90,8 +89,8 @@ def _gain_blocks(rows: Sequence[Row], systems: Systems, config: Translation) -> 
         found = [gains.get((metric, name, way)) for metric, way in columns]
         lines.append([name, *("" if gain is None else Cell(signed(gain), gain) for gain in found)])
     header = ["Format", *(f"{METRICS[metric].label}, {direction_name(way)}" for metric, way in columns)]
-    over = "the tunings, the varied values" if config.levels else "the tunings"
-    caption = f"Gain of each format over {versus}, as the mean over {over} and the findings' test sets"
+    caption = f"Gain of each format over {versus}, as the mean over the tunings and the findings' test sets"
+    caption += ", at the values where the claims are judged" * bool(config.levels)
     alt = "A heat map of the formats by direction. The table below has its numbers."
     return [
         Figure("gains", caption, alt, figure),
@@ -105,7 +104,8 @@ def _translation(run: FinishedRun, config: Translation) -> list[Section]:
     systems = run.systems
     if tables := score_tables(rows, systems, config.compared_formats):
         findings = read_findings(run.results / "findings/translation", TranslationFindings)
-        blocks += _gain_blocks(findings.counted_rows(rows), systems, config)
+        judged = [row for row in rows if not systems[row["system"]].differences(findings.judged_values)]
+        blocks += _gain_blocks(findings.counted_rows(judged), systems, config)
         blocks += [Note(legend(rows, systems)), *tables.values()]
         # A paper's number belongs to one setting, and a sweep's table has several.
         blocks += [] if config.levels else published_translation(config, tables)

@@ -22,7 +22,7 @@ from taiyaku.engine.store.recipes import (
     resolved,
     with_precision,
 )
-from taiyaku.engine.store.sharing import lender, other_stores
+from taiyaku.engine.store.sharing import find_loan, other_stores, placeless_key
 
 Fate = Literal["run", "store", "undecided"]
 
@@ -53,7 +53,7 @@ class Forecast:
             in_place = output is not None and output.stamp["settings"] == candidate.settings
             recipes = [recipe_of(part, self._digest) for part in candidate.parts()]
             # While an input is unknown, only the settings can tell which precision was used before.
-            tried = any(key_of(recipe | {"inputs": {}}) in self._tried for recipe in recipes)
+            tried = any(placeless_key(recipe | {"inputs": {}}) in self._tried for recipe in recipes)
             return in_place, any(has_work(self._entry(recipe)) for recipe in recipes), tried
 
         candidates = [resolved(request, precision) for precision in self._precisions()]
@@ -76,19 +76,22 @@ class Forecast:
             if read_json(request.out / RECORD):
                 read_record(request.out)  # which refuses to have a newer release's results replaced
             self.stale.add(request.out)
-        stored = digest_of(self._entry(recipe)) if STAGES[request.stage].trains else None
+        stored = None
+        if STAGES[request.stage].trains and not ((loan := find_loan(self._store, recipe)) and loan.moves):
+            stored = digest_of(loan.entry if loan else entry_of(self._store, recipe))
         self._digests[request.out] = stored or self._outcomes.get(key_of(recipe))
         self._digests |= dict.fromkeys(request.publish)
 
     @cached_property
     def _outcomes(self) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for store in [*other_stores(self._store), self._store]:
-            found |= {key_of(outcome): outcome["digest"] for outcome in outcomes(store)}
-        return found
+        # Data that another study adopted is not what this one's job would make.
+        lent = (
+            each for store in other_stores(self._store) for each in outcomes(store) if "adopted" not in each
+        )
+        return {key_of(outcome): outcome["digest"] for outcome in (*lent, *outcomes(self._store))}
 
     def _entry(self, recipe: Recipe) -> Path:
-        return lender(self._store, recipe) or entry_of(self._store, recipe)
+        return loan.entry if (loan := find_loan(self._store, recipe)) else entry_of(self._store, recipe)
 
     def _digest(self, path: Path) -> str | None:
         if path in self._digests:
@@ -103,7 +106,7 @@ class Forecast:
     def _tried(self) -> set[str]:
         """The keys of the stores' entries, without their inputs."""
         return {
-            key_of(recipe | {"inputs": {}, "settings": with_precision(recipe["settings"], precision)})
+            placeless_key(recipe | {"inputs": {}, "settings": with_precision(recipe["settings"], precision)})
             for store in [self._store, *other_stores(self._store)]
             for entry, recipe in entries(store)
             for precision in self._precisions()
@@ -114,7 +117,7 @@ class Forecast:
         recipe = recipe_of(part, self._digest)
         if all(input_digests(recipe)):
             return "store" if is_usable(self._entry(recipe)) else "run"
-        hopeful = not self._rests_on_new_work(part) and key_of(recipe | {"inputs": {}}) in self._tried
+        hopeful = not self._rests_on_new_work(part) and placeless_key(recipe | {"inputs": {}}) in self._tried
         return "undecided" if hopeful else "run"
 
     def _rests_on_new_work(self, request: Request) -> bool:

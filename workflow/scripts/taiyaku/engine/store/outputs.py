@@ -74,6 +74,7 @@ def note_outcome(request: Request, recipe: Recipe, digest: str) -> None:
     out, store = request.out, request.store
     outcome = recipe | {"format_version": FORMAT_VERSION, "digest": digest}
     outcome |= {"variant": variant} if (variant := out.name.partition(VARIANT)[2]) else {}
+    outcome |= {"adopted": True} if "adopted_from" in (read_json(out / RECORD) or {}) else {}
     stamp = outcome | {
         "place": Path(os.path.relpath(out, store.parent)).as_posix() if store else out.name,
         "published": [path.name for path in request.publish],

@@ -105,8 +105,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
     )
     for system, folder in zip(settings.cards, job.inputs["models"], strict=True):
         record, tokenizer, pieces = read_record(folder), Tokenizer(folder), sentencepiece_file(folder)
-        # Only the outputs know what `precision: auto` came to.
-        decode = scored_decoding(folder) or system.decode
+        # Only the outputs know what `precision: auto` came to. They lie under the system's name.
+        decode = scored_decoding(folder.with_name(system.system)) or system.decode
         rows = [row for row in scores if row["system"] == system.system]
         languages = [code.partition("_")[0] for code in settings.languages]
         card = templates.get_template("model_card.md.jinja").render(

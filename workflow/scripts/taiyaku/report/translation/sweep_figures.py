@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import matplotlib.figure
@@ -11,11 +12,12 @@ from matplotlib.ticker import EngFormatter, NullLocator
 from taiyaku.report.figures import COLOURS, new_panels
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.metrics.table import METRICS
-from taiyaku.translation.scoring.sweeps import Curves, Point, short
+from taiyaku.translation.scoring.sweeps import Curves, Point
 
 Place = Callable[[Point], float]
 
 _MARKERS = "osD^vPX"
+_LABEL_WIDTH = 24
 _MOST_TICKS = 8
 _LOGARITHMIC_FROM = 8
 """The ratio of the largest value to the smallest."""
@@ -60,6 +62,17 @@ def _draw_curves(
     axes.grid(axis="y")
 
 
+def _tick_labels(labels: Sequence[str]) -> list[str]:
+    """Long values, such as prompts, are shown from the word at which they part."""
+    words = [label.split() for label in labels]
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))))
+    if not shared or max(map(len, labels)) <= 2 * _LABEL_WIDTH:
+        texts = labels
+    else:
+        texts = [" ".join(["…", *each[shared:]]) for each in words]
+    return [textwrap.fill(text, _LABEL_WIDTH, max_lines=2, placeholder=" …") for text in texts]
+
+
 def _draw_dots(
     axes: Axes, curves: Curves, metric: str, styles: Mapping[str, Any], labels: Sequence[str]
 ) -> None:
@@ -73,7 +86,7 @@ def _draw_dots(
         scores, bars = _bars(points, metric)
         rows = [labels.index(str(point.label)) + offset for point in points]
         axes.errorbar(scores, rows, xerr=bars, label=name, capsize=2.5, linestyle="", **styles[name])
-    axes.set_yticks(range(len(labels)), [textwrap.fill(short(label), 22) for label in labels])
+    axes.set_yticks(range(len(labels)), _tick_labels(labels))
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=METRICS[metric].label)
     axes.tick_params(axis="y", length=0, labelleft=axes.get_subplotspec().is_first_col())
     axes.grid(axis="x")

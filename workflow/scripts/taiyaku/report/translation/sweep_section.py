@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from taiyaku.config.stage import read_record
-from taiyaku.config.sweeps import Level
+from taiyaku.config.sweeps import BUDGET, Level
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section, Table, file_name
 from taiyaku.report.cells import Line, points_cell, rival_lines, standing
@@ -13,8 +13,8 @@ from taiyaku.stats.verdicts import listed, read_findings
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.findings import TranslationFindings
 from taiyaku.translation.scoring.metrics.table import METRICS
-from taiyaku.translation.scoring.pilots import BUDGET, Pilot
-from taiyaku.translation.scoring.sweeps import Answer, Curves, Point, short
+from taiyaku.translation.scoring.pilots import Pilot
+from taiyaku.translation.scoring.sweeps import Answer, Curves, Point
 
 
 def _place(run: FinishedRun, key: str, levels: Sequence[Level]) -> Place | None:
@@ -44,7 +44,7 @@ def _figure_blocks(
         p.label is None for _, p in points
     )
     lines: list[Line] = [
-        [way, point.system, short(point.label or ""), METRICS[metric].label, *map(points_cell, numbers)]
+        [way, point.system, point.label or "", METRICS[metric].label, *map(points_cell, numbers)]
         for way, point in points
         for metric, numbers in point.scores.items()
     ]
@@ -57,7 +57,7 @@ def _figure_blocks(
 
 def _value_table(run: FinishedRun, answer: Answer) -> Table:
     def label(system: str) -> str:
-        return short(dict(run.systems[system].values)[answer.key])
+        return dict(run.systems[system].values)[answer.key]
 
     [best] = (point for line in answer.curves.values() for point in line if point.system == answer.system)
     metric = METRICS[answer.metric].label

@@ -24,7 +24,6 @@ from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     NOTABLE_RATE,
 )
-from taiyaku.translation.scoring.sweeps import short
 
 STAGE = Stage(
     "translation_table",
@@ -110,7 +109,7 @@ def _score_table(
         for values in _combinations(own):
             named = {system.kind: system.name for system in own if not system.differences(values)}
             kinds = untuned + [System(format=name, tuning=tuning) for name in formats]
-            labels = [tuning, *(short(values.get(key, "")) for key in keys)]
+            labels = [tuning, *(values.get(key, "") for key in keys)]
             layout.append((labels, [named.get(kind, "") for kind in kinds]))
     lines: list[list[Cell | str]] = []
     for test_set in distinct(row["test_set"] for row in rows):

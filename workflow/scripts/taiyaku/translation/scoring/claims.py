@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
 from taiyaku.config.base import Settings
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Margins
-from taiyaku.config.sweeps import Level
+from taiyaku.config.sweeps import BUDGET, Level, largest_first
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.stats.verdicts import Check, Claim, Untested, all_of, listed, signed
 from taiyaku.translation.scoring.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
@@ -41,6 +40,17 @@ class Design(Settings):
     metrics: list[str]
     varied: list[tuple[str, list[Level]]]
 
+    @property
+    def judged_values(self) -> dict[str, str]:
+        """Where the claims are judged. A combination that the scores chose would bring its luck along."""
+        return {
+            key: next(
+                (each for each in levels if each.own),
+                largest_first(levels)[0] if key == BUDGET else levels[0],
+            ).label
+            for key, levels in self.varied
+        }
+
     def formats_joining(self, *directions: str) -> list[str]:
         return [name for name, joined in self.formats if name != ORIGINAL and set(joined) == set(directions)]
 
@@ -70,7 +80,7 @@ def endless_controls(systems: Sequence[System], sets: Sequence[ResampledSet]) ->
 
 
 class _Setting(NamedTuple):
-    """A tuning, under one combination of the varied keys."""
+    """A tuning, with its systems at the judged values."""
 
     tuning: str
     systems: Mapping[Side, str]
@@ -101,14 +111,12 @@ class _Ground(NamedTuple):
 
 
 def _settings(design: Design, systems: Sequence[System]) -> Iterator[_Setting]:
-    for values in product(*([(key, level.label) for level in levels] for key, levels in design.varied)):
-        alike = [system for system in systems if not system.differences(dict(values))]
-        for tuning, _ in design.tunings:
-            names: dict[Side, str] = {THE_BASELINE: THE_BASELINE.name}
-            yield _Setting(
-                tuning,
-                names | {each.format: each.name for each in alike if each.format and each.tuning == tuning},
-            )
+    judged = [system for system in systems if not system.differences(design.judged_values)]
+    for tuning, _ in design.tunings:
+        names: dict[Side, str] = {
+            each.format: each.name for each in judged if each.format and each.tuning == tuning
+        }
+        yield _Setting(tuning, names | {THE_BASELINE: THE_BASELINE.name})
 
 
 class _Evidence:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from taiyaku.config.base import Settings
 from taiyaku.config.scoring import DEV_SET, Margins, Statistics
 from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.sweeps import BUDGET
 from taiyaku.config.systems import System
 from taiyaku.stats.comparisons import enough_resamples
 from taiyaku.stats.tables import Row, read_table
@@ -21,7 +22,7 @@ from taiyaku.translation.scoring.effects import ResampledSet, resample
 from taiyaku.translation.scoring.failed_training import failed_training
 from taiyaku.translation.scoring.measurement import HEADER
 from taiyaku.translation.scoring.metrics.table import METRICS, NOTABLE_RATE, quality_metrics
-from taiyaku.translation.scoring.pilots import BUDGET, Pilot, pilot
+from taiyaku.translation.scoring.pilots import Pilot, pilot
 from taiyaku.translation.scoring.ranking import Ranking, Rival
 from taiyaku.translation.scoring.runs import MeasuredSystems, Runs
 from taiyaku.translation.scoring.sweeps import Answer, Slice, answer
@@ -62,6 +63,7 @@ class TranslationFindings(NamedTuple):
     warnings: list[str]
     answers: list[Answer]
     pilots: list[Pilot]
+    judged_values: dict[str, str]
 
     def test_means(self, direction: str, metric: str) -> dict[str, float]:
         """Return the mean over the test sets, for each system that translated all of them."""
@@ -205,7 +207,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
         design, systems, statistics.margins, sets, failed=any(map(failed_training, scores))
     )
     notes, warnings = list(_notes(sets, sound.left_out)), _control_warnings(systems, sets)
-    found = TranslationFindings(judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [])
+    found = TranslationFindings(
+        judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [], design.judged_values
+    )
     for direction in (way for way in design.directions if any(row["direction"] == way for row in scores)):
         dev = resample_dev(direction, sound.dev_set(direction), statistics)
         found.recommendations[direction] = chosen = recommend(dev, statistics.margins) if dev else None

@@ -1,17 +1,14 @@
 """What a sweep of the token budget says about which formats to train further. It sees the dev set only."""
 
-import math
 from collections.abc import Mapping, Sequence
 from itertools import permutations, takewhile
 from typing import NamedTuple
 
-from taiyaku.config.sweeps import Level
+from taiyaku.config.sweeps import Level, largest_first
 from taiyaku.stats.verdicts import listed
-from taiyaku.translation.scoring.claims import direction_name
+from taiyaku.translation.scoring.claims import direction_name, endless_controls
 from taiyaku.translation.scoring.ranking import Ranking
 from taiyaku.translation.scoring.sweeps import Curves, Slice
-
-BUDGET = "pretrain.max_tokens"
 
 
 class Pilot(NamedTuple):
@@ -45,8 +42,11 @@ class _Standing:
         """The pairs in which the first beats the second."""
 
     def agrees_with(self, other: "_Standing") -> bool:
-        """Formats that neither budget tells apart change places by chance, which is no change of ranking."""
-        return all(
+        """Formats that neither budget tells apart change places by chance, which is no change of ranking.
+
+        A budget that tells nothing apart has no ranking to agree with.
+        """
+        return not set(self.apart).isdisjoint(other.apart) and all(
             one.scores[higher] > one.scores[lower]
             for one, judge in ((self, other), (other, self))
             for higher, lower in judge.apart
@@ -62,8 +62,8 @@ class _Standing:
         )
 
 
-def _behind_since(name: str, largest_first: Sequence[_Standing]) -> Level:
-    return list(takewhile(lambda standing: standing.is_behind(name), largest_first))[-1].level
+def _behind_since(name: str, standings: Sequence[_Standing]) -> Level:
+    return list(takewhile(lambda standing: standing.is_behind(name), standings))[-1].level
 
 
 def _tokens(level: Level) -> str:
@@ -78,7 +78,7 @@ def _text(direction: str, last: _Standing, settled: Level | None, behind: Mappin
     text += (
         f"It has not changed since {_tokens(settled)}."
         if settled
-        else "It was still changing at that budget."
+        else "It was still changing, or not yet visible, at the budget before."
     )
     if not behind:
         return f"{text} No format is clearly behind {last.order[0]}."
@@ -88,17 +88,25 @@ def _text(direction: str, last: _Standing, settled: Level | None, behind: Mappin
 
 def pilot(cut: Slice, margin: float) -> Pilot | None:
     """Return None unless two formats have a sound system at every budget."""
-    formats = [name for name, line in cut.lines.items() if None in line or len(line) == len(cut.levels)]
+    systems = [system for line in cut.lines.values() for system in line.values()]
+    endless = {name for name, _ in endless_controls(systems, [cut.dev])}
+    formats = [
+        name
+        for name, line in cut.lines.items()
+        if (None in line or len(line) == len(cut.levels))
+        and endless.isdisjoint(each.name for each in line.values())
+    ]
     if len(formats) < 2:
         return None
-    largest_first = sorted(cut.levels, key=lambda level: -(level.number or math.inf))
-    last, *earlier = standings = [_Standing(cut, level, formats, margin) for level in largest_first]
-    agreeing = list(takewhile(last.agrees_with, earlier)) if last.apart else []
+    last, *earlier = standings = [
+        _Standing(cut, level, formats, margin) for level in largest_first(cut.levels)
+    ]
+    agreeing = list(takewhile(last.agrees_with, earlier))
     settled = agreeing[-1].level if agreeing else None
     behind = {name: _behind_since(name, standings) for name in last.order if last.is_behind(name)}
     text = _text(cut.dev.direction, last, settled, behind)
     if left_out := [name for name in cut.lines if name not in formats]:
-        text += f" Left out for a failed training: {listed(left_out)}."
+        text += f" Left out, for a failed training or for outputs that were cut off: {listed(left_out)}."
     return Pilot(
         cut.dev.direction,
         cut.metric,

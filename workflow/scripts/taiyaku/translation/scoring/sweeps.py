@@ -80,10 +80,6 @@ class Slice:
         }
 
 
-def short(label: str) -> str:
-    return label if len(label) <= 60 else f"{label[:28]} … {label[-28:]}"
-
-
 def _standings(rivals: Sequence[Rival], labels: Mapping[str, str]) -> Iterator[str]:
     groups = {
         "beats": [each for each in rivals if each.worse],
@@ -101,10 +97,10 @@ def answer(cut: Slice, tests: Sequence[ResampledSet], margin: float) -> Answer |
     if not (best := cut.best) or not (sets := counted_sets(tests, shown)):
         return None
     line = cut.lines[best.format or best.kind.name]
-    labels = {system.name: short(label or "") for label, system in line.items()}
+    labels = {system.name: label or "" for label, system in line.items()}
     ranking = Ranking(sets, list(labels), cut.metric, margin)
     rivals = [ranking.rival(best.name, name) for name in labels if name != best.name]
-    held = [f"{key} {short(label)}" for key, label in best.values if key != cut.key]
+    held = [f"{key} {label}" for key, label in best.values if key != cut.key]
     sentence = (
         f"For {best.kind.name}{' with ' + listed(held) if held else ''} from"
         f" {direction_name(cut.dev.direction)}, the dev set chooses {labels[best.name]}, which scores"
@@ -113,6 +109,6 @@ def answer(cut: Slice, tests: Sequence[ResampledSet], margin: float) -> Answer |
     if rivals:
         sentence += " and " + ", and ".join(_standings(rivals, labels))
         sentence += ", in these runs" * (len(best.seeds) == 1)
-    if missing := [short(level.label) for level in cut.levels if level.label not in line]:
+    if missing := [level.label for level in cut.levels if level.label not in line]:
         sentence += f"; {listed(missing)} failed in training, or did not run in this direction"
     return Answer(cut.key, cut.dev.direction, cut.metric, best.name, f"{sentence}.", rivals, cut.curves(sets))
