@@ -16,7 +16,7 @@ translation:
 
   seed: [0, 1, 2]
   formats: [original, monolingual, en-ja, ja-en]  # `mix` and `en-ja2mix` would add half as much again
-  pretrain: {block_size: 64, batch_size: 16, epochs: 4, learning_rate: 3e-3, warmup: 0.03}
+  pretrain: {block_size: 64, batch_size: 16, epochs: 2, learning_rate: 3e-3, warmup: 0.03}
 
   finetune:
     train: [{split: finetune}]
@@ -33,7 +33,7 @@ translation:
   decode: {max_new_tokens: 48}
   test_sets:
     tatoeba: {split: test}
-    bsd: bsd
+    bsd: {name: bsd, sample: 500}
   metrics: [bleu, chrf]
 
 instructions:

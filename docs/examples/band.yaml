@@ -2,12 +2,11 @@
 name: band
 translation:
   vary:
-    filter.min: [0.3, 0.8, 0.9]
+    filter.min: [0.3, 0.7, 0.85]
   # With `small_model`, each band would have a starting model of its own.
   small_model: null
   model: results/small/translation/small_model
   formats: [en-ja]
-  pretrain: {max_tokens: 1.2e6}  # every band has this many, so they differ in their pairs alone
   finetune:
     tunings: [{name: full, learning_rate: 5e-4}]
 instructions: null

@@ -2,7 +2,7 @@
 name: pilot
 translation:
   vary:
-    pretrain.max_tokens: [1e5, 3e5, null]  # `null` is the whole study, against which the pilot is checked
+    pretrain.max_tokens: [2e5, 6e5, null]  # `null` is the whole study, against which the pilot is checked
   finetune:
     tunings: [{name: full, learning_rate: 5e-4}]
 instructions: null

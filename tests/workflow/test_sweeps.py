@@ -64,7 +64,9 @@ def test_a_finished_study_grows_by_a_seed_and_a_value(moved):
     assert base_of(adapter) == folder / f"pretrained/en-de{SHORT}+seed-1"
     assert "Mean of 2 seeds" in (adapter / "README.md").read_text()
     page = (results / "report.html").read_text()
-    assert all(text in page for text in ("Varying pretrain.max_tokens", "Pilot", "trained with 2 seeds"))
+    # The tiny `original` never ends an output, which leaves the pilot one format.
+    for text in ("Varying pretrain.max_tokens", "There is no ranking of the formats", "trained with 2 seeds"):
+        assert text in page
 
     # Keeping one value and one seed gives their folders the plain names, which an adapter must follow.
     weights = (adapter / "adapter_model.safetensors").stat().st_ino

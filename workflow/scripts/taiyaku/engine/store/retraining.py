@@ -190,9 +190,10 @@ def _refuse_held_out(request: Request, recipe: Recipe, earlier: Sequence[Recipe]
             f"trained on. To keep the models, put the set back; to train again, {GO_AHEAD}"
         )
     return UserError(
-        f"the new dev or test data ({', '.join(new)}) overlaps the {data} that the models were trained on. "
-        "To keep the models, give that set `decontaminate: false`, and a test set is scored with and "
-        f"without the overlapping segments; to train again, {GO_AHEAD}"
+        f"the new dev or test data ({', '.join(new)}) overlaps the {data} that the models were trained on, "
+        "or replaces a set that was held out of it. To keep the models, keep the earlier sets and give the "
+        "new one `decontaminate: false`, and a test set is scored with and without the overlapping segments; "
+        f"to train again, {GO_AHEAD}"
     )
 
 

@@ -123,6 +123,12 @@ def _key_blocks(
         )
     if key == BUDGET and findings.pilots:
         yield _pilot(run, config, findings.pilots)
+    elif key == BUDGET and len(config.compared_formats) > 1:
+        yield Paragraph(
+            "There is no ranking of the formats. It takes two whose training did not fail at any budget, and"
+            " leaves out a control whose outputs are cut off.",
+            lead="Pilot:",
+        )
 
 
 def sections(run: FinishedRun) -> list[Section]:
