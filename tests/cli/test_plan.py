@@ -51,6 +51,14 @@ def test_the_papers_preset_is_planned_without_a_network(offline, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_a_second_config_is_merged_over_the_first(offline, tmp_path):
+    files = ROOT / "configs/small.yaml", ROOT / "docs/examples/pilot.yaml"
+    printed = taiyaku("plan", "--configfile", *files, folder=tmp_path).stdout
+    # Three formats, at three budgets, with three seeds.
+    assert re.search(r"^\| pretrain +\| +27 \|", printed, re.MULTILINE)
+    assert "write --configfile" in taiyaku("plan", files[0], folder=tmp_path).stderr
+
+
 def test_a_missing_manual_set_stops_a_real_run_before_any_job(offline, tmp_path):
     output = snakemake(tmp_path, read_config(PAPER), check=False)
     assert re.search(r"Missing data: .*aspec.*TAIYAKU_DATA.*leave that set out", output)

@@ -14,10 +14,12 @@ from taiyaku.report.blocks import Figure, Note, Paragraph, Table
 from taiyaku.report.figures import figure_style
 from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation import sweep_section
+from taiyaku.report.translation.sweep_figures import sweep_figure
 from taiyaku.stats.tables import grouped, read_table
 from taiyaku.stats.verdicts import read_findings
 from taiyaku.translation.scoring import compare, findings
 from taiyaku.translation.scoring.measurement import write_measurement
+from taiyaku.translation.scoring.sweeps import Point
 
 STUDY = {
     "languages": ["en", "ja"],
@@ -178,11 +180,22 @@ def test_a_pilot_says_since_when_the_ranking_held_and_who_is_behind(tmp_path, jo
     study = Planted(tmp_path, score, vary={"pretrain.max_tokens": ["3e6", None, "1e6"]})
     [pilot] = study.found.pilots
     assert (pilot.ranking[:2], pilot.settled_from, pilot.behind) == (["en-ja", "mix"], settled, behind)
+    assert "(since the whole" not in pilot.text
+    assert "null" not in study.found.answers[0].sentence
     assert ("still changing" if settled is None else "has not changed since") in study.text(sweep_section)
     figure = study.blocks(sweep_section, Figure)[1].figure
     assert np.allclose(
         figure.axes[0].containers[1].lines[0].get_xydata(), list(zip((1e6, 3e6, 1e8), joined, strict=True))
     )
+
+
+def test_formats_that_saw_nearly_as_many_tokens_share_a_tick():
+    tokens = {"short": 2e5, "joined": 1_930_240, "alone": 2_011_264}
+    curves = {
+        "en-ja": {"mix": [Point(label=name, system=name, scores={"bleu": (2, 1, 3)}) for name in tokens]}
+    }
+    figure = sweep_figure(curves, ["mix"], list(tokens), lambda point: tokens[point.system], "Tokens")
+    assert list(figure.axes[0].get_xticks()) == [2e5, 1.9e6]
 
 
 def test_a_pilot_rests_neither_on_noise_nor_on_a_control_that_runs_on(tmp_path):

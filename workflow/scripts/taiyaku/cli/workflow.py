@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.files import read_config
+from taiyaku.config.files import merged, read_config
 from taiyaku.data.destinations import Destination
 from taiyaku.plan.commands import ROOT
 
@@ -70,6 +71,12 @@ def run_command(arguments: Sequence[str]) -> None:
 
 def plan_command(
     configfile: Annotated[Path | None, typer.Option(help="By default, the demo.")] = None,
+    overlays: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="More configs, each merged over those before it, as in `run`."
+        ),
+    ] = None,
     gpu_memory: Annotated[
         float | None,
         typer.Option(
@@ -78,7 +85,6 @@ def plan_command(
     ] = None,
 ) -> None:
     """Check a config and its files, and list its jobs and what they will cost. Needs no network."""
-    from taiyaku.config.files import read_config
     from taiyaku.plan.commands import ROOT
     from taiyaku.plan.estimates import Estimates
     from taiyaku.plan.gpu_fit import Gpus, find_gpus
@@ -88,11 +94,13 @@ def plan_command(
 
     if gpu_memory is not None and not 0 < gpu_memory < 1000:
         raise UserError(f"--gpu-memory: give one GPU's size in gigabytes, such as 24, not {gpu_memory:g}")
-    configfile = configfile or ROOT / "config.yaml"
-    run = Run(read_config(configfile))
+    if overlays and not configfile:
+        raise UserError(f"to plan this config, write --configfile {overlays[0]}")
+    files = [configfile or ROOT / "config.yaml", *(overlays or [])]
+    run = Run(reduce(merged, map(read_config, files)))
     with tempfile.TemporaryDirectory() as scratch:
         findings = Path(scratch) / "plan.json"
-        words = snakemake_words(["--dry-run", "--cores", "1", "--quiet", "--configfile", str(configfile)])
+        words = snakemake_words(["--dry-run", "--cores", "1", "--quiet", "--configfile", *map(str, files)])
         result = subprocess.run(
             words, env=os.environ | {PLAN_FILE: str(findings)}, capture_output=True, text=True
         )

@@ -1,5 +1,6 @@
 """Scores against a varied key: curves for numbers, and dots for anything else."""
 
+import math
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
@@ -37,9 +38,13 @@ def _number_axis(axes: Axes, values: Sequence[float], title: str) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
     # Token counts differ a little between formats, and would print over each other.
-    ticks = sorted({float(f"{value:.2g}") if value >= 1e5 else value for value in values})
-    if len(ticks) <= _MOST_TICKS:
-        axes.set_xticks(ticks)
+    scaled = math.log if axes.get_xscale() == "log" else float
+    gap = (scaled(max(values)) - scaled(min(values))) / _MOST_TICKS
+    ticks: list[float] = []
+    for value in sorted({float(f"{value:.2g}") if value >= 1e5 else value for value in values}):
+        if not ticks or scaled(value) - scaled(ticks[-1]) >= gap:
+            ticks.append(value)
+    axes.set_xticks(ticks)
     axes.xaxis.set_major_formatter(EngFormatter(sep="") if min(values) >= 1000 else "{x:g}")
     axes.set_xlabel(title)
 

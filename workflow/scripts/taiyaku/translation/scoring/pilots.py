@@ -67,12 +67,12 @@ def _behind_since(name: str, standings: Sequence[_Standing]) -> Level:
 
 
 def _tokens(level: Level) -> str:
-    return "the whole corpus" if level.number is None else f"{level.number:,.0f} tokens"
+    return "the whole pre-training" if level.number is None else f"{level.number:,.0f} tokens"
 
 
 def _text(direction: str, last: _Standing, settled: Level | None, behind: Mapping[str, Level]) -> str:
     order = ", ".join(last.order)
-    text = f"From {direction_name(direction)}, at {_tokens(last.level)}, the ranking is {order}. "
+    text = f"From {direction_name(direction)}, after {_tokens(last.level)}, the ranking is {order}. "
     if not last.apart:
         return text + "No two formats can be told apart yet."
     text += (
@@ -82,7 +82,9 @@ def _text(direction: str, last: _Standing, settled: Level | None, behind: Mappin
     )
     if not behind:
         return f"{text} No format is clearly behind {last.order[0]}."
-    names = listed(f"{name} (since {_tokens(level)})" for name, level in behind.items())
+    names = listed(
+        name if level == last.level else f"{name} (since {_tokens(level)})" for name, level in behind.items()
+    )
     return f"{text} Clearly behind {last.order[0]}: {names}."
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from taiyaku.config.sweeps import Level
+from taiyaku.config.sweeps import BUDGET, Level
 from taiyaku.config.systems import System
 from taiyaku.stats.resampling import average
 from taiyaku.stats.verdicts import listed
@@ -98,6 +98,8 @@ def answer(cut: Slice, tests: Sequence[ResampledSet], margin: float) -> Answer |
         return None
     line = cut.lines[best.format or best.kind.name]
     labels = {system.name: label or "" for label, system in line.items()}
+    if cut.key == BUDGET:
+        labels = {name: "no limit" if label == "null" else label for name, label in labels.items()}
     ranking = Ranking(sets, list(labels), cut.metric, margin)
     rivals = [ranking.rival(best.name, name) for name in labels if name != best.name]
     held = [f"{key} {label}" for key, label in best.values if key != cut.key]
