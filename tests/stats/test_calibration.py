@@ -25,7 +25,8 @@ CASES = {
 
 @pytest.mark.parametrize(("trial", "power"), CASES.values(), ids=CASES)
 def test_tests_keep_their_level_and_intervals_their_coverage(trial, power):
-    found = rates(trial, 200).values()
+    # Without spread the level is the full 5%, which 200 trials put above 8% by chance once in 40 times.
+    found = rates(trial, 1000 if trial == CASES["3 seeds without spread"][0] else 200).values()
     for each in found:
         assert each.false_positive <= 0.08
         assert np.nanmin([each.difference_covered, each.score_covered]) >= 0.91

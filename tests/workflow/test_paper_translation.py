@@ -64,8 +64,16 @@ def config():
 
 @pytest.fixture
 def jobs():
-    """What each stage is given."""
-    return Run(PRESET).translation
+    """What each job is given, by its folder."""
+    grid = Run(PRESET).translation.grid
+    return {
+        folder.removeprefix(f"{grid.folder}/"): job._replace(settings=json.loads(job.settings))
+        for folder, job in grid.jobs.items()
+    }
+
+
+def tuning_of(config, name):
+    return config.finetune.for_tuning(next(each for each in config.finetune.tunings if each.name == name))
 
 
 def sizes(*data_sets):
@@ -94,15 +102,16 @@ def test_the_whole_dag_builds_without_data_or_network(tmp_path, monkeypatch):
 
 
 def test_the_corpus_is_filtered_as_in_the_paper_and_in_no_other_way(config, jobs):
-    imported = json.loads(jobs.data.import_pairs("corpus"))
+    imported = jobs["data/corpus"].settings
     [[archive]] = [part["files"] for part in imported["source"]["parts"]]
     assert archive["url"].endswith("/jparacrawl/release/3.0/bitext/en-ja.tar.gz")
-    assert (imported["deduplicate"], imported["source"]["sample"], jobs.data.held_out()) == (False, None, [])
-    assert (config.filter.encoder, json.loads(jobs.data.embed("0"))["pooling"]) == (
+    assert (imported["deduplicate"], imported["source"]["sample"]) == (False, None)
+    assert not jobs["filtered"].inputs["held_out"]
+    assert (config.filter.encoder, jobs["similarities/0"].settings["pooling"]) == (
         "setu4993/LEALLA-large",
         "pooler",
     )
-    assert json.loads(jobs.data.select_pairs())["band"] == {"min": 0.4, "max": 0.95}
+    assert jobs["filtered"].settings["band"] == {"min": 0.4, "max": 0.95}
 
 
 @pytest.mark.parametrize(
@@ -116,10 +125,10 @@ def test_the_corpus_is_filtered_as_in_the_paper_and_in_no_other_way(config, jobs
     ],
 )
 def test_pretraining_is_the_papers(config, jobs, name, parent, documents):
-    packing = json.loads(jobs.pack(name))
+    packing = jobs[f"packed/{name}"].settings
     assert [(entry["templates"], entry["share"]) for entry in packing["documents"]] == documents
     assert (config.model, packing["block_size"]) == ("rinna/bilingual-gpt-neox-4b", 2048)
-    assert jobs.parent(name) == jobs.pretrained(parent)
+    assert jobs[f"pretrained/{name}"].inputs["model"] == jobs[f"models/{parent}.full"].inputs["model"]
     paper = {
         "epochs": 1,
         "batch_size": 256,
@@ -127,19 +136,19 @@ def test_pretraining_is_the_papers(config, jobs, name, parent, documents):
         "schedule": "cosine",
         "betas": [0.9, 0.95],
     }
-    assert_has(json.loads(jobs.pretrain(name))["training"], ADAMW | paper)
+    assert_has(jobs[f"pretrained/{name}"].settings["training"], ADAMW | paper)
     assert sizes(config.pretrain.dev) == (1998 + 1000 + 1000, 1998 + 993 + 1005)
 
 
 @pytest.mark.parametrize(("tuning", "rate"), [("full", 3e-5), ("lora", 2e-4)])
-def test_fine_tuning_is_the_papers(jobs, tuning, rate):
-    sft, settings = jobs.tunings[tuning], json.loads(jobs.finetune("en-ja", tuning))
+def test_fine_tuning_is_the_papers(config, jobs, tuning, rate):
+    sft, settings = tuning_of(config, tuning), jobs[f"models/en-ja.{tuning}"].settings
     assert [(data.name, data.sample) for data in sft.train] == [
         *((name, None) for name in ("sacrebleu/wmt20/dev", "sacrebleu/wmt20", "flores200/dev", "flores200")),
         ("kftt/train", 10_000),
     ]
     assert (sizes(*sft.train), sft.dev.name) == ((15_007, 15_000), "sacrebleu/wmt21")
-    assert json.loads(jobs.data.sft_pairs(tuning))["decontaminate"] is False
+    assert jobs[f"sft/{tuning}"].settings["decontaminate"] is False
     paper = {"epochs": 5, "batch_size": 64, "schedule": "inverse_sqrt", "betas": [0.9, 0.999], "keep": "best"}
     assert_has(settings["training"], ADAMW | paper | {"learning_rate": rate})
     assert settings["prompts"] == {
@@ -151,7 +160,7 @@ def test_fine_tuning_is_the_papers(jobs, tuning, rate):
 
 
 def trainable_parameters(jobs, tuning):
-    lora = Lora(**json.loads(jobs.finetune("original", tuning))["adapter"]["lora"])
+    lora = Lora(**jobs[f"models/original.{tuning}"].settings["adapter"]["lora"])
     shape = {"hidden_size": 2816, "intermediate_size": 11264, "num_hidden_layers": 36, "vocab_size": 65536}
     with torch.device("meta"):
         base = transformers.GPTNeoXForCausalLM(transformers.GPTNeoXConfig(num_attention_heads=22, **shape))
@@ -164,11 +173,11 @@ def test_lora_trains_the_papers_share_of_the_papers_model(jobs):
 
 
 @pytest.mark.parametrize("way", DIRECTIONS)
-def test_appendix_a_is_the_papers(jobs, way):
+def test_appendix_a_is_the_papers(config, jobs, way):
     tuning = f"direct-{way}"
-    [train], settings = jobs.data.sft_sets(tuning)["train"], json.loads(jobs.finetune("original", tuning))
-    assert json.loads(jobs.data.select_band(train.rpartition("/")[2]))["band"] == {"min": 0.76, "max": 0.95}
-    assert (list(settings["prompts"]), jobs.tunings[tuning].dev.name) == ([way], "sacrebleu/wmt20+wmt21")
+    [train], settings = jobs[f"sft/{tuning}"].inputs["train"], jobs[f"models/original.{tuning}"].settings
+    assert jobs["bands/" + train.rpartition("/")[2]].settings["band"] == {"min": 0.76, "max": 0.95}
+    assert (list(settings["prompts"]), tuning_of(config, tuning).dev.name) == ([way], "sacrebleu/wmt20+wmt21")
     assert_has(settings["training"], {"epochs": 1, "keep": "best", "learning_rate": 2e-4})
     assert trainable_parameters(jobs, tuning)[0] == pytest.approx(16.8e6, rel=0.011)
 
@@ -192,15 +201,15 @@ def test_a_tuning_that_cannot_work_is_refused(keys, encoder, message):
 
 def test_evaluation_is_the_papers(config, jobs):
     assert {name: sizes(data) for name, data in config.test_sets.items()} == TABLE_4
-    assert set(jobs.tuned) == set(SYSTEMS)
+    assert {job.system.name for job in jobs.values() if job.rule == "translate"} == set(SYSTEMS)
     for system, directions in SYSTEMS.items():
-        decoding = json.loads(jobs.translate(jobs.tuned[system]))
+        decoding = jobs[f"outputs/{system}"].settings
         assert set(decoding["parts"]) == {
             f"{name}.{way}" for name in (*TABLE_4, "finetune.dev") for way in directions
         }
         assert decoding["decode"]["temperature"] == 0
     assert (config.metrics, config.comet.model) == (["bleu", "comet"], "Unbabel/wmt22-comet-da")
-    assert (config.baseline.model, len(jobs.baseline.parts)) == ("jparacrawl/big", 24)
+    assert (config.baseline.model, len(Run(PRESET).translation.baseline.parts)) == ("jparacrawl/big", 24)
     assert json.loads(Run(PRESET).scoring.compare())["statistics"]["unit"] == "segment"
 
 
