@@ -21,12 +21,14 @@ CASES = {
     "2 wordings": (Wordings((2, 2), (0, 15), instances=200).trial, 0),
     "4 wordings": (Wordings((4, 4), (2, 2), instances=100, gain=15).trial, 0.7),
 }
+# Without spread the level is the full 5%, which 200 trials put above 8% by chance once in 40 times.
+TRIALS = dict.fromkeys(CASES, 200) | {"3 seeds without spread": 1000}
 
 
-@pytest.mark.parametrize(("trial", "power"), CASES.values(), ids=CASES)
-def test_tests_keep_their_level_and_intervals_their_coverage(trial, power):
-    # Without spread the level is the full 5%, which 200 trials put above 8% by chance once in 40 times.
-    found = rates(trial, 1000 if trial == CASES["3 seeds without spread"][0] else 200).values()
+@pytest.mark.parametrize("case", CASES)
+def test_tests_keep_their_level_and_intervals_their_coverage(case):
+    trial, power = CASES[case]
+    found = rates(trial, TRIALS[case]).values()
     for each in found:
         assert each.false_positive <= 0.08
         assert np.nanmin([each.difference_covered, each.score_covered]) >= 0.91
