@@ -85,7 +85,6 @@ def plan_command(
     ] = None,
 ) -> None:
     """Check a config and its files, and list its jobs and what they will cost. Needs no network."""
-    from taiyaku.plan.commands import ROOT
     from taiyaku.plan.estimates import Estimates
     from taiyaku.plan.gpu_fit import Gpus, find_gpus
     from taiyaku.plan.run import Run

@@ -99,7 +99,8 @@ def answer(cut: Slice, tests: Sequence[ResampledSet], margin: float) -> Answer |
     line = cut.lines[best.format or best.kind.name]
     labels = {system.name: label or "" for label, system in line.items()}
     if cut.key == BUDGET:
-        labels = {name: "no limit" if label == "null" else label for name, label in labels.items()}
+        unlimited = {level.label for level in cut.levels if level.number is None}
+        labels = {name: "no limit" if label in unlimited else label for name, label in labels.items()}
     ranking = Ranking(sets, list(labels), cut.metric, margin)
     rivals = [ranking.rival(best.name, name) for name in labels if name != best.name]
     held = [f"{key} {label}" for key, label in best.values if key != cut.key]
