@@ -34,7 +34,8 @@ import numpy as np
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
-from taiyaku.data.sources import read_source, resolve
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import resolve
 
 LANGUAGES = ("en", "ja")
 

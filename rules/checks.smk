@@ -11,6 +11,10 @@ snakemakes_decision = snakemake.dag.DAG.update_needrun
 
 async def checked_decision(dag, *arguments, **keywords):
     snakemake.dag.DAG.update_needrun = snakemakes_decision
+    # Snakemake applies --until and --omit-from later, and would count the jobs that they leave out.
+    dag.set_until_jobs()
+    dag.delete_omitfrom_jobs()
+    dag.cleanup()
     dag.update_jobids()  # A command cannot be filled in without one.
     jobs = [job for level in dag.toposorted() for job in level if job.is_shell]
     listed = {job: Listed(job.rule.name, request_in(job.shellcmd)) for job in jobs}

@@ -19,7 +19,7 @@ rule import_pairs:
         settings=GRID.settings("data/"),
         code=code("import_pairs"),
     shell:
-        command("import_pairs")
+        command("import_pairs", "--hub {input.hub:q}")
 
 
 rule split:

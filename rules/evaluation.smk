@@ -135,7 +135,11 @@ rule translation_table:
         scores=TRANSLATION.folder + "/scores.tsv",
         corpus=TRANSLATION.filtered,
         pretrained=SCORING.pretrained,
-        warnings=[*SCORING.warning_folders(), TRANSLATION.folder + "/compared"],
+        warnings=[
+            *SCORING.warning_folders(),
+            TRANSLATION.folder + "/coverage",
+            TRANSLATION.folder + "/compared",
+        ],
     output:
         directory(TRANSLATION.folder + "/tabulated"),
         table=TRANSLATION.folder + "/table.md",

@@ -20,6 +20,25 @@ rule fetch_model:
         command("fetch_model")
 
 
+rule fetch_dataset:
+    """Take one split of a data set from the hub."""
+    output:
+        directory(RESULTS + "/datasets/{dataset,[^/]+}"),
+    log:
+        RESULTS + "/logs/fetch_dataset/{dataset}.log",
+    benchmark:
+        RESULTS + "/benchmarks/fetch_dataset/{dataset}.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda wildcards: RUN.fetches.datasets[wildcards.dataset],
+        code=code("fetch_dataset"),
+    shell:
+        command("fetch_dataset")
+
+
 rule download:
     """Find a published file in TAIYAKU_DATA or the cache, or else download it, and check it."""
     output:

@@ -1,5 +1,29 @@
 # From pairs to a tuned model for each format, tuning, combination and seed.
 
+# No result depends on it, so a new one reruns nothing.
+COVERAGE = ancient(TRANSLATION.folder + "/coverage")
+
+
+rule coverage:
+    """Stop before any training if a starting model's tokenizer cannot write a language."""
+    input:
+        models=[model for model, _ in TRANSLATION.starts],
+        corpora=[corpus for _, corpus in TRANSLATION.starts],
+    output:
+        directory(TRANSLATION.folder + "/coverage"),
+    log:
+        RESULTS + "/logs/coverage.log",
+    benchmark:
+        RESULTS + "/benchmarks/coverage.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=lambda _: TRANSLATION.coverage(),
+        code=code("coverage"),
+    shell:
+        command("coverage", "--models {input.models:q} --corpora {input.corpora:q}")
+
 
 rule small_model:
     """Train a tokenizer and a small base model on the corpus's single sentences."""
@@ -26,6 +50,7 @@ rule pack:
     """Write the corpus in one format, as shuffled tokens."""
     input:
         unpack(GRID.inputs("packed/")),
+        coverage=COVERAGE,
     output:
         directory(TRANSLATION.folder + "/packed/{format,[^/]+}"),
     log:
@@ -67,6 +92,7 @@ rule finetune:
     """Teach one format's model to translate from a prompt."""
     input:
         unpack(GRID.inputs("models/")),
+        coverage=COVERAGE,
     output:
         directory(TRANSLATION.folder + "/models/{model,[^/]+}"),
     log:

@@ -78,8 +78,8 @@ def test_cleaning_comes_before_embedding_and_the_histogram_is_printed(tmp_path):
     [
         ([], "--min: give the band for x"),
         (
-            ["--min", 0, "--check-languages", "lua"],
-            "--check-languages: the language identifier does not know lua",
+            ["--min", 0, "--check-languages", "fr"],
+            "--check-languages: fr is neither en nor lua",
         ),
         (["--max-length-ratio", 1], "--max-length-ratio: Input should be greater than 1"),
     ],

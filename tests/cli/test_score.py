@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,15 @@ def small_files(tmp_path, monkeypatch):
 
 
 def score(*arguments):
-    CliRunner().invoke(app, ["--out", "out/scores.tsv", *map(str, arguments)], catch_exceptions=False)
+    """A later option replaces an earlier one."""
+    words, options = iter(["--out", "out/scores.tsv", *map(str, arguments)]), {}
+    systems = []
+    for word in words:
+        if word.startswith("--"):
+            options[word] = next(words)
+        else:
+            systems.append(word)
+    CliRunner().invoke(app, [*chain(*options.items()), *systems], catch_exceptions=False)
     return read_table(Path("out/scores.tsv"))
 
 
@@ -93,7 +102,14 @@ def test_what_is_no_seed_in_a_folder_is_refused():
 
 def test_each_file_is_tested_against_the_first():
     rows = score(*FILES, "./weak.ja", "good.ja", "./weak.ja", "src.en")
-    assert [row["metric"] for row in rows] == ["bleu", "chrf", "empty", "copy", "off_target"] * 4
+    assert [row["metric"] for row in rows] == [
+        "bleu",
+        "chrf",
+        "empty",
+        "copy",
+        "off_target",
+        "normalisation",
+    ] * 4
     assert column(rows, "system", "bleu") == ["./weak.ja", "good.ja", "./weak.ja", "src.en"]
     assert column(rows, "versus", "bleu") == ["", "./weak.ja", "./weak.ja", "./weak.ja"]
     assert column(rows, "p_value", "bleu")[:3] == ["", str(1 / 10_001), "1.0"]
@@ -202,7 +218,7 @@ def test_a_studys_outputs_get_the_studys_scores_and_intervals(study_rows):
     ("arguments", "kept", "message"),
     [
         ("--reference weak.ja", 1, "another test set or direction: its reference 1 is"),
-        ("--source ref.ja", 1, "another test set or direction: its source 1 is"),
+        ("--source weak.ja", 1, "another test set or direction: its source 1 is"),
         ("--pair ja-en", 1, "translations for en-ja, but --pair is ja-en"),
         ("", 0.5, "line 1.: this is no segment"),
     ],
@@ -219,24 +235,6 @@ def test_segments_cut_between_lines_are_not_a_test_set():
     SEGMENTS.write_bytes(b"".join(SEGMENTS.read_bytes().splitlines(keepends=True)[:20]))
     with pytest.raises(UserError, match="has 20 segments, but the study wrote 30"):
         score("--pair", "en-ja", "--source", SEGMENTS, "--reference", SEGMENTS, SEGMENTS)
-
-
-@pytest.mark.parametrize(
-    ("name", "lines"),
-    [
-        ("other", [json.dumps({"translation": line}) for line in JAPANESE]),
-        ("strings.jsonl", list(map(json.dumps, JAPANESE))),
-        ("array", json.dumps(JAPANESE[2:], indent=1).split("\n")),
-        ("table", [f"{number}\t{line}" for number, line in enumerate(JAPANESE)]),
-        ("table.csv", [f"{number},{line}" for number, line in enumerate(JAPANESE)]),
-        ("wmt", [f'<seg id="{number}">{line}</seg>' for number, line in enumerate(JAPANESE)]),
-    ],
-)
-@pytest.mark.parametrize("role", ["--source", "--reference", "good.ja"])
-def test_other_structured_files_are_refused(name, lines, role):
-    Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    with pytest.raises(UserError, match=f"{name} is .* as if all of it were text"):
-        score(*FILES, role, name, "weak.ja")
 
 
 def test_a_few_odd_lines_are_still_text():
@@ -294,7 +292,7 @@ def test_p_values_agree_with_approximate_randomisation(real_data, pair, baseline
 @pytest.mark.slow
 def test_two_shuffles_of_real_systems_differ_five_percent_of_the_time(real_data):
     source, reference, systems = wmt22(real_data, "ja-en")
-    scorer = Scorer(list(read_lines(source)), list(read_lines(reference)), "en", ["bleu", "chrf"])
+    scorer = Scorer(list(read_lines(source)), list(read_lines(reference)), "ja-en", ["bleu", "chrf"])
     first, second = (scorer.measure(list(read_lines(systems[name]))).statistics for name in ("NT5", "KYB"))
     both = {metric: np.array([first[metric], second[metric]]) for metric in ("bleu", "chrf")}
     random = np.random.default_rng(0)

@@ -1,7 +1,8 @@
 import pytest
 
 from taiyaku.config.datasets import DataSet
-from taiyaku.data.sources import read_source, resolve
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import resolve
 
 
 @pytest.fixture(scope="session")

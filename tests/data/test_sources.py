@@ -10,7 +10,9 @@ from taiyaku.config.base import describe
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.sets import catalogue
-from taiyaku.data.sources import Source, path_of, read_source, resolve
+from taiyaku.data.own_files import path_of
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import Source, resolve
 
 PUBLISHED_SIZES = {
     "tatoeba": {None: 44_917},
@@ -56,7 +58,7 @@ def test_catalogue_sets_have_their_published_sizes_and_sides(real_data, name):
 def test_every_catalogue_set_is_pinned_and_documented():
     manual = (Path(__file__).parents[2] / "docs/reference/data.md").read_text()
     for name in catalogue().pairs:
-        source = resolved(name)
+        source = resolve(DataSet(name=name), catalogue().pairs[name].languages, "")
         assert source.synthetic or source.remote_files
         assert source.synthetic or all(part.size for part in source.parts)
         for file in source.remote_files:
@@ -106,9 +108,9 @@ def test_another_address_keeps_the_checksum():
     ("spelling", "message"),
     [
         ("absent.tsv", "absent.tsv does not exist"),
-        (".", "is a folder"),
+        ("*.tmx", "no file matches"),
         ("tatoba", "did you mean tatoeba"),
-        (["a.tsv", "b.tsv"], "two paths mean plain text"),
+        ({"path": {"en": "a.en", "de": "a.ja"}}, "`path` needs the keys en and ja"),
         (["a.ja", "a.en"], "wrong way round"),
         (["a.en", "./a.en"], "both languages"),
         ({"path": ["a.en", "a.ja"], "columns": [1, 2]}, "does not apply"),

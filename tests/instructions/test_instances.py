@@ -251,9 +251,10 @@ def test_any_text_stays_text_and_in_its_row(tmp_path_factory, texts):
 
 def test_instances_in_another_language_are_refused_unless_the_task_vouches_for_them(tmp_path):
     french = "text,answer\nLa maison est de l'autre côté de la rivière.,x\n"
-    with pytest.raises(UserError, match=r"listed under de, but looks like fr.* `check_language: false`"):
+    with pytest.raises(UserError, match=r"listed under de, but looks like French.* `check_language: false`"):
         own(tmp_path / "a.csv", french, check_language=True)
-    assert own(tmp_path / "a.csv", french)[1]["warnings"] == ["it is listed under de, but looks like fr"]
+    [warning] = own(tmp_path / "a.csv", french)[1]["warnings"]
+    assert warning.startswith("it is listed under de, but looks like French")
     assert own(tmp_path / "a.csv", "text,answer\nDas Haus steht am Fluss.,x\n")[1]["warnings"] == []
 
 

@@ -7,7 +7,8 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.flores import ARCHIVE, CODES, flores_code
 from taiyaku.data.languages.identification import is_identifiable
-from taiyaku.data.sources import read_source, resolve
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import resolve
 
 USUAL = """
 de:deu_Latn uk:ukr_Cyrl pt_BR:por_Latn zh:zho_Hans zh_TW:zho_Hant zh_Hant:zho_Hant cmn_Hans:zho_Hans
@@ -31,7 +32,7 @@ def test_every_full_code_is_a_language_and_finds_itself():
     ("languages", "message"),
     [
         (("en", "tlh"), "has no tlh$"),
-        (("en", "xx"), "has no xx$"),
+        (("en", "qaa"), "has no qaa$"),
         (("en", "sr_Latn"), "has no sr_Latn, only srp_Cyrl"),
         (("pt_BR", "pt_PT"), "has one text, por_Latn, for both"),
     ],

@@ -15,4 +15,4 @@ def test_the_sets_name_exactly_the_listed_files():
 
 
 def test_every_layout_has_a_reader():
-    assert {part.layout for part in PARTS if not part.generated} <= {*READERS, "table"}
+    assert {part.layout for part in PARTS if not part.generated} <= {*READERS, "table", "aligned"}

@@ -61,9 +61,18 @@ def test_a_bad_byte_far_into_a_file_is_placed_on_its_line(saved):
         list(read_lines(saved("text", "日本語の文\n".encode() * 20_000 + b"caf\xe9\n" + b"more\n" * 9)))
 
 
-def test_a_file_of_carriage_returns_is_not_taken_for_one_line(saved):
-    with pytest.raises(UserError, match="CR alone"):
-        list(read_lines(saved("text", "a\rb\rc\r")))
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("a\rb\r\rc", ["a", "b", "", "c"]),
+        ("a\rb\r\n", ["a", "b"]),
+        ("a\rb\nc\r\n", ["a\rb", "c"]),
+        ("line\r" * 300_000, ["line"] * 300_000),
+    ],
+    ids=range(4),
+)
+def test_a_carriage_return_ends_lines_only_where_no_line_feed_does(saved, content, lines):
+    assert list(read_lines(saved("text", content))) == lines
 
 
 def test_the_line_limit_is_exact_and_needs_little_memory(saved):

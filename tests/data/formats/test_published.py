@@ -15,7 +15,8 @@ from published_sets import StandIns
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import how_to_supply, locate
-from taiyaku.data.sources import Source, read_source, resolve
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import Source, resolve
 
 EN_JA = ("en", "ja")
 TIDY = StandIns((f'"Say {n}" & <b>go</b>, {{now}}', f"「{n}」と言って。") for n in count())
@@ -182,8 +183,8 @@ def test_the_corpus_is_streamed(supply):
 @pytest.mark.parametrize(
     ("japanese", "message"),
     [
-        ('<seg id="1">あ</seg>\n' * 2, r"en\.xml in .* has 1 segments and .*ja\.xml in .* has 2"),
-        ('<seg id="1">あ\nい</seg>\n', r"ja\.xml in .*, line 1: this segment does not end"),
+        ('<seg id="1">あ</seg>\n' * 2, r"en\.xml in .* has 1 lines and .*ja\.xml in .* has 2"),
+        ('<seg id="1">あ\n<seg id="2">い</seg>\n', r"ja\.xml in .*, line 1: this segment does not end"),
         ("あ".encode("cp932"), r"ja\.xml in .*, line 1: this is not utf-8"),
     ],
 )
@@ -197,5 +198,5 @@ def test_broken_markup_is_placed(supply, japanese, message):
 @pytest.mark.parametrize("content", ["<dataset><doc>", "<doc/>", "<doc><src><seg>a</seg></src></doc>"])
 def test_broken_xml_is_named(supply, content):
     checksums = supply("wmt21/test.tgz", tar_of({"test/newstest2021.en-ja.xml": content}))
-    with pytest.raises(UserError, match=r"en-ja\.xml in .* is not in WMT's XML layout"):
+    with pytest.raises(UserError, match=r"en-ja\.xml in .*not (WMT's|readable as) XML"):
         read(name="sacrebleu/wmt21", checksums=checksums)

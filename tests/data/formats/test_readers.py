@@ -189,7 +189,7 @@ def test_numbered_columns_pass_over_a_header_of_languages(read, saved):
         ("a.jsonl", '{"en": "\\ud83d", "ja": "b"}\n', r"line 1: half of a surrogate"),
         ("a.jsonl", '{"en": ' + "[" * 200_000, r"line 1: the JSON is nested too deeply"),
         ("a.parquet", "en\tja\n", r"not readable as Parquet"),
-        ("a.xlsx", b"PK\x03\x04", r"save it as CSV"),
+        ("a.xlsx", b"PK\x03\x04", r"not readable as a workbook"),
         ("a.tmx", tmx({"en": "a", "de": "b"}), r"no text in ja, only in de, en"),
         (
             "a.tmx",

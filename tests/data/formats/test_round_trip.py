@@ -57,7 +57,7 @@ def write(folder, form, pairs, packing=""):
 
 
 def imported(folder, paths):
-    source = resolve(DataSet(path=paths), EN_JA, "")
+    source = resolve(DataSet(path=paths, trust=["languages"]), EN_JA, "")
     import_pairs(StageSettings(source=source, languages=EN_JA, role="test"), folder)
     return [pair[:2] for pair in Corpus(folder).pairs(EN_JA)]
 

@@ -4,7 +4,7 @@ import pytest
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats import readers
-from taiyaku.data.formats.columns import Field, TableRequest
+from taiyaku.data.formats.tables.columns import Field, TableRequest
 
 
 def read_table(path, columns, **options):

@@ -8,10 +8,9 @@ from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning, Filter
 from taiyaku.data.corpus import Corpus, Pair
-from taiyaku.data.languages.identification import is_foreign
 from taiyaku.data.languages.scripts import character_weights, text_length
 from taiyaku.data.sources import resolve
-from taiyaku.translation.corpus.cleaning import check_cleaning, fault
+from taiyaku.translation.corpus.cleaning import check_cleaning, fault, language_checks
 from taiyaku.translation.corpus.import_pairs import StageSettings, import_pairs
 
 DE_UK = ("de", "uk")
@@ -72,13 +71,10 @@ def test_lengths_weigh_each_script(text, length):
     assert sum(character_weights()[ord(each)] for each in " ".join(text.split())) == length
 
 
-@pytest.mark.parametrize(
-    ("listed", "message"), [(["de", "lua"], "does not know lua"), (["fr"], "fr is neither de nor lua")]
-)
-def test_a_language_that_cannot_be_checked_is_refused(listed, message):
+def test_only_a_language_of_the_pair_can_be_checked():
     check_cleaning(Cleaning(check_languages=["de"]), ("de", "lua"), "key")
-    with pytest.raises(UserError, match=f"^key: .*{message}"):
-        check_cleaning(Cleaning(check_languages=listed), ("de", "lua"), "key")
+    with pytest.raises(UserError, match=r"^key: fr is neither de nor lua"):
+        check_cleaning(Cleaning(check_languages=["fr"]), ("de", "lua"), "key")
 
 
 @pytest.mark.parametrize(
@@ -121,8 +117,8 @@ def test_real_text_is_kept_in_its_own_language_and_dropped_in_any_other(real_dat
         for language, name in files.items()
     }
     cleaning = Cleaning(max_length_ratio=2, check_languages=list(files))
-    for language in list(files)[1:]:
-        pairs = map(Pair, text["en"], text[language])
-        assert sum(bool(fault(pair, cleaning, ("en", language))) for pair in pairs) <= 0.02 * len(text["en"])
-    for written, expected in (("es", "fr"), ("zh", "ja"), ("ja", "zh"), ("en", "de")):
-        assert sum(is_foreign(line, expected) for line in text[written]) >= 0.9 * len(text["en"])
+    for language, other in {"de": "en", "es": "fr", "fr": "es", "zh": "ja", "ja": "zh", "ko": "ja"}.items():
+        sound, wrong = (list(map(Pair, text["en"], text[each])) for each in (language, other))
+        checks = language_checks(sound + wrong[:40], cleaning, ("en", language), pytest.fail)
+        assert sum(bool(fault(pair, cleaning, checks)) for pair in sound) <= 0.02 * len(sound)
+        assert sum(bool(fault(pair, cleaning, checks)) for pair in wrong) > 0.95 * len(wrong)

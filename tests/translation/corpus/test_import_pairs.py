@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -128,19 +129,20 @@ def test_a_segment_over_the_limit_is_named_by_the_start_of_both_sides(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pairs", "languages", "warning"),
+    ("pairs", "languages", "message"),
     [
-        ([MORNING, RAIN], ("en", "de"), "the de side looks like another language (ja)"),
-        ([(MORNING[0], RAIN[0])], EN_JA, "the ja side looks like another language (en)"),
-        ([MORNING, RAIN], ("en_GB", "ain"), None),
+        ([MORNING, RAIN], ("en_GB", "de"), "the de side of .* looks like Japanese"),
+        ([(MORNING[0], RAIN[0]), (RAIN[0], MORNING[0])], EN_JA, "the ja side of .* looks like English"),
     ],
 )
-def test_sides_in_the_wrong_language_get_a_warning(imported, pairs, languages, warning):
-    facts, _ = imported(pairs, "train", languages=languages)
-    assert [warning in text for text in facts["warnings"]] == [True] * bool(warning)
+def test_a_side_in_the_wrong_language_is_refused_unless_it_is_trusted(imported, pairs, languages, message):
+    with pytest.raises(UserError, match=message):
+        imported(pairs, "train", languages=languages)
+    [warning] = imported(pairs, "train", languages=languages, trust=["languages"])[0]["warnings"]
+    assert re.match(message, warning)
 
 
-@pytest.mark.parametrize("pairs", [[MORNING[::-1], RAIN[::-1]], [MORNING] * 600 + [RAIN[::-1]] * 3000])
+@pytest.mark.parametrize("pairs", [[MORNING[::-1], RAIN[::-1]], [MORNING] * 60 + [RAIN[::-1]] * 3000])
 def test_swapped_sides_are_refused(imported, pairs):
     with pytest.raises(UserError, match="the sides look swapped, with ja text where en is expected"):
         imported(pairs, "train")

@@ -83,7 +83,7 @@ def test_scores_have_the_fixed_columns_and_sacrebleus_values(measured, compared)
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high"
         " p_value p_adjusted signature seeds seed_sd"
     )
-    assert len(scores) == 2 * 2 * 6
+    assert len(scores) == 2 * 2 * 7
     assert comparisons == []
     original, mix = where(scores, direction="en-ja", metric="bleu")
     expected = sacrebleu.corpus_bleu(right_on(40, JAPANESE), [JAPANESE], tokenize="ja-mecab").score
@@ -137,7 +137,7 @@ def test_a_baseline_from_files_is_tested_on_all_but_the_rate_that_it_lacks(measu
 
 
 def test_rounding_in_comet_does_not_make_five_wins_significant():
-    scorer = Scorer(JAPANESE, ENGLISH, "en", ["comet"])
+    scorer = Scorer(JAPANESE, ENGLISH, "ja-en", ["comet"])
     scores = {"a": [0.5] * 60, "b": [0.9] * 5 + [0.5 + 1e-7] * 55}
     systems = {
         name: scorer.measure(ENGLISH, model_scores={"comet": SegmentScores("", each)})
@@ -157,7 +157,7 @@ def test_a_models_scores_reach_the_measurement_from_the_flag_of_its_name(tmp_pat
     inputs = {"translations": [tmp_path / "outputs"], "comet": [tmp_path / "comet"]}
     measure.run(measure.StageSettings(metrics=["copy", "comet"]), Job(tmp_path, tmp_path, inputs))
     found = read_measurement(tmp_path / part)
-    assert list(found.signatures) == ["comet", "empty", "copy", "off_target", "truncated"]
+    assert list(found.signatures) == ["comet", "empty", "copy", "off_target", "normalisation", "truncated"]
     assert (found.signatures["comet"], found.statistics["comet"]) == ("model:m", [[0.25, 1], [0.5, 1]])
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import zip_longest
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ sentences = st.lists(st.sampled_from(["a", "b", "c", "de", "猫"]), max_size=7).
 @example([("a c b de", "a b c de a")])
 def test_the_formulas_equal_sacrebleus_even_without_matches_or_words(segments):
     hypotheses, references = zip(*segments, strict=True)
-    ours = scores(Scorer(references, references, "en", ["bleu", "chrf"]).measure(hypotheses))
+    ours = scores(Scorer(references, references, "ja-en", ["bleu", "chrf"]).measure(hypotheses))
     assert ours["bleu"] == pytest.approx(sacrebleu.corpus_bleu(hypotheses, [references]).score, abs=1e-9)
     assert ours["chrf"] == pytest.approx(sacrebleu.corpus_chrf(hypotheses, [references]).score, abs=1e-9)
 
@@ -45,7 +46,7 @@ texts = st.lists(pieces, max_size=14).map("".join)
 def test_each_segments_counts_and_the_signatures_are_sacrebleus(segments, tokenizer):
     hypotheses, references = zip(*segments, strict=True)
     counters = {"bleu": sacrebleu.BLEU(tokenize=tokenizer), "chrf": sacrebleu.CHRF()}
-    ours = Scorer(references, references, "xx", list(counters), tokenizer).measure(hypotheses)
+    ours = Scorer(references, references, "en-qaa", list(counters), tokenizer).measure(hypotheses)
     for name, theirs in counters.items():
         assert ours.statistics[name] == theirs._extract_corpus_statistics(hypotheses, [references])
         assert ours.signatures[name] == str(theirs.get_signature())
@@ -53,13 +54,13 @@ def test_each_segments_counts_and_the_signatures_are_sacrebleus(segments, tokeni
 
 @pytest.mark.parametrize(("output", "warned"), [("a cat .", True), ("a cat.", False)])
 def test_tokenised_outputs_get_a_warning(capsys, output, warned):
-    Scorer(["x"] * 100, ["a cat."] * 100, "en", ["bleu"]).measure([output] * 100)
+    Scorer(["x"] * 100, ["a cat."] * 100, "ja-en", ["bleu"]).measure([output] * 100)
     assert ("detokenised" in capsys.readouterr().err) == warned
 
 
 def test_every_segment_is_scored_against_its_own_reference():
     references = ["the cat sat on the mat", "a dog ran in the park", "we like green tea a lot"]
-    scorer = Scorer(["x"] * 3, references, "en", ["bleu"])
+    scorer = Scorer(["x"] * 3, references, "ja-en", ["bleu"])
     assert scores(scorer.measure(references))["bleu"] == pytest.approx(100)
     assert scores(scorer.measure([references[0], references[2], references[1]]))["bleu"] < 50
     assert "nrefs:1|" in scorer.measure(references).signatures["bleu"]
@@ -68,7 +69,7 @@ def test_every_segment_is_scored_against_its_own_reference():
 @pytest.mark.parametrize("count", [1, 3])
 def test_unequal_counts_are_refused(count):
     with pytest.raises(ValueError, match=f"{count} hypotheses for 2 references"):
-        Scorer(["a", "b"], ["c", "d"], "en", ["bleu"]).measure(["c"] * count)
+        Scorer(["a", "b"], ["c", "d"], "ja-en", ["bleu"]).measure(["c"] * count)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,8 @@ def test_the_tokenizer_follows_the_target_language(languages, tokenizer):
 )
 def test_a_near_miss_scores_well_and_the_signature_says_how(language, hypothesis, reference, signature):
     chosen, overridden = (
-        Scorer(["x"], [reference], language, ["bleu"], name).measure([hypothesis]) for name in (None, "13a")
+        Scorer(["x"], [reference], f"qaa-{language}", ["bleu"], name).measure([hypothesis])
+        for name in (None, "13a")
     )
     assert signature in chosen.signatures["bleu"]
     assert "tok:13a" in overridden.signatures["bleu"]
@@ -107,22 +109,39 @@ def test_a_tokenizer_that_is_missing_or_unknown_fails_clearly(monkeypatch, tmp_p
     monkeypatch.setitem(sys.modules, "ipadic", None)
     monkeypatch.setattr("sacrebleu.tokenizers.tokenizer_spm.SACREBLEU_DIR", str(tmp_path))
     with pytest.raises(UserError, match=r"ja-mecab is not installed; install 'sacrebleu\[ja\]'"):
-        Scorer(["a"], ["猫"], "ja", ["bleu"])
-    assert "chrf" in Scorer(["a"], ["猫"], "ja", ["chrf"]).measure(["猫"]).statistics
+        Scorer(["a"], ["猫"], "en-ja", ["bleu"])
+    assert "chrf" in Scorer(["a"], ["猫"], "en-ja", ["chrf"]).measure(["猫"]).statistics
     with pytest.raises(UserError, match=r"flores200 needs .*fetch it once"):
         check_bleu_tokenizer("flores200", "th")
     with pytest.raises(UserError, match="'mecab' is not a BLEU tokenizer"):
         check_bleu_tokenizer("mecab", "ja")
 
 
+@settings(max_examples=150, deadline=None)
+@given(
+    st.lists(
+        st.tuples(sentences, st.lists(sentences.filter(bool), min_size=1, max_size=3)), min_size=1, max_size=4
+    )
+)
+def test_counts_against_several_references_are_sacrebleus(segments):
+    hypotheses, references = zip(*segments, strict=True)
+    ours = Scorer(hypotheses, references, "ja-en", ["bleu", "chrf"]).measure(hypotheses)
+    for name, theirs in {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF()}.items():
+        assert ours.statistics[name] == theirs._extract_corpus_statistics(
+            hypotheses, list(zip_longest(*references))
+        )
+        assert ours.signatures[name] == str(theirs.get_signature())
+
+
 def test_the_rates_are_reported_though_not_listed():
     source, reference = "The teacher bought a red bag yesterday.", "先生は昨日赤いかばんを買いました。"
     hypotheses = [reference, " \u3000", source.lower() + " ", "Der Lehrer hat gestern eine Tasche gekauft."]
-    scorer = Scorer([source] * 4, [reference] * 4, "ja", [])
+    scorer = Scorer([source] * 4, [reference] * 4, "en-ja", [])
     assert scores(scorer.measure(hypotheses, truncated=[True, True, True, False])) == {
         "empty": 25,
         "copy": 25,
         "off_target": 50,
+        "normalisation": 0,
         "truncated": 75,
     }
 

@@ -10,7 +10,7 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.download import RemoteFile
-from taiyaku.data.sources import local_file
+from taiyaku.data.own_files import local_file
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.generation.back_ends import open_generator
 from taiyaku.models.generation.generator import Manner, Translating

@@ -3,7 +3,7 @@ import pytest
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair
-from taiyaku.data.sources import local_file
+from taiyaku.data.own_files import local_file
 from taiyaku.translation.systems import read_baseline
 from taiyaku.translation.systems.segments import wrong_direction
 from tiny import new_job, store_pairs

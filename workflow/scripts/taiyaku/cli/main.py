@@ -12,16 +12,15 @@ if TYPE_CHECKING:
 
 
 def user_commands() -> "typer.Typer":
-    import typer
-
     from taiyaku.cli.draft import draft_command
     from taiyaku.cli.models import export_command, translate_command
+    from taiyaku.cli.once import Commands
     from taiyaku.cli.pairs import filter_command, import_command
     from taiyaku.cli.score import score_command
     from taiyaku.cli.store import store_app
     from taiyaku.cli.workflow import init_command, plan_command, run_command
 
-    app = typer.Typer(
+    app = Commands(
         help="Study how multilingual language models learn to translate and follow instructions.",
         no_args_is_help=True,
         add_completion=False,

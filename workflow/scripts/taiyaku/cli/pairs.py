@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,17 +12,17 @@ import typer
 from taiyaku.config.errors import UserError
 
 if TYPE_CHECKING:
+    from taiyaku.config.datasets import DataSet
     from taiyaku.config.stage import Facts
-    from taiyaku.data.sources import Source
+    from taiyaku.translation.corpus.import_pairs import StageSettings
 
-File = Annotated[
-    Path,
+Files = Annotated[
+    list[str],
     typer.Argument(
-        metavar="FILE", help="TSV, CSV, JSON Lines, Parquet or TMX; or the first language's lines."
+        metavar="FILE [FILE2]",
+        help="A file, folder or pattern in any of the formats, or "
+        "hf:ID:CONFIG:SPLIT; or one for each language.",
     ),
-]
-SecondFile = Annotated[
-    Path | None, typer.Argument(metavar="FILE2", help="The second language's lines, aligned with FILE.")
 ]
 LanguagePair = Annotated[str, typer.Option(help="The two languages, in the order of the files: en-ja.")]
 Out = Annotated[Path, typer.Option(help="Where to write the pairs: a .parquet, .jsonl or .tsv file.")]
@@ -32,32 +32,46 @@ Columns = Annotated[
 ]
 
 
-def source_from_arguments(
-    file: Path,
-    file2: Path | None,
-    languages: tuple[str, str],
-    encoding: str = "utf-8",
-    columns: str | None = None,
-) -> Source:
-    """Check FILE, FILE2, --encoding and --columns, and describe the pairs that they name."""
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook in which several fit, or '*'.")]
+Trusted = Annotated[str | None, typer.Option("--trust", help="Checks that only warn: alignment,languages.")]
+
+
+def named_data(files: Sequence[str], columns: str | None, **options: object) -> DataSet:
+    """Check the arguments that say what to read, and how."""
     from pydantic import ValidationError
 
     from taiyaku.config.base import describe
-    from taiyaku.config.datasets import DataSet
-    from taiyaku.data.sources import resolve
+    from taiyaku.config.datasets import HUB, DataSet
 
     names = None if columns is None else [name.strip() for name in columns.split(",")]
+    keys: dict[str, object] = (
+        {"hub": files[0]} if len(files) == 1 and files[0].startswith(HUB) else {"path": files}
+    )
+    keys |= options
+    keys["columns"] = [int(name) if name.isdecimal() else name for name in names] if names else None
     try:
-        dataset = DataSet.model_validate(
-            {
-                "path": [str(path) for path in (file, file2) if path],
-                "encoding": encoding,
-                "columns": names and [int(name) if name.isdecimal() else name for name in names],
-            }
-        )
+        return DataSet.model_validate({key: value for key, value in keys.items() if value is not None})
     except ValidationError as error:
-        raise UserError(f"--{describe(error)}") from None
-    return resolve(dataset, languages, key="")
+        raise UserError(re.sub("^--(path|hub): ", "", f"--{describe(error)}")) from None
+
+
+def _import(settings: StageSettings, scratch: Path) -> Facts:
+    from taiyaku.data.hub_sets import fetch_rows
+    from taiyaku.translation.corpus.import_pairs import import_pairs
+
+    if hub := settings.source.hub:
+        typer.echo(f"revision {fetch_rows(hub, scratch)['revision']}")
+    return import_pairs(settings, scratch, scratch, documents=True)
+
+
+def _records(corpus: Path, languages: tuple[str, str]) -> Iterator[dict[str, str | float]]:
+    from taiyaku.data.corpus import Corpus
+    from taiyaku.data.export import DOCUMENT
+
+    has_documents = any(pair.document for pair in Corpus(corpus).pairs(languages))
+    for pair in Corpus(corpus).pairs(languages):
+        document = {DOCUMENT: pair.document or ""} if has_documents else {}
+        yield {languages[0]: pair.first, languages[1]: pair.second, **document}
 
 
 def print_counts(facts: Facts) -> None:
@@ -71,33 +85,34 @@ def print_counts(facts: Facts) -> None:
 
 
 def import_command(
-    file: File,
-    file2: SecondFile = None,
+    files: Files,
     *,
     pair: LanguagePair,
     out: Out,
     encoding: Encoding = "utf-8",
     columns: Columns = None,
+    sheet: Sheet = None,
+    trust: Trusted = None,
 ) -> None:
     """Read parallel text, drop empty, overlong and repeated pairs, and print the counts."""
     from taiyaku.config.base import language_pair
-    from taiyaku.data.corpus import Corpus
     from taiyaku.data.export import PairsFile
-    from taiyaku.translation.corpus.import_pairs import StageSettings, import_pairs
+    from taiyaku.data.sources import resolve
+    from taiyaku.translation.corpus.import_pairs import StageSettings
 
     languages = language_pair(pair)
-    source = source_from_arguments(file, file2, languages, encoding, columns)
+    source = resolve(
+        named_data(files, columns, encoding=encoding, sheet=sheet, trust=trust), languages, key=""
+    )
     destination = PairsFile(out, languages, source.local_paths)
     with destination.scratch() as corpus:
-        facts = import_pairs(StageSettings(source=source, languages=languages, role="corpus"), corpus)
-        stored = Corpus(corpus).pairs(languages)
-        destination.write({languages[0]: pair.first, languages[1]: pair.second} for pair in stored)
+        facts = _import(StageSettings(source=source, languages=languages, role="corpus"), corpus)
+        destination.write(_records(corpus, languages))
     print_counts(facts)
 
 
 def filter_command(
-    file: File,
-    file2: SecondFile = None,
+    files: Files,
     *,
     pair: LanguagePair,
     encoder: Annotated[str, typer.Option(help="A multilingual sentence encoder: a hub id or a folder.")],
@@ -131,6 +146,8 @@ def filter_command(
     ] = False,
     encoding: Encoding = "utf-8",
     columns: Columns = None,
+    sheet: Sheet = None,
+    trust: Trusted = None,
 ) -> None:
     """Import parallel text, and keep the pairs whose sides are alike, but not the same."""
     from pydantic import ValidationError
@@ -139,10 +156,11 @@ def filter_command(
     from taiyaku.config.filtering import Filter
     from taiyaku.data.corpus import Corpus
     from taiyaku.data.export import PairsFile
+    from taiyaku.data.sources import resolve
     from taiyaku.models.files.fetch import locate_model, model_source
     from taiyaku.report.translation.filter_page import similarity_summary
     from taiyaku.translation.corpus.cleaning import check_cleaning
-    from taiyaku.translation.corpus.import_pairs import StageSettings, import_pairs
+    from taiyaku.translation.corpus.import_pairs import StageSettings
     from taiyaku.translation.corpus.select_pairs import describe_similarities, select_band
 
     languages = language_pair(pair)
@@ -162,7 +180,9 @@ def filter_command(
         as_flags = re.sub(r"\b(check|min|max)_\w+", lambda key: key[0].replace("_", "-"), describe(error))
         raise UserError(f"--{as_flags}") from None
     check_cleaning(settings, languages, "--check-languages")
-    source = source_from_arguments(file, file2, languages, encoding, columns)
+    source = resolve(
+        named_data(files, columns, encoding=encoding, sheet=sheet, trust=trust), languages, key=""
+    )
     destination = PairsFile(out, [*languages, "similarity"], source.local_paths)
     model_source(encoder, "--encoder")
 
@@ -170,7 +190,7 @@ def filter_command(
         reading = StageSettings(
             source=source, languages=languages, role="corpus", cleaning=settings.cleaning()
         )
-        facts = import_pairs(reading, corpus)
+        facts = _import(reading, corpus)
 
         from taiyaku.models.encoder import Encoder
         from taiyaku.translation.corpus.embed import score_pairs
@@ -178,9 +198,9 @@ def filter_command(
         model = Encoder(locate_model(encoder)[0], settings.encoder_pooling())
         scores = score_pairs(model, Corpus(corpus).pairs(languages), facts["kept"], None, "embed")
         inside, outside = select_band(scores, settings, Corpus(corpus).pairs(languages))
-        records: Iterator[dict[str, str | float]] = (
-            {languages[0]: row.first, languages[1]: row.second, "similarity": float(score)}
-            for row, score, keep in zip(Corpus(corpus).pairs(languages), scores, inside, strict=True)
+        records = (
+            record | {"similarity": float(score)}
+            for record, score, keep in zip(_records(corpus, languages), scores, inside, strict=True)
             if keep
         )
         kept = destination.write(records)

@@ -1,5 +1,6 @@
 """The command `taiyaku score`."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from taiyaku.cli.pairs import Sheet, Trusted, named_data
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet
 
@@ -14,11 +16,11 @@ if TYPE_CHECKING:
     from taiyaku.translation.scoring.comet import CometScorer
 
 
-def _chosen_metrics(options: list[str] | None) -> list[str]:
+def _chosen_metrics(option: str | None) -> list[str]:
     from taiyaku.translation.scoring.metrics.table import METRICS
 
     known = [name for name, metric in METRICS.items() if not metric.needs_decoder]
-    names = " ".join(options or ()).lower().replace(",", " ").split()
+    names = (option or "").lower().replace(",", " ").split()
     for name in names:
         if name not in known:
             raise UserError(f"--metrics: cannot score {name!r} from files; choose from {', '.join(known)}")
@@ -82,21 +84,59 @@ def _summary(rows: list[dict[str, Any]]) -> str:
     return f"{table(header, lines, text_columns=2)}\n\n{paragraph(note)}"
 
 
+def _warn(message: str) -> None:
+    typer.echo(f"warning: {message}", err=True)
+
+
+def _remarks(rows: list[dict[str, Any]]) -> Iterator[str]:
+    from taiyaku.translation.scoring.measurement import note_in
+
+    for row in rows:
+        if note := note_in(row["signature"]):
+            yield f"{row['metric']} of {row['system']}: {note}"
+        if row["metric"] == "normalisation" and row["score"]:
+            yield (
+                f"{row['score']:.1f}% of the segments of {row['system']} are in "
+                "another Unicode normalisation (such "
+                "as NFD) than the reference, which lowers BLEU and chrF; convert both files to NFC"
+            )
+
+
+def _seeds(system: str, paths: list[Path], test_set: list[Path]) -> list[Path]:
+    for path in paths if len(paths) > 1 else ():
+        if any(each.exists() and path.samefile(each) for each in test_set):
+            raise UserError(
+                f"{path} is the source or the reference, and would count as a seed of {system}; move it out"
+            )
+    return paths
+
+
 def score_command(
     systems: Annotated[
         list[str],
         typer.Argument(
             metavar="BASELINE [SYSTEM...]",
-            help="Files of translations, a line for each source line, or a study's segments.jsonl. A folder"
+            help="Files of translations in any of the formats, or a study's segments.jsonl. A folder"
             " is one system, with such a file for each training seed.",
         ),
     ],
     pair: Annotated[str, typer.Option(help="Source and target language, as in en-ja.")],
-    source: Annotated[Path, typer.Option(help="The text that was translated.")],
-    reference: Annotated[Path, typer.Option(help="The reference translations.")],
+    reference: Annotated[
+        list[str],
+        typer.Option(
+            metavar="FILE", help="The reference translations. Repeat it for each further reference."
+        ),
+    ],
     out: Annotated[Path, typer.Option(help="The TSV file to write.")],
+    source: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The text that was translated.", show_default="from --reference"),
+    ] = None,
+    num_refs: Annotated[
+        int, typer.Option(min=1, help="The references on each line of --reference, between tabs.")
+    ] = 1,
     metrics: Annotated[
-        list[str] | None,
+        str | None,
         typer.Option(help="Separated by commas. The rates are always reported.", show_default="bleu,chrf"),
     ] = None,
     bleu_tokenizer: Annotated[
@@ -108,16 +148,25 @@ def score_command(
     ] = None,
     resamples: Annotated[int | None, typer.Option(help="Bootstrap resamples.", show_default="10000")] = None,
     encoding: Annotated[str, typer.Option(help="The encoding of the plain input files.")] = "utf-8",
+    columns: Annotated[
+        str | None, typer.Option(help="The columns of source and reference, in a test set that is a table.")
+    ] = None,
+    sheet: Sheet = None,
+    trust: Trusted = None,
 ) -> None:
     """Score files of translations, and test each against the first."""
     from pydantic import ValidationError
 
-    from taiyaku.config.base import describe
+    from taiyaku.config.base import describe, language_pair
     from taiyaku.config.scoring import Statistics
     from taiyaku.data.destinations import Destination, Kind
+    from taiyaku.data.languages.codes import check_code
+    from taiyaku.data.own_files import files_in
     from taiyaku.stats.tables import write_table
+    from taiyaku.translation.corpus.inspection import Objections
     from taiyaku.translation.scoring.compare import SCORE_COLUMNS
-    from taiyaku.translation.scoring.score_files import score_files, seed_files
+    from taiyaku.translation.scoring.given_files import GivenFiles, seed_files
+    from taiyaku.translation.scoring.score_files import score_files
 
     try:
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
@@ -125,24 +174,34 @@ def score_command(
         raise UserError(f"--{describe(error)}") from None
     if folder := next((each for each in systems if Path(each).resolve() == out.parent.resolve()), None):
         raise UserError(f"--out: every file in {folder} counts as a seed, so write the table elsewhere")
-    given = (source, reference, *(path for each in systems for path in seed_files(Path(each))))
-    inputs = [path for path in given if not path.is_dir()]
+    languages = language_pair(pair)
+    counts = {languages[1]: num_refs} if num_refs > 1 else None
+    reading = named_data(reference[:1], columns, encoding=encoding, sheet=sheet, trust=trust, num_refs=counts)
+    for code in languages if "languages" not in reading.trust else ():
+        check_code(code)
+    tested = [
+        path for each in filter(None, (source, *reference[bool(reading.hub) :])) for path in files_in(each)
+    ]
+    inputs = [*tested, *(path for each in systems for path in _seeds(each, seed_files(each), tested))]
     destination = Destination(out, Kind("a table of scores", _is_score_table), inputs)
     chosen = _chosen_metrics(metrics)
     if comet_model and "comet" not in chosen:
         raise UserError("--comet-model: add comet to --metrics")
     with ExitStack() as stack:
+        files = GivenFiles(languages, reading, _warn, Path(stack.enter_context(TemporaryDirectory())))
+        test = files.test_set(source, reference)
         rows = score_files(
-            source,
-            reference,
-            systems,
+            test,
+            [system for each in systems for system in files.systems(each, test)],
             direction=pair,
             metrics=chosen,
             bleu_tokenizer=bleu_tokenizer,
             statistics=statistics,
-            encoding=encoding,
+            objections=Objections(reading.trust, _warn),
             models={"comet": lambda: _start_comet(comet_model or Comet().model, stack)},
         )
     with destination.writing() as path:
         write_table(path, SCORE_COLUMNS, rows)
     typer.echo(_summary(rows), err=destination.is_standard_output)
+    for remark in _remarks(rows):
+        _warn(remark)

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from taiyaku.cli.once import Commands
 from taiyaku.config.errors import UserError
 
 Results = Annotated[Path, typer.Argument(help="A run's folder, such as results/mine.")]
 
-store_app = typer.Typer(
+store_app = Commands(
     help="List, free or adopt the work that a run has stored.", no_args_is_help=True, rich_markup_mode=None
 )
 

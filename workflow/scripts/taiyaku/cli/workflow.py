@@ -3,22 +3,27 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from functools import reduce
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from taiyaku.cli.once import refuse_repeats
 from taiyaku.config.errors import UserError
 from taiyaku.config.files import merged, read_config
 from taiyaku.data.destinations import Destination
 from taiyaku.plan.commands import ROOT
 
 _PROFILES = ("workstation", "slurm")
+_LONG_FORMS = {"-c": "--cores", "-j": "--jobs", "-C": "--config", "--configfiles": "--configfile"}
+_LONG_FORMS |= {"-U": "--until", "-O": "--omit-from", "-R": "--forcerun", "-d": "--directory"}
 
 
 def init_command(
@@ -61,6 +66,9 @@ def snakemake_words(arguments: Sequence[str]) -> list[str]:
 
 def run_command(arguments: Sequence[str]) -> None:
     """Run the workflow in this folder. The arguments are Snakemake's."""
+    options = (word for word in takewhile("--".__ne__, arguments) if re.match("--?[A-Za-z]", word))
+    names = (word.partition("=")[0] if word.startswith("--") else word[:2] for word in options)
+    refuse_repeats(_LONG_FORMS.get(name, name) for name in names)
     # Snakemake reads the file before the Snakefile can, and with no limits and worse messages.
     parser = argparse.ArgumentParser(prog="taiyaku run", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", type=Path, nargs="+", default=[])

@@ -1,16 +1,33 @@
 """How a config names a data set, and how much of the corpus it holds out."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from taiyaku.config.base import Settings, WholeNumber
+from taiyaku.config.base import Language, Settings, WholeNumber
 from taiyaku.config.files import PaddedNumber
 
 Column = int | str
 SplitPart = Literal["finetune", "dev", "test"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+HUB = "hf:"
+MAX_TEST_SEGMENTS, MAX_TEST_CHARACTERS = 500_000, 50_000_000
+
+
+def _listed(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Trust = Annotated[tuple[Literal["alignment", "languages"], ...], BeforeValidator(_listed)]
+
+
+def seldom(default: Any) -> Any:
+    """Declare a setting that is left out of what is stored while it has its default.
+
+    Folders and stored work go by their settings, which a new key must not change for those who lack it.
+    """
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 def check_encoding(name: str) -> str:
@@ -34,20 +51,60 @@ def _column(value: object) -> object:
     return column
 
 
+class HubSet(Settings):
+    """One split of a data set on the Hugging Face hub: `hf:ID:CONFIG:SPLIT@REVISION`, or these keys."""
+
+    id: str = Field(pattern=r"^[\w.-]+(/[\w.-]+)?$")
+    """Such as `Helsinki-NLP/opus-100`."""
+    config: str | None = None
+    """Such as `de-en`, if the set has several."""
+    split: str = Field(pattern=r"^[\w.-]+$")
+    """Such as `train` or `test`."""
+    revision: str | None = None
+    """A commit, tag or branch. By default the newest, which a study then keeps to."""
+
+    def __str__(self) -> str:
+        name = ":".join(filter(None, [self.id, self.config, self.split]))
+        return HUB + name + (f"@{self.revision}" if self.revision else "")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_form(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        name, _, revision = value.removeprefix(HUB).partition("@")
+        if len(parts := name.split(":")) not in (2, 3):
+            raise ValueError(
+                f"write {value} as hf:ID:CONFIG:SPLIT, or as hf:ID:SPLIT if the set has no configs"
+            )
+        config = parts[1] if len(parts) == 3 else None
+        return {"id": parts[0], "config": config, "split": parts[-1], "revision": revision or None}
+
+
 class DataSet(Settings):
     """A catalogue name, a path, a list of two aligned paths, or a mapping with these keys."""
 
     name: str | None = None
     """A set in the catalogue, such as `tatoeba` or `bsd/dev`."""
-    path: str | tuple[str, str] | None = None
-    """A file of your own, or two files aligned by line, in the order of `languages`."""
+    path: str | tuple[str, str] | dict[Language, tuple[str, ...]] | None = None
+    """A file, folder or pattern of your own, or two that are aligned, in the order of `languages`. Or those
+    by language, where a list is several references: `{en: t.en, de: [t.A.de, t.B.de]}`."""
+    hub: HubSet | None = seldom(None)
+    """A set on the Hugging Face hub, in place of a `name` or `path`."""
     split: SplitPart | None = None
     """That part of the pairs held out from the corpus, in place of a `name` or `path`."""
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
     """The text encoding of the files in `path`, such as `cp932`."""
-    columns: tuple[Column, ...] | dict[str, Column] | None = None
+    columns: tuple[Column, ...] | dict[str, Column | tuple[Column, ...]] | None = None
     """The columns that hold the text, by name or by number from 1: a list in the order of `languages`, or a
-    mapping such as `{en: 4, ja: 5}`. Needed only when no header names the languages."""
+    mapping such as `{en: 4, ja: 5}`. Needed only when no header names the languages. In a mapping, a list
+    is several references."""
+    sheet: str | None = seldom(None)
+    """The sheet of a workbook in which several fit, or a pattern such as `"*"`."""
+    num_refs: dict[Language, Annotated[WholeNumber, Field(ge=1)]] | None = seldom(None)
+    """How many references each line of a language's file holds between tabs, as in `{de: 2}`."""
+    trust: Trust = seldom(())
+    """[Checks](data.md#checks) that only warn, of `alignment` and `languages`."""
     urls: dict[str, str] = Field(default_factory=dict)
     """Other addresses for the files of a catalogue set, by file name. The checksums still apply."""
     checksums: dict[str, Annotated[str, BeforeValidator(_sha256)]] = Field(default_factory=dict)
@@ -69,11 +126,21 @@ class DataSet(Settings):
     @model_validator(mode="before")
     @classmethod
     def _expand_short_forms(cls, value: object) -> object:
+        if isinstance(value, str) and value.startswith(HUB):
+            return {"hub": value}
         if isinstance(value, str):
             # Catalogue names hold no dot. A name that the catalogue lacks is tried as a path later.
-            return {"path" if "." in value or value.startswith(("/", "~")) else "name": value}
+            return {"path" if re.search(r"[.*?]|^[/~]", value) else "name": value}
         if isinstance(value, list | tuple):
             return {"path": value}
+        if (
+            isinstance(value, dict)
+            and "hub" in value
+            and (beside := value.keys() & {"config", "split", "revision"})
+        ):
+            raise ValueError(
+                f"`{min(beside)}` goes inside `hub`, as in {{hub: {{id: ID, config: de-en, split: test}}}}"
+            )
         if not isinstance(value, dict | cls):
             raise ValueError(f"{value!r} is not a catalogue name, a path, a list of two paths or a mapping")
         return value
@@ -81,11 +148,22 @@ class DataSet(Settings):
     @field_validator("path", mode="before")
     @classmethod
     def _one_or_two_paths(cls, value: object) -> object:
+        if isinstance(value, dict):
+            by_language = {
+                key: each if isinstance(each, list | tuple) else [each] for key, each in value.items()
+            }
+            if not all(each and all(isinstance(p, str) and p for p in each) for each in by_language.values()):
+                raise ValueError(f"give each language a path, or a list of references, not {value!r:.80}")
+            return by_language
         if isinstance(value, list | tuple) and len(value) == 1:
             value = value[0]
         paths = value if isinstance(value, list | tuple) else [value]
         if value is not None and not (len(paths) in (1, 2) and all(isinstance(p, str) and p for p in paths)):
-            raise ValueError(f"give one path, or a list of two aligned files, not {value!r:.80}")
+            raise ValueError(
+                "give one path, or a list of two aligned files, not "
+                f"{value!r:.80}; to read several files one "
+                "after another, give their folder, or a pattern in quotes"
+            )
         return value
 
     @field_validator("columns", mode="before")
@@ -96,15 +174,20 @@ class DataSet(Settings):
         if not isinstance(value, list | tuple | dict):
             raise ValueError("give a list such as [4, 5], or a mapping such as {en: source, ja: target}")
         if isinstance(value, dict):
-            return {key: _column(column) for key, column in value.items()}
+            return {
+                key: list(map(_column, each)) if each and isinstance(each, list | tuple) else _column(each)
+                for key, each in value.items()
+            }
         return [_column(column) for column in value]
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if sum(origin is not None for origin in (self.name, self.path, self.split)) != 1:
-            raise ValueError("give exactly one of `name`, `path` and `split`")
-        if self.path is None and (self.columns is not None or self.encoding != "utf-8"):
+        if sum(origin is not None for origin in (self.name, self.path, self.split, self.hub)) != 1:
+            raise ValueError("give exactly one of `name`, `path`, `hub` and `split`")
+        if self.path is None and ((self.columns is not None and not self.hub) or self.encoding != "utf-8"):
             raise ValueError("`columns` and `encoding` describe a file of your own, so they need `path`")
+        if self.path is None and (self.sheet or self.num_refs):
+            raise ValueError("`sheet` and `num_refs` describe a file of your own, so they need `path`")
         if self.overrides_catalogue and self.name is None:
             raise ValueError("`urls`, `checksums` and `size` describe a catalogue set, so they need `name`")
         if self.split is not None and self.sample is not None:

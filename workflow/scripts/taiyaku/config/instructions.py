@@ -86,12 +86,16 @@ def _pattern(value: str) -> str:
 
 
 def _one_table(data: DataSet) -> DataSet:
-    if data.split or isinstance(data.path, tuple):
+    if data.split or isinstance(data.path, tuple | dict):
         raise ValueError("give a catalogue name or one file; splits and aligned files are for parallel text")
-    if isinstance(data.columns, tuple):
+    if isinstance(data.columns, tuple) or any(
+        isinstance(each, tuple) for each in dict(data.columns or {}).values()
+    ):
         raise ValueError("give `columns` as a mapping, such as {text: review, label: 3}")
-    if not data.decontaminate:
-        raise ValueError("`decontaminate` applies to parallel text only")
+    if not data.decontaminate or data.hub or data.sheet or data.num_refs or data.trust:
+        raise ValueError(
+            "`decontaminate`, `hub`, `sheet`, `num_refs` and `trust` apply to parallel text only"
+        )
     return data
 
 

@@ -29,10 +29,12 @@ class Lape(Settings):
 
 
 def _plain_text(data: DataSet) -> DataSet:
-    if isinstance(data.path, tuple):
+    if isinstance(data.path, tuple | dict):
         raise ValueError("name each file's language, as in {en: data/en.txt, de: data/de.txt}")
     if data.split:
         raise ValueError("`split` does not apply; name one of translation.test_sets, as in translation:NAME")
+    if data.hub or data.sheet or data.num_refs or data.trust:
+        raise ValueError("`hub`, `sheet`, `num_refs` and `trust` do not apply to plain text")
     if data.columns or data.size or not data.decontaminate:
         raise ValueError("`columns`, `size` and `decontaminate` do not apply to plain text")
     return data

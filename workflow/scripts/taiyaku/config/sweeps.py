@@ -37,12 +37,12 @@ _NOT_VARIED = {
     "formats": "each entry of `formats` is a system already",
     "untuned": "each entry of `untuned.shots` is a system already",
     "baseline": "every system is tested against the same baseline",
-    "filter.shards": "it changes no result",
+    **dict.fromkeys(("filter.shards", "max_unknown"), "it changes no result"),
     "vary": "list each key that varies in the one `vary`",
 }
 _TUNINGS = "finetune.tunings"
 _DATA_SETS = ("corpus", "dev")
-_ORIGINS = {"name", "path", "split"}
+_ORIGINS = {"name", "path", "hub", "split"}
 
 
 class Level(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from taiyaku.config.base import VARIANT, Name, Settings, WholeNumber
+from taiyaku.config.datasets import Trust, seldom
 from taiyaku.config.scoring import BASELINE
 
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
@@ -78,7 +79,9 @@ class Baseline(Settings):
     """`jparacrawl/big`, `jparacrawl/base`, or the hub id or folder of a Hugging Face encoder-decoder or a
     CTranslate2 model. Give one-way models by direction, as in `{en-de: A, de-en: B}`."""
     outputs: dict[Name, dict[str, Text]] = Field({})
-    """In place of `model`: UTF-8 files with a line for each segment, by test set and then by direction."""
+    """In place of `model`: files of outputs, in UTF-8, by test set and then by direction."""
+    trust: Trust = seldom(())
+    """[Checks](data.md#checks) of those files that only warn, of `alignment` and `languages`."""
     beam_size: int = Field(6, ge=1)
     """The width of the model's beam search."""
     prefix: dict[str, str] = Field({})
@@ -105,7 +108,7 @@ class Baseline(Settings):
     def _one_origin(self) -> Self:
         if bool(self.model) == any(self.outputs.values()):
             raise ValueError("give exactly one of `model` and `outputs`")
-        if not self.model and (others := self.model_fields_set - {"model", "outputs"}):
+        if not self.model and (others := self.model_fields_set - {"model", "outputs", "trust"}):
             raise ValueError(f"`{min(others)}` describes a model, so it needs `model`")
         return self
 

@@ -41,6 +41,8 @@ class Translation(Settings):
     small_model: SmallModel | None = None
     """In place of `model`: train a small one, and its tokenizer, on the corpus's single sentences. It has
     no dev data, so leave out its `evaluations` and `keep`."""
+    max_unknown: float = Field(0.05, ge=0, le=1)
+    """A run stops before training if the model's tokenizer cannot write a larger share of a language."""
     corpus: DataSet
     """The parallel text for continued pre-training."""
     split: Split = Split()

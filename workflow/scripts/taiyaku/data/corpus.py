@@ -4,9 +4,9 @@ import hashlib
 import json
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,9 +16,11 @@ from taiyaku.data.digests import ROWS_DIGEST
 ROWS_PER_BATCH = 20_000
 BATCHES_PER_SHARD = 25
 
-Row = tuple[str | None, ...]
+Row = tuple[Any, ...]
 """A text for each language, and then the notes, as a `Pair` has them."""
 _NOTES = ("document", "direction", "planted")
+_OTHERS = "+"
+"""After a language, it names the column of further references. Only a set that has some has the column."""
 
 
 class Pair(NamedTuple):
@@ -32,6 +34,24 @@ class Pair(NamedTuple):
     """The only direction that it serves (WMT has a set for each), or None for both."""
     planted: str | None = None
     """The fault put here on purpose, in synthetic data."""
+    first_others: Sequence[str] = ()
+    """Further references in the first language. A blank one is missing."""
+    second_others: Sequence[str] = ()
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self.first, self.second, *self.first_others, *self.second_others
+
+    def turned(self) -> "Pair":
+        return Pair(
+            self.second,
+            self.first,
+            self.document,
+            self.direction,
+            self.planted,
+            self.second_others,
+            self.first_others,
+        )
 
     @property
     def preview(self) -> str:
@@ -39,10 +59,12 @@ class Pair(NamedTuple):
         return " / ".join(f"{side[:40]!r}{'...' * (len(side) > 40)}" for side in (self.first, self.second))
 
 
-def write_corpus(rows: Iterable[Row], folder: Path, languages: Sequence[str]) -> int:
+def write_corpus(rows: Iterable[Row], folder: Path, languages: Sequence[str], *, others: bool = False) -> int:
     """Write the rows, and return their number. The same rows always give the same digest."""
-    schema = pa.schema([(name, pa.string()) for name in (*languages, *_NOTES)])
-    remaining = iter(rows)
+    columns = [(name, pa.string()) for name in (*languages, *_NOTES)]
+    columns += [(language + _OTHERS, pa.list_(pa.string())) for language in languages if others]
+    schema = pa.schema(columns)
+    remaining = (row[: len(columns)] for row in rows)
     count, digest = 0, hashlib.sha256(json.dumps(schema.names).encode())
     batch = list(islice(remaining, ROWS_PER_BATCH))
     while True:
@@ -66,7 +88,9 @@ class Corpus:
         self._shards = [pq.ParquetFile(path) for path in sorted(folder.glob("pairs-*.parquet"))]
         if not self._shards:
             raise FileNotFoundError(f"{folder} holds no sentence pairs")
-        self.languages = [name for name in self._shards[0].schema_arrow.names if name not in _NOTES]
+        names = self._shards[0].schema_arrow.names
+        self._has_others = names[-1].endswith(_OTHERS)
+        self.languages = [name for name in names if name not in _NOTES and not name.endswith(_OTHERS)]
         """In the order in which they were written."""
 
     def __len__(self) -> int:
@@ -75,6 +99,7 @@ class Corpus:
     def rows(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Row]:
         """Stream rows start to stop, with the texts of `languages` in that order."""
         columns, position = [*languages, *_NOTES], 0
+        columns += [language + _OTHERS for language in languages if self._has_others]
         for shard in self._shards:
             for group in range(shard.num_row_groups):
                 size = shard.metadata.row_group(group).num_rows
@@ -86,7 +111,7 @@ class Corpus:
 
     def pairs(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Pair]:
         """Stream two of the languages."""
-        return map(Pair._make, self.rows(languages, start, stop))
+        return starmap(Pair, self.rows(languages, start, stop))
 
     def direction(self, source: str, target: str) -> list[Pair]:
         """Return the pairs that serve one direction, source first."""

@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +19,9 @@ from taiyaku.data.destinations import Destination, Kind
 from taiyaku.data.formats.lines import read_lines
 
 Record = Mapping[str, str | float]
+
+DOCUMENT = "document"
+"""The column that is added where the records have it."""
 
 _ROWS_PER_BATCH = 20_000
 _BREAKS_ROWS = re.compile(r"[\t\n\r]")
@@ -104,9 +107,11 @@ class PairsFile(Destination):
         self._columns = columns
         self._write, fields = _FORMATS[out.suffix.lower()]
         name = f"a file of pairs with the columns {', '.join(columns)}"
-        super().__init__(out, Kind(name, lambda path: sorted(fields(path)) == sorted(columns)), inputs)
+        super().__init__(out, Kind(name, lambda path: set(fields(path)) - {DOCUMENT} == set(columns)), inputs)
 
     def write(self, records: Iterable[Record]) -> int:
         """Write the records, and count them."""
+        first = list(islice(remaining := iter(records), 1))
+        columns = [*self._columns, *(DOCUMENT for record in first if DOCUMENT in record)]
         with self.writing() as path:
-            return self._write(iter(records), self._columns, path)
+            return self._write(chain(first, remaining), columns, path)

@@ -25,7 +25,10 @@ from taiyaku.stats.resampling import Measured
 from taiyaku.stats.tables import write_table
 
 STAGE = Stage(
-    "compare_instructions", version=2, change="Tests and intervals now hold on few passages and few wordings."
+    "compare_instructions",
+    version=3,
+    change="Tests hold on few passages and wordings, and off_target only where the "
+    "identifier knows the language.",
 )
 
 TABLES = {

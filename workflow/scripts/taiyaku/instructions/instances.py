@@ -15,10 +15,10 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.catalogue.sets import Count, Subset, check_size
-from taiyaku.data.formats.columns import as_text
-from taiyaku.data.languages.identification import identify, is_foreign, is_identifiable
+from taiyaku.data.formats.tables.columns import as_text
 from taiyaku.data.languages.scripts import wording_key
-from taiyaku.data.sources import LocalFile
+from taiyaku.data.languages.sides import contradiction
+from taiyaku.data.own_files import LocalFile
 from taiyaku.instructions.metrics import PASSAGE
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
 from taiyaku.instructions.sources import Source, accepted_answers, first_answer, known_label, read_rows
@@ -157,14 +157,6 @@ def _authors_subset(instances: Sequence[Instance], subset: Subset) -> set[int]:
     return chosen
 
 
-def _other_language(instances: Sequence[Instance], language: str) -> str | None:
-    """Return the language that the instances seem to be in, if most are not in their own."""
-    texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
-    if not is_identifiable(language) or sum(is_foreign(text, language) for text in texts) * 2 <= len(texts):
-        return None
-    return Counter(code for code, _ in identify(texts)).most_common(1)[0][0]
-
-
 def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instance], Facts]:
     """Return the instances to score, in the file's order; the examples to show; and counts and warnings."""
     source = settings.source
@@ -192,10 +184,12 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instan
     if not instances:
         reasons = "".join(f", {count} {reason}" for reason, count in (+dropped).items())
         raise UserError(f"{source.name} has no usable instance ({read} read{reasons})")
-    if other := _other_language(instances, settings.language):
-        mismatch = f"is listed under {settings.language}, but looks like {other}"
+    texts = [" ".join(each["fields"].values()) for each in _draw(instances, _LANGUAGE_SAMPLE, 0)]
+    if other := contradiction(texts, settings.language):
+        mismatch = f"is listed under {settings.language}, but {other.message}"
         # The catalogue vouches for a set's language, but a file that was saved by hand may be another's.
-        if settings.check_language and (isinstance(source.file, LocalFile) or len(instances) >= _CLEAR_CASE):
+        is_clear = other.is_certain and (isinstance(source.file, LocalFile) or len(instances) >= _CLEAR_CASE)
+        if settings.check_language and is_clear:
             raise UserError(
                 f"{source.name} {mismatch}; list it under its own language, or, if it is in "
                 f"{settings.language}, give the task `check_language: false`"

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from taiyaku.data.languages.calibration import MOST_FLAGGED, even_sample
 from taiyaku.data.languages.identification import is_identifiable, off_target
 from taiyaku.stats.resampling import Array, Measured, percentage
 
 PASSAGE = "passage"
 """The field that answers may quote, and whose questions are resampled together."""
+
+_OWN_TEXTS = 200
 
 Instance = Mapping[str, Any]
 
@@ -52,6 +55,12 @@ def is_correct(answer: str, instance: Instance, clean_gold: bool) -> bool:
     return bool(answer) and answer in (map(_trim, instance["gold"]) if clean_gold else instance["gold"])
 
 
+def can_identify(instances: Sequence[Instance], language: str) -> bool:
+    """The paper's rule for another language must let the task's own text pass."""
+    texts = [" ".join(instances[n]["fields"].values()) for n in even_sample(len(instances), _OWN_TEXTS)]
+    return is_identifiable(language) and sum(off_target(texts, language)) <= max(1, MOST_FLAGGED * len(texts))
+
+
 def judge_answers(
     answers: Sequence[str],
     instances: Sequence[Instance],
@@ -69,7 +78,7 @@ def judge_answers(
         for right, answer, instance in zip(correct, answers, instances, strict=True)
     ]
     faults = {}
-    if is_identifiable(language):
+    if can_identify(instances, language):
         faults["off_target"] = off_target(answers, language)
     if not_found:
         faults["not_found"] = [

@@ -17,12 +17,13 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue import sets
 from taiyaku.data.digests import digest_file
 from taiyaku.data.download import RemoteFile, locate
-from taiyaku.data.formats.columns import Field, TableRequest, Warn, as_text
-from taiyaku.data.formats.delimited import split_on_tabs
 from taiyaku.data.formats.lines import read_ended_lines, read_lines
 from taiyaku.data.formats.readers import read_table
-from taiyaku.data.formats.records import has_json_list, read_whole_json
-from taiyaku.data.sources import LocalFile, local_file, path_of
+from taiyaku.data.formats.request import Warn
+from taiyaku.data.formats.tables.columns import Field, TableRequest, as_text
+from taiyaku.data.formats.tables.delimited import split_on_tabs
+from taiyaku.data.formats.tables.records import has_json_list, read_whole_json
+from taiyaku.data.own_files import LocalFile, local_file, path_of
 
 PlacedValues = tuple[str, dict[str, Any]]
 

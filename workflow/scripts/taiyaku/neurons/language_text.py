@@ -15,7 +15,7 @@ from taiyaku.data.corpus import Corpus
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.formats.lines import format_suffix, read_lines
 from taiyaku.data.formats.readers import SUFFIXES
-from taiyaku.data.sources import LocalFile, local_file, path_of
+from taiyaku.data.own_files import LocalFile, local_file, path_of
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
 STAGE = Stage("language_text", version=1)

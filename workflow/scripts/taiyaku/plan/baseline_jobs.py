@@ -11,7 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import BASELINE
 from taiyaku.config.systems import Baseline
 from taiyaku.data.download import RemoteFile
-from taiyaku.data.sources import local_file
+from taiyaku.data.own_files import local_file
 from taiyaku.models.generation.target_language import check_direction
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.translation.systems import jparacrawl
@@ -112,7 +112,8 @@ class BaselineJobs:
         config = self._config
         if self.from_files:
             try:
-                return {"direction": direction, "file": local_file(config.outputs[test_set][direction])}
+                file = local_file(config.outputs[test_set][direction])
+                return {"direction": direction, "file": file} | config.model_dump(include={"trust"})
             except UserError as error:
                 raise UserError(f"{_KEY}.outputs.{test_set}.{direction}: {error}") from None
         dedicated = {

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 from pydantic_core import to_jsonable_python
 
+from taiyaku.config.datasets import HubSet
 from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, supplied_copy
@@ -98,6 +99,8 @@ class Fetches:
         """The settings of `fetch_model`, by wildcard."""
         self.downloads: dict[str, str] = {}
         """The settings of `download`, by wildcard."""
+        self.datasets: dict[str, str] = {}
+        """The settings of `fetch_dataset`, by wildcard."""
         self.keys: dict[str, str] = {}
         """Where the config first names each model."""
 
@@ -107,6 +110,11 @@ class Fetches:
             self.models[name] = as_json(model_source(model, key))
             self.keys[model] = key
         return f"{self._results}/models/{name}"
+
+    def dataset(self, wanted: HubSet) -> str:
+        name = folder_name(wanted.id, wanted)
+        self.datasets[name] = as_json(wanted)
+        return f"{self._results}/datasets/{name}"
 
     def files(self, files: Sequence[RemoteFile]) -> list[str]:
         """Return the receipts to wait for. The files themselves stay in the cache, or in TAIYAKU_DATA."""

@@ -66,9 +66,9 @@ class CorpusJobs:
             deduplicate=is_corpus and chosen.deduplicate,
             **({"cleaning": cleaning} if is_corpus and (cleaning := chosen.cleaning()) else {}),
         )
-        return self._add(
-            "import_pairs", f"data/{name}", settings, downloads=self._fetches.files(source.remote_files)
-        )
+        downloads = self._fetches.files(source.remote_files)
+        hub = [self._fetches.dataset(source.hub)] if source.hub else []
+        return self._add("import_pairs", f"data/{name}", settings, downloads=downloads, hub=hub)
 
     def origin(self, data: DataSet) -> str:
         """Return the folder into which a training set, or the corpus that it is split from, is imported."""

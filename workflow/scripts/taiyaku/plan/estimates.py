@@ -14,8 +14,9 @@ from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
 from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
 from taiyaku.plan.grid import PlannedJob
-from taiyaku.plan.model_checks import starting_shape
+from taiyaku.plan.model_checks import find_coverage, starting_shape
 from taiyaku.plan.run import Run
+from taiyaku.translation.training.coverage import Coverage, refusal
 
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
 _H100_BYTES = 80 << 30
@@ -59,6 +60,8 @@ class Estimates:
         """What could not be checked or estimated."""
         self.rows: list[Estimate] = []
         self.needs: list[Need] = []
+        self.coverage: list[Coverage] = []
+        self.refusals: list[str] = []
         study = run.study
         if translation := run.translation:
             for labels, config in translation.config.combinations.items():
@@ -66,6 +69,7 @@ class Estimates:
                 values = ", ".join(map(" ".join, zip(translation.config.levels, labels, strict=True)))
                 for row in self._translation(config, jobs):
                     self.rows.append(row._replace(work=f"{row.work} ({values})") if values else row)
+            self._check_tokenizers(translation.config)
             self.unknown.append(
                 "the time of embedding, of COMET and of a baseline, where the config has them"
             )
@@ -75,6 +79,14 @@ class Estimates:
                 if not (section == "neurons" and in_translation(model)) and (shape := self._shape(model)):
                     self.rows.append(self._answering(f"{section}: {model}", shape, precision))
             self.unknown.append(f"the time of `{section}`")
+
+    def _check_tokenizers(self, study: Translation) -> None:
+        starts = {(each.model, each.corpus.model_dump_json()): each for each in study.combinations.values()}
+        for config in (each for each in starts.values() if not each.small_model):
+            if not (found := find_coverage(config)):
+                self.unknown.append(f"the tokenizer of {config.model}: it or the corpus is not downloaded")
+            self.coverage += found
+        self.refusals += filter(None, (refusal(each, study.max_unknown) for each in self.coverage))
 
     @staticmethod
     def _answering_sections(run: Run) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import ENGLISH, TRANSLATED, Instructions, Text
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.download import RemoteFile, locate
-from taiyaku.data.sources import LocalFile
+from taiyaku.data.own_files import LocalFile
 from taiyaku.instructions import instances
 from taiyaku.instructions.records import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
 from taiyaku.instructions.sources import resolve

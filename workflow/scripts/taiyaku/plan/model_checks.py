@@ -1,11 +1,19 @@
-"""Check the training settings against the model's config, before any job. The stages check them again."""
+"""Check the settings against the model's config and tokenizer, before any job. The stages do so again."""
 
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import ALL_LAYERS, Lora
 from taiyaku.config.translation import Translation
+from taiyaku.data.download import locate
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import resolve
+from taiyaku.models.files.hub import cached_config
+from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.shapes import Shape, find_context, find_shape
+from taiyaku.translation.training.coverage import SAMPLE_SIZE, Coverage, coverage
 
 _OUTPUT_LAYER = "lm_head"
 
@@ -44,3 +52,17 @@ def check_model(config: Translation) -> None:
                     f"translation.{key}.lora.targets: no layer is called {target}; "
                     f"the linear layers of {shape.kind} are {', '.join(names)}"
                 )
+
+
+def find_coverage(config: Translation) -> list[Coverage]:
+    """Try the tokenizer on the first pairs of the corpus, if both are at hand. Uses no network."""
+    source, folder = resolve(config.corpus, config.languages, ""), Path(config.model).expanduser()
+    if config.small_model or source.hub or not all(map(locate, source.remote_files)):
+        return []
+    if not folder.is_dir():
+        cached = cached_config(config.model)
+        if not cached or not any(cached.parent.glob("tokenizer*")):
+            return []
+        folder = cached.parent
+    pairs = islice(read_source(source, config.languages, complete=False, warn=lambda _: None), SAMPLE_SIZE)
+    return list(coverage(Tokenizer(folder), config.model, list(pairs), config.languages))

@@ -12,7 +12,7 @@ from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.data.download import RemoteFile, locate
-from taiyaku.data.sources import LocalFile
+from taiyaku.data.own_files import LocalFile
 from taiyaku.instructions.records import Condition, Instruction
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.language_text import PairSide, TextSource, draw_parts, read_text, resolve_text

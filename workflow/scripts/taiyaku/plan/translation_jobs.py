@@ -53,6 +53,13 @@ class TranslationJobs:
         self._check_varied_keys()
 
         self.filtered, self.sft = self.grid.folders("select_pairs"), self.grid.folders("sft_pairs")
+        self.starts = {
+            (each.base, each.data.corpus): posixpath.basename(each.base)
+            if each.config.small_model
+            else each.config.model
+            for each in self.combinations
+        }
+        """The name of each starting model, by its folder and that of a corpus that it goes with."""
         self.dev_folders = self.grid.folders("dev_pairs")
 
     @staticmethod
@@ -88,6 +95,13 @@ class TranslationJobs:
                     f"translation.vary.{key}: this changes no system of the study. Another key overrides it, "
                     "such as a tuning's own, or none of the formats and tunings uses it"
                 )
+
+    def coverage(self) -> str:
+        return as_json(
+            languages=self.config.languages,
+            max_unknown=self.config.max_unknown,
+            models=list(self.starts.values()),
+        )
 
     def overlap(self) -> str:
         return as_json(

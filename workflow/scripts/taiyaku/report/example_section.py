@@ -15,11 +15,12 @@ from taiyaku.report.records import FinishedRun
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.failed_training import failed_training
 from taiyaku.translation.scoring.measurement import read_json_lines, read_measurement
+from taiyaku.translation.scoring.metrics.metric import present
 from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     quality_metrics,
 )
-from taiyaku.translation.systems.segments import SEGMENTS
+from taiyaku.translation.systems.segments import SEGMENTS, references_of
 
 EACH_WAY = 3
 
@@ -29,7 +30,7 @@ Case = tuple[ExampleSet, Example]
 class Segment(NamedTuple):
     place: str
     source: str
-    reference: str
+    references: list[str]
     outputs: tuple[str, ...]
     scores: tuple[float, ...]
 
@@ -66,7 +67,7 @@ def _segments(
         yield Segment(
             f"{test_set} #{index + 1}",
             both[0]["source"],
-            both[0]["reference"],
+            present(references_of(both[0])),
             tuple(each["hypothesis"] for each in both),
             tuple(float(each[index]) for each in scores),
         )
@@ -76,7 +77,7 @@ def _furthest(segments: Iterable[Segment], sign: int) -> list[Segment]:
     """Take those with the largest lead one way, each source once. The longer wins a tie."""
     ahead = (each for each in segments if sign * each.lead > 0)
     chosen: dict[str, Segment] = {}
-    for each in sorted(ahead, key=lambda each: (-sign * each.lead, -len(each.reference))):
+    for each in sorted(ahead, key=lambda each: (-sign * each.lead, -len(each.references[0]))):
         chosen.setdefault(each.source, each)
     return list(chosen.values())[:EACH_WAY]
 
@@ -104,7 +105,9 @@ def _translation_blocks(run: FinishedRun, rows: Sequence[Row], direction: str) -
         lines: list[list[Cell | str]] = []
         for each in _furthest(differing, sign):
             lines.append([each.place, "source", Cell(quoted(each.source), language=source), ""])
-            lines.append([each.place, "reference", Cell(quoted(each.reference), language=target), ""])
+            lines += (
+                [each.place, "reference", Cell(quoted(text), language=target), ""] for text in each.references
+            )
             lines += (
                 [each.place, system, Cell(quoted(output), language=target), Cell(f"{score:.0f}", score)]
                 for system, output, score in zip(systems, each.outputs, each.scores, strict=True)

@@ -11,6 +11,7 @@ from taiyaku.plan.estimates import ASSUMPTIONS, Estimates
 from taiyaku.plan.gpu_fit import TUNINGS, USABLE, Gpus, Need, Remedy, misfits
 from taiyaku.report.blocks import visible
 from taiyaku.report.markdown import bullets, escape, paragraph, table
+from taiyaku.translation.training.coverage import HEADER
 
 _FATES = {"run": "To run", "store": "From the store", "undecided": "Undecided"}
 
@@ -121,11 +122,16 @@ def plan_text(
 ) -> str:
     """`jobs` holds each job's rule, fate and output."""
     unchecked = ["whether downloads and hub models can be reached", *estimates.unknown]
+    tokens = table(HEADER, [list(map(escape, each.cells())) for each in estimates.coverage], 2)
     sections = {
+        **(
+            {"A run would stop": bullets(list(map(escape, estimates.refusals)))} if estimates.refusals else {}
+        ),
         **({"A run would stop and ask": bullets(questions)} if questions else {}),
         **({"Systems": _systems(systems)} if systems else {}),
         "Jobs": _jobs(jobs),
         "Missing files": bullets(missing) or "None.",
+        **({"The tokenizer, on the start of the corpus": tokens} if estimates.coverage else {}),
         "Estimates for the whole config, done or not": _estimates(estimates),
         "Does it fit the GPUs?": _fit(estimates.needs, estimates.resources, gpus),
         "Assumptions": bullets(ASSUMPTIONS),

@@ -31,10 +31,10 @@ from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.stats.verdicts import read_findings, signed
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.findings import TranslationFindings
+from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
-    NOTABLE_RATE,
 )
 
 Gains = Mapping[tuple[str, str, str], float]
@@ -110,7 +110,7 @@ def _translation(run: FinishedRun, config: Translation) -> list[Section]:
         # A paper's number belongs to one setting, and a sweep's table has several.
         blocks += [] if config.levels else published_translation(config, tables)
     faults = fault_table(rows) or Paragraph(
-        f"No system has {NOTABLE_RATE:.0f}% of empty, copied, wrong-language or cut outputs on any test set."
+        f"No system has {NOTABLE_RATE:.0f}% of any measured fault on any test set."
     )
     blocks.append(Section("Faulty outputs", [faults, *map(Note, unmeasured_faults(rows))]))
     return [Section("Translation scores", blocks)]

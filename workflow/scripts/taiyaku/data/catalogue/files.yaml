@@ -107,6 +107,15 @@ wmt22/generaltest2022.ja-en.ref.A.en:
 wmt22/generaltest2022.ja-en.src.ja:
   url: https://raw.githubusercontent.com/wmt-conference/wmt22-news-systems/20240a2e96a50e823ea8cdf37fd8af52547146e3/txt/sources/generaltest2022.ja-en.src.ja
   sha256: 12562b5788672eba88df24732c89548a4ceaf6b1533c4b6037ee16b4eb6611b8
+wmt22-de-en/generaltest2022.de-en.src.de:
+  url: https://raw.githubusercontent.com/wmt-conference/wmt22-news-systems/20240a2e96a50e823ea8cdf37fd8af52547146e3/txt/sources/generaltest2022.de-en.src.de
+  sha256: 662ca5e5013644daaa457a8a8dadc6e8a7b82174dd678b5d74a27e753bd41c61
+wmt22-de-en/generaltest2022.de-en.ref.A.en:
+  url: https://raw.githubusercontent.com/wmt-conference/wmt22-news-systems/20240a2e96a50e823ea8cdf37fd8af52547146e3/txt/references/generaltest2022.de-en.ref.A.en
+  sha256: c1125ea38eeaad508fa5e4eec6d6d8a89b72412cf187229e2b6367737248ca72
+wmt22-de-en/generaltest2022.de-en.ref.B.en:
+  url: https://raw.githubusercontent.com/wmt-conference/wmt22-news-systems/20240a2e96a50e823ea8cdf37fd8af52547146e3/txt/references/generaltest2022.de-en.ref.B.en
+  sha256: 6a1528c6488523af49157a814e2c84d71edd3d3f521ab529029eaf0b8b16a74b
 jparacrawl/en-ja.tar.gz:
   url: https://www.kecl.ntt.co.jp/icl/lirg/jparacrawl/release/3.0/bitext/en-ja.tar.gz
 # The next three checksums are those that other public projects pin, not the publishers' own.

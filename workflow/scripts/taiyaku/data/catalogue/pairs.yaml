@@ -140,6 +140,17 @@ wmt22: &wmt22
       direction: ja-en
       files: [wmt22/generaltest2022.ja-en.ref.A.en, wmt22/generaltest2022.ja-en.src.ja]
       size: 2008
+wmt22/de-en:
+  <<: *wmt22
+  languages: [de, en]
+  parts:
+    - layout: aligned
+      per_language: [1, 2]
+      files:
+        - wmt22-de-en/generaltest2022.de-en.src.de
+        - wmt22-de-en/generaltest2022.de-en.ref.A.en
+        - wmt22-de-en/generaltest2022.de-en.ref.B.en
+      size: 1984
 jparacrawl:
   languages: [en, ja]
   licence: NTT's terms, for research only

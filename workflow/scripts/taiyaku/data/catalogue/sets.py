@@ -13,7 +13,7 @@ import yaml
 from pydantic import Field
 
 from taiyaku.config.base import Settings
-from taiyaku.config.datasets import Column, DataSet
+from taiyaku.config.datasets import Column, DataSet, seldom
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.synthetic import GeneratedPart
 from taiyaku.data.digests import digest_file
@@ -38,11 +38,14 @@ class Reading(Settings):
     """How some files give one run of pairs."""
 
     layout: str
-    """A name in `READERS`, `table` to choose one by the file, or `synthetic`."""
+    """A name in `READERS`, `table` or `aligned` to choose by each file, or `synthetic`."""
+    per_language: tuple[int, int] = seldom((1, 1))
+    """How many of the aligned files each language has. Several are several references."""
     members: tuple[str, ...] = ()
     """If the file is an archive: what to read from it."""
     fields: tuple[str, ...] = ()
-    """For the layout `fields`: what each column of a line holds. Two of them are language codes."""
+    """For the layout `fields`: what each column of a line holds. Two of them are language codes.
+    For `wmt-xml`: the translators whose references count."""
     separator: str = "\t"
     direction: str | None = None
     generated: GeneratedPart | None = None
@@ -135,6 +138,8 @@ def _part(languages: list[str], sacrebleu: tuple[str, str] | None = None, **fiel
         # The registry lists the source first, and writes a column of a table as 2:path.
         members = list(dict.fromkeys(path.split(":")[-1] for path in _registered(name).langpairs[direction]))
         fields["members"] = members if direction == "-".join(languages) else members[::-1]
+        if fields["layout"] == "wmt-xml":
+            fields["fields"] = _registered(name).kwargs["refs"]
     return ListedPart(**fields)
 
 

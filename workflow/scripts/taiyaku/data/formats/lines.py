@@ -6,14 +6,17 @@ No name inside an archive ever decides where a file is written.
 import io
 import lzma
 import posixpath
+import re
 import shutil
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
@@ -81,6 +84,26 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         )
 
 
+@contextmanager
+def seekable_bytes(path: Path) -> Iterator[IO[bytes]]:
+    with open_bytes(path) as stream:
+        if stream.seekable():
+            yield stream
+            return
+        with tempfile.TemporaryFile() as unpacked:
+            shutil.copyfileobj(stream, unpacked)
+            unpacked.seek(0)
+            yield unpacked
+
+
+def ascii_start(path: Path) -> str:
+    """Return the ASCII at the start of a file, which shows its format in any encoding, UTF-16 too."""
+    with open_bytes(path) as stream:
+        start = stream.read(_BLOCK_BYTES)
+    start = re.sub(rb"^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)", b"", start).replace(b"\0", b"")
+    return start.decode("ascii", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def _as_text(stream: IO[bytes], encoding: str) -> IO[str]:
     try:
         return io.TextIOWrapper(stream, encoding, newline="\n")
@@ -97,17 +120,30 @@ def _undecodable(path: Path | str, encoding: str, lines_read: int, error: Unicod
     )
 
 
+def _split(text: IO[str]) -> Iterator[str]:
+    """CR ends lines only in a file without LF, so that a stray one never shifts an alignment."""
+    pieces = iter(partial(text.readline, MAX_LINE_CHARACTERS + 3), "")
+    first = next(pieces, "").removeprefix("\ufeff")
+    following = list(islice(pieces, "\r" in without_end(first)))
+    if "\r" not in without_end(first) or (following and first.endswith("\n")):
+        yield from chain([first], following, pieces)
+        return
+    rest = ""
+    for piece in chain([first], following, pieces):
+        *lines, rest = (rest + piece).split("\r")
+        yield from (f"{line}\n" for line in lines)
+        if len(rest) > MAX_LINE_CHARACTERS:
+            break
+    yield "" if rest == "\n" else rest
+
+
 def ended_lines(stream: IO[bytes], path: Path | str, encoding: str = "utf-8") -> Iterator[str]:
     """Stream lines with their line ends, without a byte-order mark. `path` is only for messages."""
     number = 0
     with _as_text(stream, encoding) as text:
         try:
-            while line := text.readline(MAX_LINE_CHARACTERS + 3):
+            for line in _split(text):
                 number += 1
-                if number == 1:
-                    line = line.removeprefix("\ufeff")
-                    if not line.endswith("\n") and line.count("\r") > 1:
-                        raise UserError(f"{path} ends its lines with CR alone; save it with LF or CRLF")
                 if len(line) > MAX_LINE_CHARACTERS and len(without_end(line)) > MAX_LINE_CHARACTERS:
                     raise UserError(
                         f"{path}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
@@ -128,7 +164,7 @@ def without_end(line: str) -> str:
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream every line, empty ones too. Only LF or CRLF ends a line, so no character shifts an alignment."""
+    """Stream every line, empty ones too. No other character ends a line than those that the file uses."""
     return map(without_end, read_ended_lines(path, encoding))
 
 
@@ -236,12 +272,30 @@ class Text:
     path: Path
     member: str | None = None
     encoding: str = "utf-8"
+    label: str = ""
+    """What the user calls it, if `path` is a copy."""
 
     def __str__(self) -> str:
-        return f"{self.member} in {self.path}" if self.member else str(self.path)
+        return f"{self.member} in {self.path}" if self.member else self.label or str(self.path)
+
+    @property
+    def name(self) -> Path:
+        return Path(self.member or self.path)
+
+    def blocks(self) -> Iterator[bytes]:
+        def read(_: object, stream: IO[bytes]) -> Iterator[bytes]:
+            return iter(partial(stream.read, _BLOCK_BYTES), b"")
+
+        if self.member:
+            yield from read_members(self.path, [self.member], read)
+        else:
+            with open_bytes(self.path) as stream:
+                yield from read(None, stream)
 
     def lines(self) -> Iterator[str]:
         if not self.member:
             return read_lines(self.path, self.encoding)
-        lines = read_members(self.path, [self.member], lambda _, stream: ended_lines(stream, str(self)))
+        lines = read_members(
+            self.path, [self.member], lambda _, each: ended_lines(each, str(self), self.encoding)
+        )
         return map(without_end, lines)

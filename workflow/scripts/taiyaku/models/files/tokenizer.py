@@ -48,6 +48,7 @@ class _Pieces:
         named = self.find(bos) if bos else None
         token = self._processor.bos_id() if named is None else named
         self.start = [token] if add_bos and token >= 0 else []
+        self.unknown: int | None = self._processor.unk_id()
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return self._processor.encode(list(texts), num_threads=1)
@@ -81,6 +82,11 @@ class _Fast:
         self.start = probe.ids[: probe.special_tokens_mask.index(0)] if 0 in probe.special_tokens_mask else []
         if add_bos and not self.start and bos and (token := self.find(bos)) is not None:
             self.start = [token]
+
+    @property
+    def unknown(self) -> int | None:
+        model = json.loads(self._backend.to_str())["model"]
+        return self.find(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         return [row.ids for row in self._backend.encode_batch_fast(list(texts), add_special_tokens=False)]
@@ -126,6 +132,10 @@ class Tokenizer:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return the ids that each text starts a sequence with: one BOS where the model uses one, no EOS."""
         return [self.start + ids for ids in self._backend.encode(texts)]
+
+    def unknown(self) -> int | None:
+        """Return the token that stands for what it cannot write, if it has one."""
+        return self._backend.unknown
 
     def without_bos(self, template: str) -> str:
         """Drop a BOS that a template spells out, since `encode` adds it."""

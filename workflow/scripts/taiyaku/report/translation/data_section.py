@@ -15,6 +15,7 @@ from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section,
 from taiyaku.report.figures import BLUE, GREY, new_panels
 from taiyaku.report.records import FinishedRun, Work, all_work, filtered_corpora
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.training.coverage import HEADER, Coverage
 
 _REASONS = {
     "empty": "an empty side",
@@ -163,6 +164,7 @@ def _set_row(work: Work) -> list[Cell | str]:
     if work.stage == "import_pairs":
         use = {"train": "training or dev"}.get(settings["role"], settings["role"])
         name, read, kept = facts["label"], facts["read"], facts["kept"]
+        name += f" at revision {facts['revision']}" if "revision" in facts else ""
     elif work.stage == "split":
         use, name, read, kept = (
             "split off",
@@ -199,6 +201,20 @@ def _sets(run: FinishedRun) -> Table:
     return Table("data.sets", "The size of each data set.", header, rows, (), 3, folded=len(rows) > 12)
 
 
+def _coverage(work: Work) -> Table:
+    rows = [Coverage(**each).cells() for each in work.facts["coverage"]]
+    cells: list[list[Cell | str]] = [
+        [*row[:2], *(Cell(text, float(text.rstrip("%"))) for text in row[2:])] for row in rows
+    ]
+    notes = [
+        "On a sample of the corpus. Characters are counted without white space, and a lost "
+        "one is not given back by decoding."
+    ]
+    return Table(
+        "data.tokens", "How the starting model's tokenizer writes each language.", HEADER, cells, notes, 2
+    )
+
+
 def sections(run: FinishedRun) -> list[Section]:
     warnings = dict.fromkeys(
         # A warning about instances does not name its set.
@@ -210,6 +226,7 @@ def sections(run: FinishedRun) -> list[Section]:
         *(Note(warning, warning=True) for warning in warnings),
         *_corpus(run),
         *(Section("Overlap with training", _overlap_blocks(work)) for work in all_work(run, "overlap")),
+        *(Section("Tokenizer", [_coverage(work)]) for work in all_work(run, "coverage")),
         Section("Sets", [_sets(run)]),
     ]
     return [Section("Data", blocks)]

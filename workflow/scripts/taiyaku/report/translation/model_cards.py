@@ -73,7 +73,7 @@ def score_table(rows: Sequence[Row], own: Sequence[Row] = ()) -> str:
             "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
         ]
         for row in rows
-        if row["score"]  # off_target has none for a language that fastText does not know
+        if row["score"]  # off_target has none where the language identifier cannot be trusted
     ]
     header = [
         "Test set",

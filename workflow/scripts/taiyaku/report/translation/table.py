@@ -18,11 +18,12 @@ from taiyaku.stats.comparisons import ALPHA, is_marked
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.failed_training import failed_training, failure_notes
-from taiyaku.translation.scoring.metrics.averages import TRUNCATED
+from taiyaku.translation.scoring.measurement import note_in
+from taiyaku.translation.scoring.metrics.faults import TRUNCATED
+from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
-    NOTABLE_RATE,
 )
 
 STAGE = Stage(
@@ -53,11 +54,14 @@ def _cell(row: Row | None, best: float) -> Cell:
     return Cell(text, score, bold=score == best and best > 0, underline=above, star=star)
 
 
+def _signature(row: Row) -> dict[str, str]:
+    return dict(field.partition(":")[::2] for field in row["signature"].split("|"))
+
+
 def _caption(row: Row) -> str:
     """Name a table's metric and direction, and the setting that can double its scores."""
-    signature = dict(field.partition(":")[::2] for field in row["signature"].split("|"))
     metric = METRICS[row["metric"]]
-    detail = f" ({metric.caption.format_map(signature)})" if metric.caption else ""
+    detail = f" ({metric.caption.format_map(_signature(row))})" if metric.caption else ""
     return f"{metric.label}, {direction_name(row['direction'])}{detail}"
 
 
@@ -84,6 +88,14 @@ def _endless_opponents(rows: Sequence[Row], everything: Sequence[Row]) -> list[s
     )
     text = f"Marks flatter where {NOTABLE_RATE:.0f}% or more of the opponent's outputs were cut off"
     return [f"{text}: {', '.join(names)}."] if names else []
+
+
+def _reference_counts(rows: Sequence[Row]) -> list[str]:
+    counts = {row["test_set"]: _signature(row).get("nrefs", "1") for row in rows}
+    several = [
+        f"{name} ({'varying' if count == 'var' else count})" for name, count in counts.items() if count != "1"
+    ]
+    return [f"Scored against several references: {', '.join(several)}."] if several else []
 
 
 def _combinations(systems: Iterable[System]) -> list[dict[str, str]]:
@@ -137,7 +149,7 @@ def score_tables(
         for direction in distinct(row["direction"] for row in rows):
             own = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
             notes = [*failure_notes(own), *(_without_baseline(own, systems) if has_baseline else [])]
-            notes += _endless_opponents(own, rows)
+            notes += [*_endless_opponents(own, rows), *_reference_counts(own)]
             tables[metric, direction] = _score_table(own, systems, formats, notes)
     return tables
 
@@ -186,9 +198,14 @@ def fault_table(rows: Sequence[Row]) -> Table | None:
 
 
 def unmeasured_faults(rows: Sequence[Row]) -> list[str]:
-    unknown = distinct(row["direction"] for row in rows if row["metric"] == "off_target" and not row["score"])
+    """Say why a rate is missing, or counts less than it should."""
+    systems = defaultdict(list)
+    for row in rows:
+        if note := note_in(row["signature"]):
+            systems[row["test_set"], row["direction"], row["metric"], note].append(row["system"])
     return [
-        f"{direction}: no off_target rate, as fastText does not know the target." for direction in unknown
+        f"{metric} on {test_set} {direction}{f' for {names[0]}' * (len(names) == 1)}: {note}."
+        for (test_set, direction, metric, note), names in systems.items()
     ]
 
 
@@ -226,7 +243,7 @@ def _fault_notes(rows: Sequence[Row]) -> list[str]:
     if faults := fault_table(rows):
         blocks += [f"{faults.caption}:", _markdown(faults)]
     if unmeasured := unmeasured_faults(rows):
-        blocks.append(bullets(unmeasured))
+        blocks.append(bullets(list(map(escape, unmeasured))))
     return ["## Faulty outputs", *blocks] if blocks else []
 
 

@@ -27,8 +27,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     first, second = settings.languages
     segments = {
         f"{name}.{source}-{target}": [
-            {wording_key(pair.first), wording_key(pair.second)} - {""}
-            for pair in Corpus(folder).direction(source, target)
+            set(map(wording_key, pair.texts)) - {""} for pair in Corpus(folder).direction(source, target)
         ]
         for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
         for source, target in ((first, second), (second, first))

@@ -4,29 +4,37 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from taiyaku.config.base import Language, Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning
-from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS
-from taiyaku.data.sources import Source, read_source
-from taiyaku.translation.corpus.cleaning import EvenSample, check_languages, fault, reasons
+from taiyaku.data.formats.sides import within_limits
+from taiyaku.data.hub_sets import ROWS
+from taiyaku.data.languages.calibration import LanguageCheck
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import Source
+from taiyaku.translation.corpus.cleaning import fault, language_checks, reasons
+from taiyaku.translation.corpus.inspection import EvenSample, Inspector, Objections
 from taiyaku.translation.corpus.repeats import SeenHashes, hash_pair
 
 STAGE = Stage(
     "import_pairs",
-    version=2,
-    change="Swapped sides are now refused, and a line break inside a quoted cell is kept as it is.",
+    version=3,
+    change="The check of languages is calibrated on the corpus, a code in TMX no longer joins two words, and "
+    "a line break inside a quoted cell is kept as it is.",
 )
 
 MAX_TRAINING_CHARACTERS = 10_000
 _PAIRS_PER_LOOKUP = 100_000
+_EXPECTED = ("empty_row", "not_sampled", "other_languages", "test_suite")
 
 
 class StageSettings(Settings):
@@ -47,22 +55,33 @@ class _Tally:
     planted: Counter[str] = field(default_factory=Counter)
     planted_kept: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
-    examples: EvenSample = field(default_factory=EvenSample)
 
 
-def _usable(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
+class _Reading(NamedTuple):
+    settings: StageSettings
+    fetched: Path | None
+    documents: bool
+    """Whether a table's column of document ids is read."""
+
+
+def _usable(reading: _Reading, tally: _Tally, *, inspected: bool) -> Iterator[Pair]:
+    settings, source = reading.settings, reading.settings.source
     is_test = settings.role == "test"
+    inspector = Inspector(source.languages, Objections(source.trusted, tally.warnings.append))
 
-    def count_empty_row() -> None:
+    def count_skipped(reason: str) -> None:
         tally.read += 1
-        tally.dropped["empty_row"] += 1
+        tally.dropped[reason] += 1
 
     for pair in read_source(
-        settings.source,
+        source,
         settings.languages,
         complete=is_test,
         warn=tally.warnings.append,
-        on_empty_row=count_empty_row,
+        skip=count_skipped,
+        documents=reading.documents,
+        fetched=reading.fetched,
+        inspect=inspector if inspected else attrgetter("pairs"),
     ):
         tally.read += 1
         if pair.planted:
@@ -79,6 +98,7 @@ def _usable(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
             tally.dropped["too_long"] += 1
         else:
             yield pair
+    inspector.finish(source.label)
 
 
 def _has_empty_side(pair: Pair) -> bool:
@@ -95,15 +115,16 @@ def _distinct(pairs: Iterator[Pair], tally: _Tally) -> Iterator[Pair]:
                 tally.dropped["duplicate"] += 1
 
 
-def _candidates(settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
-    pairs = _usable(settings, tally)
+def _candidates(reading: _Reading, tally: _Tally, *, inspected: bool = True) -> Iterator[Pair]:
+    pairs, settings = _usable(reading, tally, inspected=inspected), reading.settings
     return _distinct(pairs, tally) if settings.role == "corpus" and settings.deduplicate else pairs
 
 
-def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair]:
+def _sampled(reading: _Reading, size: int, tally: _Tally) -> Iterator[Pair]:
     """Keep `size` pairs of each direction, in file order. Reading twice spares holding any text."""
-    chosen = {}
-    for direction, count in Counter(pair.direction for pair in _candidates(settings, _Tally())).items():
+    chosen, settings = {}, reading.settings
+    counts = Counter(pair.direction for pair in _candidates(reading, _Tally(), inspected=False))
+    for direction, count in counts.items():
         if count < size:
             tally.warnings.append(f"{settings.source.label}: `sample` is {size}, but there are {count} pairs")
         # RandomState, unlike Generator, promises the same numbers in every NumPy release.
@@ -111,7 +132,7 @@ def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair
         flags[:size] = True
         np.random.RandomState(settings.source.seed).shuffle(flags)
         chosen[direction] = iter(flags)
-    for pair in _candidates(settings, tally):
+    for pair in _candidates(reading, tally):
         if next(chosen[pair.direction]):
             yield pair
         else:
@@ -121,14 +142,28 @@ def _sampled(settings: StageSettings, size: int, tally: _Tally) -> Iterator[Pair
                 tally.planted -= Counter([pair.planted])
 
 
-def _cleaned(pairs: Iterable[Pair], settings: StageSettings, tally: _Tally) -> Iterator[Pair]:
-    cleaning, is_test = settings.cleaning, settings.role == "test"
+def _language_checks(reading: _Reading, cleaning: Cleaning, tally: _Tally) -> dict[int, LanguageCheck]:
+    """These must be calibrated before the first pair is judged, which takes a pass of its own."""
+    if not cleaning.check_languages:
+        return {}
+    pairs, sample, settings = _candidates(reading, _Tally(), inspected=False), EvenSample(), reading.settings
+    while batch := list(islice(pairs, _PAIRS_PER_LOOKUP)):
+        sample.offer(batch)
+    return language_checks(
+        sample.pairs,
+        cleaning,
+        settings.languages,
+        lambda text: tally.warnings.append(f"{settings.source.label}: {text}"),
+    )
+
+
+def _cleaned(pairs: Iterable[Pair], reading: _Reading, tally: _Tally) -> Iterator[Pair]:
+    cleaning, is_test = reading.settings.cleaning, reading.settings.role == "test"
+    checks = _language_checks(reading, cleaning, tally) if cleaning else {}
     if cleaning:
         tally.dropped.update(dict.fromkeys(reasons(cleaning), 0))
     for pair in pairs:
-        # Before cleaning, which would remove the very pairs that show the sides to be swapped.
-        tally.examples.offer(pair)
-        if cleaning and (reason := fault(pair, cleaning, settings.languages)):
+        if cleaning and (reason := fault(pair, cleaning, checks)):
             tally.dropped[reason] += 1
             continue
         if is_test:
@@ -138,21 +173,31 @@ def _cleaned(pairs: Iterable[Pair], settings: StageSettings, tally: _Tally) -> I
         yield pair
 
 
-def import_pairs(settings: StageSettings, folder: Path) -> Facts:
-    """Write the source's pairs into an existing folder, and return the counts and warnings."""
-    source, tally = settings.source, _Tally()
-    pairs = _sampled(settings, source.sample, tally) if source.sample else _candidates(settings, tally)
-    kept = write_corpus(_cleaned(pairs, settings, tally), folder, settings.languages)
-    odd_languages = check_languages(tally.examples.pairs, settings.languages, source.label)
+def import_pairs(
+    settings: StageSettings, folder: Path, fetched: Path | None = None, *, documents: bool = False
+) -> Facts:
+    """Write the source's pairs into an existing folder, and return the counts and warnings.
+
+    `fetched` is the output of `fetch_dataset`. Training makes no use of a table's `documents`, so a corpus
+    leaves them out, and its models do not depend on them.
+    """
+    source, tally, is_test = settings.source, _Tally(), settings.role == "test"
+    reading = _Reading(settings, fetched and fetched / ROWS, documents or is_test)
+    drawn = _sampled(reading, source.sample, tally) if source.sample else _candidates(reading, tally)
+    pairs: Iterable[Pair] = _cleaned(drawn, reading, tally)
+    if is_test:
+        pairs = list(within_limits(pairs, source.label, lambda pair: max(len(pair.first), len(pair.second))))
+    has_others = is_test and any(pair.first_others or pair.second_others for pair in pairs)
+    kept = write_corpus(pairs, folder, settings.languages, others=has_others)
     if kept == tally.empty_kept:
         counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)
         detail = f"{tally.read} read" + (f"; dropped: {counts}" if counts else "")
         problem = f"{source.label} has no usable pair of {' and '.join(settings.languages)} ({detail})"
-        raise UserError("; ".join([problem, *odd_languages]))
+        raise UserError("; ".join([problem, *tally.warnings]))
     if tally.empty_kept:
         tally.warnings.append(f"{source.label}: {tally.empty_kept} of {kept} segments have an empty side")
-    unusable = ", ".join(f"{tally.dropped[why]} {why}" for why in ("empty", "too_long") if tally.dropped[why])
-    if unusable and settings.role == "train":
+    unusable = ", ".join(f"{count} {why}" for why, count in tally.dropped.items() if why not in _EXPECTED)
+    if unusable and settings.role != "corpus":
         tally.warnings.append(f"{source.label}: dropped {unusable}")
     return {
         "read": tally.read,
@@ -160,7 +205,7 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
         "dropped": dict(sorted(tally.dropped.items())),
         "planted": dict(sorted(tally.planted.items())),
         "planted_kept": {kind: tally.planted_kept[kind] for kind in sorted(tally.planted)},
-        "warnings": tally.warnings + odd_languages,
+        "warnings": tally.warnings,
         "label": source.label,
         "licence": source.licence,
         "synthetic": source.synthetic,
@@ -168,4 +213,6 @@ def import_pairs(settings: StageSettings, folder: Path) -> Facts:
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    return import_pairs(settings, job.out)
+    fetched = job.input("hub") if settings.source.hub else None
+    facts = import_pairs(settings, job.out, fetched)
+    return facts | ({"revision": read_record(fetched)["facts"]["revision"]} if fetched else {})

@@ -113,7 +113,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
         pairs = list(Corpus(folder).pairs(settings.languages))
         for side, language in enumerate(settings.languages):
             spans[name, language] = slice(len(keys), len(keys) + len(pairs))
-            keys += [wording_key(pair[side] or "") for pair in pairs]
+            keys += [wording_key(pair.texts[side]) for pair in pairs]
     corpora = zip(settings.corpora, job.inputs["corpus"], strict=True)
     training = {f"pretrain{variant}": folder for variant, folder in corpora} | {
         f"finetune.{tuning}": folder / "train"

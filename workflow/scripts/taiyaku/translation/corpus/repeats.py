@@ -48,7 +48,7 @@ class HeldOut:
 
     def __init__(self, folders: Iterable[Path], languages: Sequence[str]) -> None:
         pairs = (pair for folder in folders for pair in Corpus(folder).pairs(languages))
-        self._keys = {wording_key(side) for pair in pairs for side in (pair.first, pair.second)} - {""}
+        self._keys = {wording_key(side) for pair in pairs for side in pair.texts} - {""}
 
     def shares_a_side(self, pair: Pair) -> bool:
         return bool(self._keys) and not self._keys.isdisjoint(map(wording_key, (pair.first, pair.second)))

@@ -12,9 +12,9 @@ from taiyaku.config.sweeps import BUDGET, Level, largest_first
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.stats.verdicts import Check, Claim, Untested, all_of, listed, signed
 from taiyaku.translation.scoring.effects import Effect, ResampledSet, against_threshold, counted_sets, effect
+from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
 from taiyaku.translation.scoring.metrics.table import (
     METRICS,
-    NOTABLE_RATE,
     quality_metrics,
 )
 

@@ -7,7 +7,9 @@ import os
 import subprocess
 from collections.abc import Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -20,7 +22,8 @@ from taiyaku.models.environment import python_of
 from taiyaku.models.progress import progress_bar
 from taiyaku.translation.scoring import comet_worker
 from taiyaku.translation.scoring.measurement import SEGMENT_SCORES, SegmentScores, read_json_lines
-from taiyaku.translation.systems.segments import SEGMENTS
+from taiyaku.translation.scoring.metrics.metric import counted, present
+from taiyaku.translation.systems.segments import SEGMENTS, references_of
 
 STAGE = Stage("comet", version=1, stored=True, memory_remedy="set resources.micro_batch.comet lower")
 
@@ -65,13 +68,16 @@ class CometScorer:
         self,
         sources: Sequence[str],
         hypotheses: Sequence[str],
-        references: Sequence[str],
+        references: Sequence[str | Sequence[str]],
         batch_size: int | None = None,
         label: str = "",
     ) -> SegmentScores:
+        """The model takes one reference, so a segment with several gets the mean of their scores."""
+        texts = list(map(present, references))
         samples = [
             {"src": source, "mt": hypothesis, "ref": reference}
-            for source, hypothesis, reference in zip(sources, hypotheses, references, strict=True)
+            for source, hypothesis, own in zip(sources, hypotheses, texts, strict=True)
+            for reference in own
         ]
         scores: list[float] = []
         with progress_bar(label, len(samples), "segment") as bar:
@@ -82,10 +88,12 @@ class CometScorer:
                 self._process.stdin.flush()
                 scores += self._reply()["scores"]
                 bar.update(len(chunk))
+        remaining = iter(scores)
+        scores = [fmean(islice(remaining, len(own))) for own in texts]
         for number, score in enumerate(scores, start=1):
             if not math.isfinite(score):
                 raise UserError(f"{self._name} gave segment {number} the score {score}")
-        return SegmentScores(self._signature, scores)
+        return SegmentScores(self._signature + f"|{counted(texts)}" * (len(samples) > len(texts)), scores)
 
     def close(self) -> None:
         self._process.kill()
@@ -110,9 +118,8 @@ def _scorer(environment: Path, model: Path, name: str) -> CometScorer:
 
 def run(settings: StageSettings, job: Job) -> Facts:
     segments = read_json_lines(job.input("translations") / SEGMENTS)
-    sources, hypotheses, references = (
-        [segment[field] for segment in segments] for field in ("source", "hypothesis", "reference")
-    )
+    sources, hypotheses = ([segment[field] for segment in segments] for field in ("source", "hypothesis"))
+    references = list(map(references_of, segments))
     scorer = _scorer(job.input("environment"), job.input("model"), settings.name)
     scores = scorer.score(sources, hypotheses, references, job.micro_batch, job.label)
     (job.out / SEGMENT_SCORES).write_text(json.dumps(scores._asdict(), indent=0) + "\n", encoding="utf-8")

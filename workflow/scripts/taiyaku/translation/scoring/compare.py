@@ -86,7 +86,7 @@ def _check_paired(contest: Contest) -> None:
         problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
         if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
             raise UserError(f"{problem}: their sources, references or document ids differ")
-        if measurement.signatures | optional != expected.signatures | optional:
+        if measurement.methods | optional != expected.methods | optional:
             raise UserError(f"{problem}: they were measured with different metrics or tokenizers")
 
 

@@ -8,7 +8,7 @@ from taiyaku.stats.comparisons import Contrast, Difference, contrast
 from taiyaku.stats.power import Spread
 from taiyaku.stats.resampling import Estimate, average, bootstrap, combined, document_units
 from taiyaku.stats.verdicts import FEWEST_UNITS
-from taiyaku.translation.scoring.metrics.averages import TRUNCATED
+from taiyaku.translation.scoring.metrics.faults import TRUNCATED
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,

@@ -21,7 +21,8 @@ from taiyaku.translation.scoring.compare import UNSEEN
 from taiyaku.translation.scoring.effects import ResampledSet, resample
 from taiyaku.translation.scoring.failed_training import failed_training
 from taiyaku.translation.scoring.measurement import HEADER
-from taiyaku.translation.scoring.metrics.table import METRICS, NOTABLE_RATE, quality_metrics
+from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
+from taiyaku.translation.scoring.metrics.table import METRICS, quality_metrics
 from taiyaku.translation.scoring.pilots import Pilot, pilot
 from taiyaku.translation.scoring.ranking import Ranking, Rival
 from taiyaku.translation.scoring.runs import MeasuredSystems, Runs

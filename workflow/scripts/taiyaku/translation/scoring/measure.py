@@ -19,9 +19,11 @@ from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     Scorer,
 )
-from taiyaku.translation.systems.segments import SEGMENTS
+from taiyaku.translation.systems.segments import SEGMENTS, references_of
 
-STAGE = Stage("measure", version=1)
+STAGE = Stage(
+    "measure", version=2, change="off_target is calibrated on the references, and `normalisation` is new."
+)
 
 
 class StageSettings(Settings):
@@ -37,17 +39,19 @@ def run(settings: StageSettings, job: Job) -> Facts:
     counts, tokenizers = {}, {}
     for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
         name = path.parent.name
-        _, target = language_pair(name.rpartition(".")[2])
+        _, target = language_pair(direction := name.rpartition(".")[2])
         segments = read_json_lines(path)
         if not segments:
             raise UserError(f"{path} holds no segments to score")
-        sources, references, hypotheses, documents, truncated = (
+        sources, hypotheses, documents, truncated = (
             [segment[field] for segment in segments]
-            for field in ("source", "reference", "hypothesis", "document", "truncated")
+            for field in ("source", "hypothesis", "document", "truncated")
         )
         if "bleu" in settings.metrics:
             tokenizers[target] = check_bleu_tokenizer(settings.bleu_tokenizer.get(target), target)
-        scorer = Scorer(sources, references, target, settings.metrics, tokenizers.get(target))
+        scorer = Scorer(
+            sources, list(map(references_of, segments)), direction, settings.metrics, tokenizers.get(target)
+        )
         model_scores = {
             metric: SegmentScores(**json.loads((job.input(metric) / name / SEGMENT_SCORES).read_bytes()))
             for metric in settings.metrics

@@ -12,6 +12,12 @@ FORMAT_VERSION = 1
 HEADER = "measurement.json"
 STATISTICS = "statistics.jsonl"
 SEGMENT_SCORES = "scores.json"
+NOTE = "|note:"
+"""In a signature, it starts what is said of one system alone."""
+
+
+def note_in(signature: str) -> str:
+    return signature.partition(NOTE)[2].partition("|")[0]
 
 
 class SegmentScores(NamedTuple):
@@ -30,6 +36,11 @@ class Measurement:
     """By metric, in table order."""
     statistics: dict[str, list[list[float]]]
     """By metric, a row per segment. A metric with a signature and no statistics could not be measured."""
+
+    @property
+    def methods(self) -> dict[str, str]:
+        """The signatures without their notes, which systems must share to be compared."""
+        return {metric: signature.partition(NOTE)[0] for metric, signature in self.signatures.items()}
 
     def without(self, segments: Collection[int]) -> "Measurement":
         kept = [number for number in range(len(self.documents)) if number not in segments]

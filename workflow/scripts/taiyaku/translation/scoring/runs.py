@@ -18,22 +18,26 @@ class Runs(NamedTuple):
 
     @property
     def first(self) -> Measurement:
-        """Ask it only about the test set and the signatures, which all runs share."""
+        """Ask it only about the test set, which all runs share."""
         return self.measurements[0]
 
     @property
     def signatures(self) -> dict[str, str]:
-        """Of the metrics that all the runs have."""
+        """Of the metrics that all the runs have, with the note of any one run."""
         return {
-            metric: signature
-            for metric, signature in self.first.signatures.items()
+            metric: max((each.signatures[metric] for each in self.measurements), key=len)
+            for metric in self.first.signatures
             if all(metric in each.signatures for each in self.measurements)
         }
 
     @property
     def metrics(self) -> list[str]:
         """Those that could be measured."""
-        return [metric for metric in self.signatures if metric in self.first.statistics]
+        return [
+            metric
+            for metric in self.signatures
+            if all(metric in each.statistics for each in self.measurements)
+        ]
 
     def by_seed(self, metric: str) -> list[Measured]:
         return [Measured(each.statistics[metric], METRICS[metric].formula) for each in self.measurements]

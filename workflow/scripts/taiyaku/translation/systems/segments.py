@@ -2,24 +2,25 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts
 from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.data.digests import PLAIN_TEXT
-from taiyaku.data.languages.identification import identify, is_identifiable, off_target
+from taiyaku.data.languages.calibration import WRONG_SCRIPT, LanguageCheck, even_sample
 from taiyaku.data.languages.scripts import wording_key
+from taiyaku.data.languages.sides import orientation
 
 SEGMENTS = "segments.jsonl"
 
 _SHARE = 0.75
 # Fewer could be chance, or one broken phrase that a model gives for every input.
 _DISTINCT_OUTPUTS = 4
-_LIKE_THE_SOURCE = 0.3
+_LIKE_THE_SOURCE, _A_COPY = 0.3, 0.9
 
 
 class Translation(NamedTuple):
@@ -44,9 +45,18 @@ def write_segments(
     unknown = {} if decoded else {"truncated": None}
     with (folder / SEGMENTS).open("w", encoding="utf-8") as file:
         for pair, translation in zip(pairs, translations, strict=True):
-            segment = {"source": pair.first, "reference": pair.second, "document": pair.document}
+            segment: dict[str, object] = {
+                "source": pair.first,
+                "reference": pair.second,
+                "document": pair.document,
+            }
+            segment |= {"references": [pair.second, *pair.second_others]} if pair.second_others else {}
             file.write(json.dumps(segment | translation._asdict() | unknown, ensure_ascii=False) + "\n")
     return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
+
+
+def references_of(segment: Mapping[str, Any]) -> list[str]:
+    return list(segment.get("references") or [segment["reference"]])
 
 
 def complete(folder: Path) -> None:
@@ -62,21 +72,48 @@ def _likeness(one: str, other: str) -> float:
     return 2 * len(ones & others) / (len(ones) + len(others) or 1)
 
 
-def _wrong_language(pair: Pair, output: str, source: str, target: str) -> str | None:
-    """Name the output's language, if it clearly is not the reference's."""
-    # This test needs no language identifier, so it serves every pair.
-    if _likeness(output, pair.first) > max(_LIKE_THE_SOURCE, 2 * _likeness(output, pair.second)):
-        return source
-    # Where the identifier misjudges the reference too, it says nothing about the output.
-    if is_identifiable(target) and off_target([output, pair.second], target) == [True, False]:
-        return identify([output])[0][0]
-    return None
+def _follows(output: str, source: str, reference: str) -> bool:
+    """This test needs no language identifier, so it serves every pair."""
+    return _likeness(output, source) > max(_LIKE_THE_SOURCE, 2 * _likeness(output, reference))
+
+
+def translates_backwards(
+    sources: Sequence[str],
+    references: Sequence[str],
+    systems: Sequence[Sequence[str]],
+    languages: Sequence[str],
+) -> bool:
+    """Say whether all systems come close to the sources without copying, in languages that tell nothing."""
+    sample = even_sample(len(sources), 100)
+    if 2 * sum(orientation(sources[n], references[n], languages) for n in sample) > len(sample):
+        return False
+    return len(sample) >= _DISTINCT_OUTPUTS and all(
+        2
+        * sum(
+            _follows(each[n], sources[n], references[n]) and _likeness(each[n], sources[n]) < _A_COPY
+            for n in sample
+        )
+        > len(sample)
+        for each in systems
+    )
 
 
 def wrong_direction(pairs: Sequence[Pair], outputs: Sequence[str], source: str, target: str) -> str | None:
     """Say what is wrong, if nearly all outputs are in one language that is not the target."""
+    check = LanguageCheck(
+        target, [pair.second for pair in pairs], source, [pair.first for pair in pairs], noisy=False
+    )
+
+    def wrong_language(pair: Pair, output: str) -> str | None:
+        if _follows(output, pair.first, pair.second):
+            return source
+        suspicion = check.suspect(output)
+        # Where the identifier misjudges the reference too, it says nothing about the output.
+        is_clear = check.is_wrong(suspicion) and check.suspect(pair.second).strength < 0
+        return suspicion.label if is_clear and suspicion.label != WRONG_SCRIPT else None
+
     worded = [each for each in zip(pairs, outputs, strict=True) if any(map(str.isalpha, each[1]))]
-    found = [(_wrong_language(pair, output, source, target), output) for pair, output in worded]
+    found = [(wrong_language(pair, output), output) for pair, output in worded]
     # The identifier's codes have no region or script.
     languages = [(code.partition("_")[0], output) for code, output in found if code]
     for language, count in Counter(code for code, _ in languages).most_common(1):

@@ -10,15 +10,39 @@ from typing import NamedTuple
 from taiyaku.stats.resampling import Formula
 from taiyaku.translation.scoring.measurement import SegmentScores
 
+NOTABLE_RATE = 5.0
+"""From this percentage a fault is shown, and a control whose outputs are cut off carries no verdict."""
+
 
 class References(NamedTuple):
     """One test set in one direction."""
 
     sources: Sequence[str]
-    texts: Sequence[str]
-    language: str
-    """The target language."""
+    texts: Sequence[Sequence[str]]
+    """For each segment, one or more."""
+    languages: tuple[str, str]
+    """The source's and the target's."""
     bleu_tokenizer: str | None
+
+    @property
+    def most(self) -> int:
+        return max(map(len, self.texts))
+
+    def column(self, number: int) -> list[str]:
+        """Return each segment's reference of that number, or its first if it has fewer."""
+        return [texts[number if number < len(texts) else 0] for texts in self.texts]
+
+
+def present(references: str | Sequence[str]) -> list[str]:
+    """A blank reference is a missing one, unless the segment has no other."""
+    texts = [references] if isinstance(references, str) else references
+    return [text for text in texts if text.strip()] or [texts[0]]
+
+
+def counted(references: Sequence[Sequence[str]]) -> str:
+    """Say how many a segment has, as sacreBLEU's signature does."""
+    counts = set(map(len, references))
+    return f"nrefs:{counts.pop() if len(counts) == 1 else 'var'}"
 
 
 class Outputs(NamedTuple):
@@ -35,7 +59,7 @@ class Counts(NamedTuple):
     signature: str
     """All that decides the score, as `key:value|key:value`."""
     statistics: list[list[float]] | None
-    """A row for each segment, or None where the metric does not know the language."""
+    """A row for each segment, or None where a note in the signature says why there is no score."""
 
 
 Measure = Callable[[Outputs], Counts]

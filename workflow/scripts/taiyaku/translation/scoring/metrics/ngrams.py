@@ -8,14 +8,14 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import langcodes
 import numpy as np
 
 from taiyaku.config.errors import UserError
 from taiyaku.stats.resampling import Array
-from taiyaku.translation.scoring.metrics.metric import Counts, Measure, Metric, Outputs, References
+from taiyaku.translation.scoring.metrics.metric import Counts, Measure, Metric, Outputs, References, counted
 
 _SENTENCEPIECE = ("flores101", "flores200")
 TOKENIZERS = ("13a", "intl", "char", "none", "zh", "ja-mecab", "ko-mecab", *_SENTENCEPIECE)
@@ -90,17 +90,18 @@ class _Text(NamedTuple):
 class _Index:
     """Numbers the distinct n-grams of each reference, by the number of their start and their last symbol."""
 
-    def __init__(self, references: _Text, orders: int) -> None:
+    def __init__(self, references: _Text, orders: int, count: int = 1) -> None:
+        """`references` has `count` columns one after another, and an n-gram counts as in its best."""
         self._orders = []
-        symbols, numbers = references.ended(_END_OF_REFERENCE)
-        segments = np.arange(len(references.lengths))
+        symbols, lines = references.ended(_END_OF_REFERENCE)
+        segments = np.arange(len(references.lengths) // count)
+        columns, numbers = np.divmod(lines, len(segments))
         for order in range(orders):
             last = symbols[order:]
-            keys, numbers, counts = np.unique(
-                numbers[: len(last)] * _SYMBOLS + last, return_inverse=True, return_counts=True
-            )
+            keys, numbers = np.unique(numbers[: len(last)] * _SYMBOLS + last, return_inverse=True)
+            counts = np.bincount(numbers * count + columns[: len(last)], minlength=len(keys) * count)
             segments = segments[keys // _SYMBOLS]
-            self._orders.append((keys, counts, segments))
+            self._orders.append((keys, counts.reshape(-1, count).max(axis=1), segments))
 
     def matches(self, outputs: _Text) -> Array:
         """Count each output's n-grams, each at most as often as its reference has it: [segments, orders]."""
@@ -118,19 +119,24 @@ class _Index:
         return matches
 
 
+def _signature(metric: Any, references: References) -> str:
+    """sacreBLEU signs only once it has seen references, and was given a single empty one."""
+    return str(metric.get_signature()).replace("nrefs:1", counted(references.texts))
+
+
 class _BleuCounter:
     def __init__(self, references: References) -> None:
         import sacrebleu
 
-        name = check_bleu_tokenizer(references.bleu_tokenizer, references.language)
-        # sacreBLEU signs only once it has seen how many references a segment has.
+        name = check_bleu_tokenizer(references.bleu_tokenizer, references.languages[1])
         theirs = sacrebleu.BLEU(tokenize=name, references=[[""]])
-        self._tokenize, self._signature = theirs.tokenizer, str(theirs.get_signature())
-        lines = self._split(references.texts)
+        self._tokenize, self._signature = theirs.tokenizer, _signature(theirs, references)
+        lines = self._split([text for number in range(references.most) for text in references.column(number)])
         words = dict.fromkeys(word for line in lines for word in line)
         self._numbers = {word: number for number, word in enumerate(words)}
-        self._references = self._text(lines)
-        self._index = _Index(self._references, _BLEU_ORDERS)
+        text = self._text(lines)
+        self._lengths = np.sort(text.lengths.reshape(references.most, -1), axis=0)
+        self._index = _Index(text, _BLEU_ORDERS, references.most)
 
     def _split(self, lines: Sequence[str]) -> list[list[str]]:
         if self._tokenize.signature() == "13a":
@@ -148,7 +154,11 @@ class _BleuCounter:
             print(f'Warning: {split_stops} outputs end in " ."; BLEU needs detokenised text', file=sys.stderr)
         text = self._text(self._split(outputs.hypotheses))
         matches, totals = self._index.matches(text), text.ngrams(_BLEU_ORDERS)
-        columns = np.column_stack([text.lengths, self._references.lengths, matches, totals])
+        # Of two references that are equally close in length, the shorter counts.
+        closest = np.take_along_axis(
+            self._lengths, abs(self._lengths - text.lengths).argmin(axis=0)[None], 0
+        )[0]
+        columns = np.column_stack([text.lengths, closest, matches, totals])
         return Counts(self._signature, columns.tolist())
 
 
@@ -175,15 +185,23 @@ def _characters(lines: Sequence[str]) -> _Text:
 def _chrf_counter(references: References) -> Measure:
     import sacrebleu
 
-    signature, wanted = str(sacrebleu.CHRF(references=[[""]]).get_signature()), _characters(references.texts)
-    in_reference, index = wanted.ngrams(_CHRF_ORDERS), _Index(wanted, _CHRF_ORDERS)
+    signature = _signature(sacrebleu.CHRF(references=[[""]]), references)
+    wanted = (_characters(references.column(number)) for number in range(references.most))
+    indexed = [(each.ngrams(_CHRF_ORDERS), _Index(each, _CHRF_ORDERS)) for each in wanted]
+
+    def count(text: _Text, in_reference: Array, index: _Index) -> Array:
+        # An order that is longer than the reference does not count against the output.
+        in_output = text.ngrams(_CHRF_ORDERS) * (in_reference > 0)
+        return np.stack([in_output, in_reference, index.matches(text)], axis=-1).reshape(
+            len(text.lengths), -1
+        )
 
     def measure(outputs: Outputs) -> Counts:
         text = _characters(outputs.hypotheses)
-        # An order that is longer than the reference does not count against the output.
-        in_output = text.ngrams(_CHRF_ORDERS) * (in_reference > 0)
-        columns = np.stack([in_output, in_reference, index.matches(text)], axis=-1)
-        return Counts(signature, columns.reshape(len(text.lengths), -1).tolist())
+        counts = np.array([count(text, *each) for each in indexed])
+        # Each segment goes by the reference that it scores best against.
+        best = np.argmax(list(map(_chrf, counts)), axis=0)
+        return Counts(signature, counts[best, np.arange(len(best))].tolist())
 
     return measure
 

@@ -4,25 +4,25 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
+from taiyaku.config.base import language_pair
 from taiyaku.translation.scoring.measurement import Measurement, SegmentScores
-from taiyaku.translation.scoring.metrics import averages, ngrams
-from taiyaku.translation.scoring.metrics.metric import Metric, Outputs, References
+from taiyaku.translation.scoring.metrics import faults, neural, ngrams
+from taiyaku.translation.scoring.metrics.metric import Metric, Outputs, References, present
 
 METRICS: dict[str, Metric] = {
     metric.name: metric
     for metric in (
         ngrams.BLEU,
         ngrams.CHRF,
-        averages.COMET,
-        averages.EMPTY,
-        averages.COPY,
-        averages.OFF_TARGET,
-        averages.TRUNCATED,
+        neural.COMET,
+        faults.EMPTY,
+        faults.COPY,
+        faults.OFF_TARGET,
+        faults.NORMALISATION,
+        faults.TRUNCATED,
     )
 }
 FAULTS = [name for name, metric in METRICS.items() if metric.counts_faults]
-NOTABLE_RATE = 5.0
-"""From this percentage a fault is shown, and a control whose outputs are cut off carries no verdict."""
 
 
 def quality_metrics(names: Iterable[str] = METRICS) -> list[Metric]:
@@ -41,16 +41,18 @@ class Scorer:
     def __init__(
         self,
         sources: Sequence[str],
-        references: Sequence[str],
-        language: str,
+        references: Sequence[str | Sequence[str]],
+        direction: str,
         metrics: Sequence[str],
         bleu_tokenizer: str | None = None,
     ) -> None:
+        """`references` has one or several for each segment."""
         if not references or len(sources) != len(references):
             raise ValueError(f"cannot score {len(sources)} sources against {len(references)} references")
         self._segments = len(references)
-        self._digest = hashlib.sha256(json.dumps([list(sources), list(references)]).encode()).hexdigest()
-        shared = References(sources, references, language, bleu_tokenizer)
+        texts = list(map(present, references))
+        self._digest = hashlib.sha256(json.dumps([list(sources), texts]).encode()).hexdigest()
+        shared = References(sources, texts, language_pair(direction), bleu_tokenizer)
         self._measures = {metric.name: metric.prepare(shared) for metric in reported_metrics(metrics)}
 
     def measure(

@@ -9,21 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.columns import (
-    COLUMNS_SETTING,
+from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, format_suffix, read_ended_lines, without_end
+from taiyaku.data.formats.request import COLUMNS_SETTING, EMPTY_ROW, Skip, Warn, uncounted
+from taiyaku.data.formats.tables.columns import (
     HEAD_ROWS,
     Field,
-    OnEmptyRow,
     Row,
     TableRequest,
-    Warn,
-    candidates,
+    filled_width,
     is_header,
+    is_partial_header,
     positions,
     show,
-    uncounted,
 )
-from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, format_suffix, read_ended_lines, without_end
 
 NumberedCells = tuple[int, list[str]]
 
@@ -36,15 +34,13 @@ _HEAD_LINES = 200
 _DECLARATION = re.compile(r"sep=([\t,;|])\s*$")
 
 
-def split_on_tabs(
-    lines: Iterable[str], start: int = 1, on_empty_row: OnEmptyRow = uncounted
-) -> Iterator[NumberedCells]:
+def split_on_tabs(lines: Iterable[str], start: int = 1, skip: Skip = uncounted) -> Iterator[NumberedCells]:
     """Yield the rows that hold anything, numbered from `start`. Every character but the tab is text."""
     for number, line in enumerate(lines, start):
         if line.strip():
             yield number, without_end(line).split("\t")
         else:
-            on_empty_row()
+            skip(EMPTY_ROW)
 
 
 def _split_quoted(
@@ -54,7 +50,7 @@ def _split_quoted(
     start: int = 1,
     *,
     padded: bool = False,
-    on_empty_row: OnEmptyRow = uncounted,
+    skip: Skip = uncounted,
 ) -> Iterator[NumberedCells]:
     """Yield the rows that hold anything, each with the line that it starts on."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -65,7 +61,7 @@ def _split_quoted(
             if any(map(str.strip, cells)):
                 yield start, cells
             else:
-                on_empty_row()
+                skip(EMPTY_ROW)
             start = first_line + reader.line_num
     except csv.Error as error:
         cause = str(error).split(" - ")[0]
@@ -142,7 +138,7 @@ class _Shape(NamedTuple):
     delimiter: str
     start: int
     """The first line that may hold data."""
-    positions: list[int]
+    positions: Sequence[int | None]
     width: int | None
     """The cells that a row may fill, or None if any number will do."""
     quoted_header: bool = False
@@ -150,19 +146,13 @@ class _Shape(NamedTuple):
     """Whether a space follows each delimiter."""
 
 
-def _width(cells: Sequence[str]) -> int:
-    return max((number for number, cell in enumerate(cells, start=1) if cell.strip()), default=0)
-
-
 def _head(lines: Sequence[str], delimiter: str, path: Path) -> list[NumberedCells]:
     rows = split_on_tabs(lines) if delimiter == "\t" else _split_quoted(lines, delimiter, path)
     return _head_of(rows, HEAD_ROWS)
 
 
-def _shape_under_header(
-    path: Path, lines: Sequence[str], fields: Sequence[Field], warn: Warn
-) -> _Shape | None:
-    headers = []
+def _shape_under_header(request: TableRequest, lines: Sequence[str]) -> _Shape | None:
+    path, fields, headers = request.path, request.fields, []
     for delimiter in DELIMITERS:
         head = _head(lines, delimiter, path)
         if found := next((row for row in head if is_header(fields, row[1])), None):
@@ -174,13 +164,13 @@ def _shape_under_header(
     tabs_above = any("\t" in line.strip() for line in lines[:number])
     if tabs_above and delimiter != "\t":
         return None
-    if any(_width(cells) >= max(_width(names), 2) for line, cells in head if line < number):
-        warn(f"{path}: line {number} was taken as the header, and the lines above it were skipped")
+    if any(filled_width(cells) >= max(filled_width(names), 2) for line, cells in head if line < number):
+        request.warn(f"{path}: line {number} was taken as the header, and the lines above it were skipped")
     return _Shape(
         delimiter,
         number + 1 + "".join(names).count("\n"),
-        positions(fields, names, f"{path}, line {number}"),
-        None if all(isinstance(field.column, int) for field in fields) else _width(names),
+        request.positions(names, f"{path}, line {number}"),
+        None if all(isinstance(field.column, int) for field in fields) else filled_width(names),
         quoted_header=all(re.fullmatch(r'(".*")?', name) for name in names),
         padded=delimiter != "\t" and len(names) > 1 and all(name.startswith(" ") for name in names[1:]),
     )
@@ -211,17 +201,9 @@ def _first_data_row(head: Sequence[NumberedCells], lines: Sequence[str], fields:
     if len(rows) > 1 and fields > 1:
         # Spreadsheets pad a title to the table's width, so only the gap below tells it from a half-empty row.
         (number, cells), (following, _) = rows[:2]
-        if _width(cells) == 1 and following > number + 1 + cells[0].count("\n"):
+        if filled_width(cells) == 1 and following > number + 1 + cells[0].count("\n"):
             return rows[1]
     return rows[0] if rows else None
-
-
-def _is_partial_header(fields: Sequence[Field], cells: Sequence[str]) -> bool:
-    """`en, de` is a header that lacks a wanted column, but `English, 英語` and `Hi., नमस्ते` are pairs."""
-    names = [cell for cell in cells if not cell.rstrip().endswith((".", "!", "?", "。"))]
-    return any(
-        0 < len(candidates(Field(field.column, field.aliases[:1]), names)) < _width(cells) for field in fields
-    )
 
 
 def _shape_without_header(
@@ -249,7 +231,7 @@ def _shape_without_header(
     padded = delimiter != "\t" and all(cell.startswith(" ") for cells in rows for cell in cells[1:])
     if all(isinstance(field.column, int) for field in fields):
         return _Shape(delimiter, number, positions(fields, max(rows, key=len), where), None, padded=padded)
-    if not by_position or _width(cells) > len(fields) or _is_partial_header(fields, cells):
+    if not by_position or filled_width(cells) > len(fields) or is_partial_header(fields, cells):
         raise UserError(
             f"{where}: cannot tell which columns hold {wanted} among {show(cells)}; "
             f"give their names or numbers with {COLUMNS_SETTING}"
@@ -258,42 +240,41 @@ def _shape_without_header(
 
 
 def read_delimited(request: TableRequest) -> Iterator[Row]:
-    path, fields, encoding, by_position, complete, warn, on_empty_row = request
+    path, fields, encoding, by_position, complete, warn, skip, extras, _ = request
     lines = list(islice(read_ended_lines(path, encoding), _HEAD_LINES))
     if not any(line.strip() for line in lines) and len(lines) < _HEAD_LINES:
         for _ in lines:
-            on_empty_row()
+            skip(EMPTY_ROW)
         return
     # UTF-16 without a byte-order mark can pass for UTF-8 in which every other character is NUL.
     if sum(line.count("\0") for line in lines) * 4 > sum(map(len, lines)) > 200:
         raise UserError(f"{path}, line 1: this is not {encoding} text; set `encoding` (--encoding)")
-    shape = _shape_under_header(path, lines, fields, warn) or _shape_without_header(
+    shape = _shape_under_header(request, lines) or _shape_without_header(
         path, lines, fields, by_position, warn
     )
     for line in lines[: shape.start - 1]:
         if not line.replace(shape.delimiter, "").strip():
-            on_empty_row()
+            skip(EMPTY_ROW)
     body = islice(read_ended_lines(path, encoding), shape.start - 1, None)
     if (
         shape.delimiter != "\t"
         or shape.quoted_header
         or _has_spreadsheet_quoting(islice(read_ended_lines(path, encoding), shape.start - 1, None))
     ):
-        rows = _split_quoted(
-            body, shape.delimiter, path, shape.start, padded=shape.padded, on_empty_row=on_empty_row
-        )
+        rows = _split_quoted(body, shape.delimiter, path, shape.start, padded=shape.padded, skip=skip)
     else:
-        rows = split_on_tabs(body, shape.start, on_empty_row)
-    needed = max(shape.positions) + 1
+        rows = split_on_tabs(body, shape.start, skip)
+    places = [*shape.positions, *[None] * (len(fields) + len(extras) - len(shape.positions))]
+    needed = max(place or 0 for place in places[: len(fields)]) + 1
     for number, cells in rows:
-        if shape.width is not None and len(cells) > shape.width and _width(cells) > shape.width:
+        if shape.width is not None and len(cells) > shape.width and filled_width(cells) > shape.width:
             raise UserError(
-                f"{path}, line {number}: {_width(cells)} columns where {shape.width} are expected; remove or "
+                f"{path}, line {number}: {filled_width(cells)} columns where "
+                f"{shape.width} are expected; remove or "
                 f"quote the stray {shape.delimiter!r}, or pick columns by number with {COLUMNS_SETTING}"
             )
-        if len(cells) >= needed:
-            yield Row(f"line {number}", tuple([cells[position] for position in shape.positions]))
-        elif complete:
+        if complete and len(cells) < needed:
             raise UserError(f"{path}, line {number}: column {needed} is missing from {show(cells)}")
-        else:
-            yield Row(f"line {number}", tuple(cells[p] if p < len(cells) else None for p in shape.positions))
+        yield Row(
+            f"line {number}", tuple([None if p is None or p >= len(cells) else cells[p] for p in places])
+        )

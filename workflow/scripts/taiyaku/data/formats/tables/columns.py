@@ -1,41 +1,23 @@
-"""What a reader is asked for and hands out, and which column of a table holds which field."""
+"""What a reader of tables is asked for and hands out, and which column holds which field."""
 
 import datetime
 import decimal
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import langcodes
-
 from taiyaku.config.datasets import Column
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.lines import Text
+from taiyaku.data.formats.request import COLUMNS_SETTING, Skip, Warn, uncounted
+from taiyaku.data.languages.codes import agrees, check_variety, is_same_language, parse
 
 HEAD_ROWS = 30
 """How far into a file its header is looked for."""
-COLUMNS_SETTING = "`columns` (--columns)"
 
-Warn = Callable[[str], None]
-OnEmptyRow = Callable[[], None]
-"""Called once for each row that is skipped because it holds nothing."""
-
-_TEXT_WORDS = "text|sentences?|sent|segment|seg|translation|source|src|target|tgt|original|reference|ref"
-_ROLE_NAMES = (
-    "(source|src|original)(_(text|sentence|segment))?|input|text|sentence(_?1)?|原文",
-    "(target|tgt|trg|translat(ion|ed)|reference)(_(text|sentence|segment))?|output|sentence_?2|訳文",
-)
-# Country codes and short forms that people write for a language.
-_INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def uncounted() -> None:
-    """Let an empty row pass."""
 
 
 class Field(NamedTuple):
@@ -46,6 +28,8 @@ class Field(NamedTuple):
     aliases: tuple[str, ...] = ()
     """Patterns for other names, best first, to match against `plain_name`. With a number, they serve only
     to tell a header from data."""
+    language: str | None = None
+    """Of its text. A column for another variety of it is refused."""
 
 
 class Row(NamedTuple):
@@ -66,61 +50,38 @@ class TableRequest(NamedTuple):
     complete: bool = True
     """A row that lacks a field is an error. Otherwise that value is None."""
     warn: Warn = warnings.warn
-    on_empty_row: OnEmptyRow = uncounted
+    skip: Skip = uncounted
+    extras: Sequence[Field] = ()
+    """Taken if just one column has the name. Their values follow those of the fields."""
+    sheet: str | None = None
 
-
-class PairRequest(NamedTuple):
-    """Asks for every `Pair`, with its sides in the order of `languages`."""
-
-    texts: Sequence[Text]
-    """One that holds both languages, or one for each."""
-    languages: Sequence[str]
-    columns: Sequence[Column] | None
-    """What the file calls each language, if the user has said."""
-    complete: bool
-    """A row that lacks a side is an error. Otherwise that side is empty."""
-    warn: Warn
-    on_empty_row: OnEmptyRow
-    cells: Sequence[str]
-    """What each column holds, where the catalogue says it in place of a header."""
-    separator: str
-    """What stands between those."""
-
-    def as_table(self) -> TableRequest:
-        text, by_position = self.texts[0], self.columns is None
-        fields = [
-            Field(column) if self.columns and isinstance(column, str) else Field(column, self._aliases(side))
-            for side, column in enumerate(self.columns or self.languages)
+    def positions(self, names: Sequence[str], where: str) -> list[int | None]:
+        extras = (candidates(field, names) for field in self.extras)
+        return [
+            *positions(self.fields, names, where),
+            *(found[0] if len(found) == 1 else None for found in extras),
         ]
-        return TableRequest(
-            text.path, fields, text.encoding, by_position, self.complete, self.warn, self.on_empty_row
-        )
-
-    def _aliases(self, side: int) -> tuple[str, ...]:
-        names = f"({_language_names(self.languages[side], self.languages)})"
-        return (
-            names,
-            f"({_TEXT_WORDS})_{names}|{names}_({_TEXT_WORDS})",
-            # A region or a script, as in en-US and jpn_Jpan; en_id and en_note are something else.
-            f"{names}_(?!id$|no$)([a-z]{{2}}|latn|jpan|han[gst]|kore|cyrl|arab|deva)",
-            _ROLE_NAMES[side],
-        )
-
-
-def _language_names(code: str, languages: Sequence[str]) -> str:
-    """Return a pattern for a language's codes, and for its names in English and in the pair's languages."""
-    base = code.split("_")[0]
-    names = {code, base, *_INFORMAL_NAMES.get(base, [])}
-    with suppress(LookupError, ValueError):
-        language = langcodes.Language.get(base)
-        names |= {language.to_alpha3(), language.to_alpha3(variant="B")}
-        names |= {language.display_name(other) for other in ("en", *languages)}
-    return "|".join(sorted(re.escape(plain_name(name)) for name in names))
 
 
 def plain_name(name: str) -> str:
     """Ignore case, character width and punctuation: ` Text (EN)` becomes `text_en`."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
+
+
+def _label(name: str, language: str) -> str | None:
+    """Return the language's tag in a column's name: pt_pt of `Text (pt-PT)`."""
+    words = [
+        word
+        for word in plain_name(name).split("_")
+        if len(word) <= 4 and word not in ("text", "ref", "src", "tgt")
+    ]
+    start = next((place for place, word in enumerate(words) if is_same_language(language, word)), None)
+    return None if start is None else str(parse("-".join(words[start:])) or "")
+
+
+def _of_the_variety(field: Field, found: list[int], names: Sequence[str]) -> list[int]:
+    code = field.language
+    return [each for each in found if not code or agrees(code, _label(names[each], code) or code)] or found
 
 
 def candidates(field: Field, names: Sequence[str]) -> list[int]:
@@ -133,7 +94,7 @@ def candidates(field: Field, names: Sequence[str]) -> list[int]:
     plain = [plain_name(name) for name in names]
     for pattern in patterns:
         if found := [position for position, name in enumerate(plain) if name and re.fullmatch(pattern, name)]:
-            return found
+            return _of_the_variety(field, found, names)
     return []
 
 
@@ -141,6 +102,19 @@ def is_header(fields: Sequence[Field], names: Sequence[str]) -> bool:
     """Say whether the names hold every field that can be known by name."""
     named = [field for field in fields if isinstance(field.column, str)] or fields
     return all(candidates(field, names) for field in named)
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    return max((number for number, cell in enumerate(cells, start=1) if cell.strip()), default=0)
+
+
+def is_partial_header(fields: Sequence[Field], cells: Sequence[str]) -> bool:
+    """`en, de` is a header that lacks a wanted column, but `English, 英語` and `Hi., नमस्ते` are pairs."""
+    names = [cell for cell in cells if not cell.rstrip().endswith((".", "!", "?", "。"))]
+    return any(
+        0 < len(candidates(Field(field.column, field.aliases[:1]), names)) < filled_width(cells)
+        for field in fields
+    )
 
 
 def positions(fields: Sequence[Field], names: Sequence[str], where: str) -> list[int]:
@@ -154,6 +128,10 @@ def positions(fields: Sequence[Field], names: Sequence[str], where: str) -> list
         if not found:
             raise UserError(
                 f"{where}: no column {field.column!r} among {show(names)}; choose with {COLUMNS_SETTING}"
+            )
+        if field.language and isinstance(field.column, str):
+            check_variety(
+                field.language, _label(names[found[0]], field.language), f"{where}: column {found[0] + 1}"
             )
         if len(found) > 1:
             rivals = " or ".join(f"{position + 1} ({names[position]})" for position in found)

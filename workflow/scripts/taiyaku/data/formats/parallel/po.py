@@ -1,0 +1,106 @@
+"""Message catalogues of gettext, streamed one entry at a time."""
+
+import gettext
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from taiyaku.config.errors import UserError
+from taiyaku.data.corpus import Pair
+from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, Text, ascii_start
+from taiyaku.data.formats.request import UNTRANSLATED, PairRequest, oriented
+
+_STARTS_AN_ENTRY = ("#", "msgctxt", "msgid ", "msgid\t")
+_STRING = re.compile(r'(msg\w+(\[\d+\])?\s+)?"([^"\\]|\\.)*+"')
+_MOST_PLURAL_FORMS = 6
+
+
+def is_po(text: Text) -> bool:
+    return bool(re.match(r'(\s*#.*)*+\s*msg(id|ctxt)\s+"', ascii_start(text.path)))
+
+
+def _entries(text: Text) -> Iterator[tuple[int, list[str]]]:
+    """Yield the lines of each entry, with the number of the first."""
+    lines: list[str] = []
+    start, size, is_translated = 1, 0, False
+    for number, line in enumerate(map(str.strip, text.lines()), start=1):
+        if line.startswith("#~"):
+            # Flags above an obsolete entry are its own.
+            lines = lines if is_translated else []
+            continue
+        if is_translated and line.startswith(_STARTS_AN_ENTRY):
+            yield start, lines
+            lines, start, size, is_translated = [], number, 0, False
+        # Babel would take a string that was cut short for a whole one.
+        if line and not line.startswith("#") and not _STRING.fullmatch(line):
+            raise UserError(
+                f"{text}, line {number}: not valid PO; a quote is missing, or lacks its backslash"
+            )
+        if (size := size + len(line)) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{text}, line {start}: an entry over the limit of {MAX_LINE_CHARACTERS:,} characters"
+            )
+        is_translated = is_translated or line.startswith("msgstr")
+        lines.append(re.sub(r"^(msg\S+)\s+", r"\1 ", line))
+    if any(line.startswith("msg") for line in lines):
+        yield start, lines
+
+
+class _Messages(list[Any]):
+    """Stands in for Babel's catalogue, which keeps every entry, and refuses a header with an odd date."""
+
+    num_plurals = _MOST_PLURAL_FORMS
+
+    def __setitem__(self, _id: Any, message: Any) -> None:
+        self.append(message)
+
+
+def _messages(text: Text) -> Iterator[Any]:
+    from babel.messages.pofile import PoFileError, PoFileParser
+
+    for number, lines in _entries(text):
+        found: Any = _Messages()
+        try:
+            PoFileParser(found, ignore_obsolete=True, abort_invalid=True).parse(lines)
+        except (PoFileError, ValueError) as error:
+            raise UserError(
+                f"{text}, line {number}: not valid PO ({str(error).rpartition(' on ')[0]})"
+            ) from None
+        yield from found
+
+
+def _plural_forms(header: str, text: Text) -> tuple[int, int]:
+    """Return which of a message's forms is for one thing, and which for two."""
+    rule = re.search(r"\bplural\s*=\s*([^;\n]+)", header)
+    try:
+        form = gettext.c2py(rule[1] if rule and "EXPRESSION" not in rule[1] else "n != 1")
+        return form(1) % _MOST_PLURAL_FORMS, form(2) % _MOST_PLURAL_FORMS
+    except (ValueError, ZeroDivisionError):
+        raise UserError(f"{text}: its Plural-Forms cannot be read") from None
+
+
+def read_po(request: PairRequest) -> Iterator[Pair]:
+    """The header names the language of the translations, and the other language is that of the ids."""
+    reverse: bool | None = False
+    one, two = 0, 1
+    for message in _messages(request.text):
+        if not message.id:
+            named = [
+                re.search(rf"^{key}: *(\S+)", message.string, re.M)
+                for key in ("X-Source-Language", "Language")
+            ]
+            source, target = (each and each[1] for each in named)
+            if (reverse := request.is_reversed(source, target)) is None:
+                raise request.lacks_languages([" to ".join(filter(None, (source, target)))])
+            one, two = _plural_forms(message.string, request.text)
+            continue
+        forms = [(message.id, message.string)]
+        if message.pluralizable:
+            forms = [(message.id[0], message.string[one]), (message.id[1], message.string[two])][
+                : 1 + (one != two)
+            ]
+        for source, target in forms:
+            if request.keeps_untranslated or (target.strip() and not message.fuzzy):
+                yield oriented(source, [target], None, bool(reverse))
+            else:
+                request.skip("fuzzy" if target.strip() else UNTRANSLATED)

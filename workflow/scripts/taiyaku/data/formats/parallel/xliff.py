@@ -1,0 +1,72 @@
+"""XLIFF 1.2 and 2, streamed one unit at a time. Each `file` in it is a document."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from taiyaku.data.corpus import Pair
+from taiyaku.data.formats.parallel.inline_codes import plain_text
+from taiyaku.data.formats.parallel.xml_stream import elements, local_name
+from taiyaku.data.formats.request import OTHER_LANGUAGES, UNTRANSLATED, PairRequest, oriented
+
+# A target in such a state is a copy of the source, or a match that nobody has looked at.
+_UNFINISHED = ("new", "needs-translation")
+
+
+def _marked_segments(element: Any) -> dict[str, Any]:
+    marks = () if element is None else element.iter("{*}mrk")
+    return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
+
+
+def _segments(unit: Any) -> Iterator[tuple[str, str, bool]]:
+    """Yield each source and target, and whether the file calls that target a translation."""
+    if local_name(unit) == "unit":
+        originals = {data.get("id"): data.text or "" for data in unit.iterfind("{*}originalData/{*}data")}
+        for segment in unit.iterfind("{*}segment"):
+            source, target = (
+                plain_text(segment.find(name), originals) for name in ("{*}source", "{*}target")
+            )
+            # Many tools leave every segment in this state.
+            yield source, target, not (segment.get("state") == "initial" and source == target)
+        return
+    whole = unit.find("{*}target")
+    is_finished = whole is not None and whole.get("state") not in _UNFINISHED
+    sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(whole)
+    if sources and targets:
+        yield from (
+            (plain_text(mark), plain_text(targets.get(key)), is_finished) for key, mark in sources.items()
+        )
+    else:
+        yield plain_text(unit.find("{*}source")), plain_text(whole), is_finished
+
+
+def _inherited(unit: Any, *names: str) -> str | None:
+    holders = (unit, *unit.iterancestors())
+    return next((value for holder in holders for name in names if (value := holder.get(name))), None)
+
+
+def read_xliff(request: PairRequest) -> Iterator[Pair]:
+    others: set[str] = set()
+    has_ours = False
+    for unit in elements(request.text, ("trans-unit", "unit"), request.warn):
+        languages = (
+            _inherited(unit, "source-language", "srcLang"),
+            _inherited(unit, "target-language", "trgLang"),
+        )
+        if (reverse := request.is_reversed(*languages)) is None:
+            others.add(" to ".join(filter(None, languages)))
+            request.skip(OTHER_LANGUAGES)
+            continue
+        has_ours = True
+        if _inherited(unit, "translate") == "no":
+            request.skip(UNTRANSLATED)
+            continue
+        document = next(
+            (file.get("original") or file.get("id") for file in unit.iterancestors("{*}file")), None
+        )
+        for source, target, is_finished in _segments(unit):
+            if request.keeps_untranslated or (is_finished and target.strip()):
+                yield oriented(source, [target], document, reverse)
+            else:
+                request.skip(UNTRANSLATED)
+    if others and not has_ours:
+        raise request.lacks_languages(others)

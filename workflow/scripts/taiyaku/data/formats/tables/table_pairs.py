@@ -1,0 +1,140 @@
+"""Which columns of a table hold which language, and the pairs that its rows give."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import langcodes
+
+from taiyaku.config.datasets import Column
+from taiyaku.config.errors import UserError
+from taiyaku.data.corpus import Pair
+from taiyaku.data.formats.request import OTHER_LANGUAGES, PairRequest, Segment
+from taiyaku.data.formats.tables.columns import Field, Row, TableRequest, as_text, plain_name
+
+ReadTable = Callable[[TableRequest], Iterator[Row]]
+
+_TEXT_WORDS = "text|sentences?|sent|segment|seg|translation|source|src|target|tgt|original|reference|ref"
+_ROLE_NAMES = (
+    "(source|src|original)(_(text|sentence|segment))?|input|text|sentence(_?1)?|原文",
+    "(target|tgt|trg|translat(ion|ed)|references?|refs?)(_(text|sentence|segment))?|output|sentence_?2|訳文",
+)
+_OUTPUT_NAMES = "(hyp(othesis)?|mt|pred(iction)?|machine_translation|system_output|candidate)(_text)?"
+# Country codes and short forms that people write for a language.
+_INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}
+_SCRIPTS = "latn|jpan|han[gst]|kore|cyrl|arab|deva|guru|mong|beng|tfng"
+
+_DOCUMENT = Field("document", ("doc(ument)?_?id",))
+_REFERENCES = Field("references", ("refs",))
+# A table of several pairs has a column of sources, one of targets, and each row's languages.
+_ROW_LANGUAGES = (
+    Field("src_lang", ("(src|source)_?lang(uage)?(_code)?",)),
+    Field("tgt_lang", ("(tgt|trg|target)_?lang(uage)?(_code)?",)),
+    Field("lp", ("lang(uage)?_?pair",)),
+)
+
+
+@cache
+def _language_names(code: str, languages: tuple[str, ...]) -> str:
+    """Return a pattern for a language's codes, and for its names in English and in the pair's languages."""
+    base = code.split("_")[0]
+    names = {code, base, *_INFORMAL_NAMES.get(base, [])}
+    with suppress(LookupError, ValueError):
+        language = langcodes.Language.get(base)
+        names |= {str(language), language.to_alpha3(), language.to_alpha3(variant="B")}
+        names |= {language.display_name(other) for other in ("en", *languages)}
+    return "|".join(sorted(re.escape(plain_name(name)) for name in names))
+
+
+def _field(request: PairRequest, side: int, column: Column | None) -> Field:
+    if isinstance(column, str):
+        return Field(column)
+    code = request.languages[side]
+    names = f"({_language_names(code, tuple(request.languages))})"
+    # A region or a script, as in en-US and jpn_Jpan; en_id and en_note are something else.
+    variety = rf"{names}_((?!id$|no$)[a-z]{{2}}|\d{{3}}|({_SCRIPTS})(_[a-z]{{2}})?)"
+    aliases = (
+        names,
+        f"({_TEXT_WORDS})_{names}|{names}_({_TEXT_WORDS})",
+        f"(({_TEXT_WORDS})_)?{variety}(_({_TEXT_WORDS}))?",
+        _ROLE_NAMES[side],
+    )
+    if request.role == "hypothesis" and side:
+        # Beside a column of outputs, the one named by the language is the reference.
+        return Field(column or "hypothesis", (_OUTPUT_NAMES, "output", "translation", *aliases, "text"), code)
+    return Field(
+        column or code, (*aliases, "text") if request.role == "reference" and side else aliases, code
+    )
+
+
+def _fields(request: PairRequest, side: int) -> list[Field]:
+    columns: Sequence[Column | None] = request.columns[side] if request.columns else [None]
+    return [_field(request, side, column) for column in columns]
+
+
+def _table(request: PairRequest, fields: Sequence[Field], extras: Sequence[Field]) -> TableRequest:
+    return TableRequest(
+        request.path,
+        fields,
+        request.text.encoding,
+        by_position=request.columns is None,
+        complete=request.complete,
+        warn=request.warn,
+        skip=request.skip,
+        extras=[*extras, _REFERENCES, _DOCUMENT],
+        sheet=request.sheet,
+    )
+
+
+def _texts(values: Sequence[Any], references: Any, path: Path, place: str) -> list[str]:
+    """Under any other name than `references`, a list may as well hold the words of one text."""
+    if isinstance(references, list) and values[0] == references:
+        values = references or [""]
+    return [as_text(each, path, place) for each in values]
+
+
+def _document(value: Any, request: PairRequest) -> str | None:
+    return (str(value).strip() or None) if request.documents and isinstance(value, str | int) else None
+
+
+def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
+    path, ours, theirs = request.path, _fields(request, 0), _fields(request, 1)
+    by_code, others, has_ours = request._replace(columns=None), set(), False
+    extras = [*_ROW_LANGUAGES, Field("source", _ROLE_NAMES[:1])]
+    for place, values in read(_table(request, ours + theirs, extras)):
+        *texts, source, target, both, by_role, references, document = values
+        first = _texts(texts[: len(ours)], references, path, place)
+        second = _texts(texts[len(ours) :], references, path, place)
+        pair = Pair(
+            first[0], second[0], _document(document, request), None, None, (*first[1:],), (*second[1:],)
+        )
+        if (source or target or both) and by_role == first[0]:
+            source, target = (source, target) if source or target else str(both).partition("-")[::2]
+            if (
+                reverse := by_code.is_reversed(*(as_text(each, path, place) for each in (source, target)))
+            ) is None:
+                others.add(f"{source} to {target}")
+                request.skip(OTHER_LANGUAGES)
+                continue
+            pair = pair.turned() if reverse else pair
+        has_ours = True
+        yield pair
+    if others and not has_ours:
+        raise request.lacks_languages(list(islice(others, 20)))
+
+
+def table_segments(read: ReadTable, request: PairRequest) -> Iterator[Segment]:
+    """Read the side that `request.role` names. The table need not have the other."""
+    side = int(request.role != "source")
+    fields = _fields(request, side)
+    source = _fields(request._replace(role=None), 0)[0]
+    for place, (*values, named, references, document) in read(_table(request, fields, [source])):
+        first, *others = _texts(values, references, request.path, place)
+        if others and request.role == "hypothesis":
+            raise UserError(f"{request.path}, {place}: {1 + len(others)} outputs, where one is expected")
+        original = None if named is None or named == first else as_text(named, request.path, place)
+        yield Segment(first, _document(document, request), tuple(others), original)

@@ -1,0 +1,133 @@
+"""Checks that parallel text is what it is given for: in step, the right way round, and in its languages."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from taiyaku.config.datasets import Trust
+from taiyaku.config.errors import UserError
+from taiyaku.data.alignment import CONTEXT, MOST_AT_ONCE, are_unrelated, find_shift
+from taiyaku.data.corpus import Pair
+from taiyaku.data.formats.request import Warn
+from taiyaku.data.languages.sides import contradiction, find_swap
+from taiyaku.data.reading import Run
+
+_SAMPLE_SIZE = 2000
+
+
+class Objections:
+    """Ends the work at the first fault, unless the user trusts the data in that respect."""
+
+    def __init__(self, trust: Trust, warn: Warn) -> None:
+        self._trust, self.warn = trust, warn
+        self.raised: set[str] = set()
+        """The checks that have warned."""
+
+    def raise_to(self, check: str, message: str) -> None:
+        if check not in self._trust:
+            raise UserError(
+                f"{message}. If the data is right as it is, add `trust: [{check}]` (--trust {check})"
+            )
+        self.raised.add(check)
+        self.warn(message)
+
+    def check_language(self, texts: Sequence[str], code: str, name: str) -> None:
+        if (found := contradiction(texts, code)) and found.is_certain:
+            self.raise_to("languages", f"{name} {found.message}")
+        elif found:
+            self.warn(f"{name} {found.message}")
+
+    def check_shift(
+        self, texts: Sequence[Sequence[str]], names: Sequence[str], unit: str = "line", skipped: int = 0
+    ) -> None:
+        if shift := find_shift(texts[0], texts[1], skipped):
+            self.raise_to("alignment", shift.describe(names[0], names[1], unit))
+        elif not skipped and are_unrelated(texts[0], texts[1]):
+            self.warn(f"{names[1]} does not follow {names[0]} in length; its {unit}s may be in another order")
+
+
+class EvenSample:
+    """A few thousand pairs spread over a stream of unknown length. Corpora are often sorted."""
+
+    def __init__(self) -> None:
+        self.pairs: list[Pair] = []
+        self._seen = 0
+        self._stride = 1
+
+    def offer(self, pairs: Sequence[Pair]) -> None:
+        self.pairs += pairs[-self._seen % self._stride :: self._stride]
+        self._seen += len(pairs)
+        while len(self.pairs) >= 2 * _SAMPLE_SIZE:
+            self.pairs = self.pairs[::2]
+            self._stride *= 2
+
+
+def _columns(pairs: Sequence[Pair], side: int) -> list[list[str]]:
+    """Return one language's texts, and then each of its further references."""
+    others = [pair.second_others if side else pair.first_others for pair in pairs]
+    further = range(max(map(len, others), default=0))
+    first = [pair.second if side else pair.first for pair in pairs]
+    return [first, *([each[n] if n < len(each) else "" for each in others] for n in further)]
+
+
+def _unit(run: Run) -> str:
+    return "line" if len(run.files) == 2 else "pair"
+
+
+class Inspector:
+    """Checks the pairs of a source as they pass, in the source's own order of languages."""
+
+    def __init__(self, languages: Sequence[str], objections: Objections) -> None:
+        self._languages, self._objections, self._sample = languages, objections, EvenSample()
+
+    def __call__(self, run: Run) -> Iterator[Pair]:
+        pairs, done = iter(run.pairs), 0
+        earlier: list[Pair] = []
+        while batch := list(islice(pairs, MOST_AT_ONCE)):
+            self._sample.offer(batch)
+            sides = [_columns(earlier + batch, side) for side in (0, 1)]
+            if "languages" not in self._objections.raised:
+                self._check_order(run, sides[0][0], sides[1][0], done - len(earlier))
+            if "alignment" not in self._objections.raised:
+                self._check_step(run, sides, done - len(earlier))
+            yield from batch
+            done, earlier = done + len(batch), batch[-CONTEXT:]
+
+    def _name(self, files: Sequence[Sequence[str]], side: int, reference: int) -> str:
+        if len(files) == 2 and reference < len(files[side]):
+            return files[side][reference]
+        what = (
+            f"{self._languages[side]} reference {reference + 1}"
+            if reference
+            else f"the {self._languages[side]} side"
+        )
+        return f"{what} of {files[-side][0]}"
+
+    def _check_order(self, run: Run, first: Sequence[str], second: Sequence[str], skipped: int) -> None:
+        if not (swap := find_swap(first, second, self._languages)):
+            return
+        where, (ours, theirs) = " and ".join(files[0] for files in run.files), self._languages
+        message = f"{where}: the sides look swapped"
+        if swap.throughout and not skipped:
+            message += (
+                f", with {theirs} text where {ours} is expected; change the order of the "
+                "files, or give `columns` (--columns)"
+            )
+        else:
+            message += (
+                f" from {_unit(run)} {skipped + swap.start + 1}, where {first[swap.start]!r:.60} "
+                f"stands for {ours}; turn those pairs round"
+            )
+        self._objections.raise_to("languages", message)
+
+    def _check_step(self, run: Run, sides: Sequence[Sequence[Sequence[str]]], skipped: int) -> None:
+        for ours, theirs in [(0, n) for n in range(len(sides[1]))] + [
+            (n, 0) for n in range(1, len(sides[0]))
+        ]:
+            names = self._name(run.files, 0, ours), self._name(run.files, 1, theirs)
+            self._objections.check_shift((sides[0][ours], sides[1][theirs]), names, _unit(run), skipped)
+
+    def finish(self, label: str) -> None:
+        """Judge each language by all the files, as one small file says too little."""
+        for side, code in enumerate(self._languages) if "languages" not in self._objections.raised else ():
+            for reference, texts in enumerate(_columns(self._sample.pairs, side)):
+                self._objections.check_language(texts, code, self._name([[label]], side, reference))

@@ -1,0 +1,150 @@
+"""The test set and the systems that the arguments of `taiyaku score` name."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from taiyaku.config.datasets import MAX_TEST_CHARACTERS, DataSet
+from taiyaku.config.errors import UserError
+from taiyaku.config.stage import RECORD
+from taiyaku.data.formats.lines import Text
+from taiyaku.data.formats.parallel.wmt import systems_in
+from taiyaku.data.formats.parallel.xml_stream import root_name
+from taiyaku.data.formats.request import PairRequest, Role, Segment, Warn
+from taiyaku.data.formats.sides import within_limits
+from taiyaku.data.hub_sets import ROWS, fetch_rows
+from taiyaku.data.own_files import files_in
+from taiyaku.data.reading import read_source
+from taiyaku.data.sources import resolve
+from taiyaku.translation.systems.scored_files import (
+    ScoredText,
+    check_same,
+    is_of_a_study,
+    joined,
+    matched,
+    read_scored,
+)
+from taiyaku.translation.systems.segments import SEGMENTS
+
+
+class TestSet(NamedTuple):
+    source: ScoredText
+    references: Sequence[ScoredText]
+    """Each has one text for each segment."""
+
+
+def seed_files(system: str) -> list[Path]:
+    """Return a system's file, or a folder's file for each seed."""
+    folder = Path(system)
+    # A study's output folder holds one run in several forms.
+    if (folder / SEGMENTS).is_file() and (folder / RECORD).is_file():
+        return [folder / SEGMENTS]
+    inner = (path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
+    if folder.is_dir() and (found := next(inner, None)):
+        raise UserError(f"{found} is a folder; a system's folder holds a file of translations for each seed")
+    return files_in(system)
+
+
+def _apart(text: ScoredText) -> Iterator[ScoredText]:
+    """Give each reference of a file a text of its own."""
+    yield text
+    for number in range(max((len(segment.others) for segment in text.segments), default=0)):
+        segments = [each._replace(text="".join(each.others[number : number + 1])) for each in text.segments]
+        yield ScoredText(f"reference {number + 2} of {text.name}", segments)
+
+
+class GivenFiles:
+    def __init__(self, languages: tuple[str, str], reading: DataSet, warn: Warn, scratch: Path) -> None:
+        """`reading` names the first reference, and says how the test set's files are read."""
+        self._languages, self._reading, self._warn, self._scratch = languages, reading, warn, scratch
+        self._piped: dict[Path, Text] = {}
+
+    def _text(self, path: Path) -> Text:
+        """A format is known by the start of its file, which a pipe gives only once."""
+        if path.is_file() or not path.exists():
+            return Text(path, encoding=self._reading.encoding)
+        if path not in self._piped:
+            copy = self._scratch / f"{len(self._piped)}{''.join(path.suffixes)}"
+            with path.open("rb") as pipe:
+                if copy.write_bytes(pipe.read(4 * MAX_TEST_CHARACTERS)) and pipe.read(1):
+                    raise UserError(f"{path} holds more than the limit of {MAX_TEST_CHARACTERS:,} characters")
+            self._piped[path] = Text(copy, encoding=self._reading.encoding, label=str(path))
+        return self._piped[path]
+
+    def _read(self, path: Path, role: Role, system: str | None = None) -> ScoredText:
+        reading, is_test_set = self._reading, role != "hypothesis"
+        columns = [(each,) for each in reading.columns] if is_test_set and reading.columns else None
+        request = PairRequest(
+            self._text(path), self._languages, columns, warn=self._warn, role=role, system=system
+        )
+        counts = reading.num_refs if role == "reference" else None
+        return read_scored(request._replace(sheet=reading.sheet), (counts or {}).get(self._languages[1], 1))
+
+    def _whole(self, typed: str, paths: Sequence[Path], role: Role, segments: int | None) -> list[ScoredText]:
+        """Each of several files covers the test set, or else they do together."""
+        texts = [self._read(path, role) for path in paths]
+        counts = [len(text.segments) for text in texts]
+        return [joined(typed, texts)] if segments in (None, sum(counts)) and segments not in counts else texts
+
+    def _both_sides(self, typed: str) -> list[ScoredText]:
+        reading, source = self._reading, resolve(self._reading, self._languages, "")
+        if not reading.hub and is_of_a_study(Text(source.local_paths[0], encoding=reading.encoding)):
+            return [self._read(source.local_paths[0], role) for role in ("source", "reference")]
+        if reading.hub:
+            self._warn(f"{typed} was read at revision {fetch_rows(reading.hub, self._scratch)['revision']}")
+        read = read_source(
+            source, self._languages, complete=True, warn=self._warn, fetched=self._scratch / ROWS
+        )
+        ours = (pair for pair in read if pair.direction in (None, "-".join(self._languages)))
+        try:
+            pairs = list(within_limits(ours, typed, lambda pair: len(pair.second)))
+        except UserError as error:
+            raise UserError(
+                f"{error}{'. If it holds only the reference, give --source' * ('one ' in str(error))}"
+            ) from None
+        references = [
+            Segment(pair.second, pair.document, (*pair.second_others,), pair.first) for pair in pairs
+        ]
+        return [
+            ScoredText(f"the source in {typed}", [Segment(pair.first, pair.document) for pair in pairs]),
+            ScoredText(typed, references),
+        ]
+
+    def test_set(self, source: str | None, references: Sequence[str]) -> TestSet:
+        if source is None or Path(source) == Path(references[0]):
+            sources, *texts = self._both_sides(references[0])
+            references = references[1:]
+        else:
+            [sources], texts = self._whole(source, files_in(source), "source", None), []
+        for typed in references:
+            texts += self._whole(typed, files_in(typed), "reference", len(sources.segments))
+        for text in texts:
+            if not any(map(str.strip, text.lines)):
+                raise UserError(f"{text.name} holds no text to score against")
+        sources, *texts = (matched(text, texts[0]) for text in (sources, *texts))
+        for text in texts:
+            check_same(text, "source", (segment.source for segment in text.segments), sources)
+        return TestSet(sources, [each for text in texts for each in _apart(text)])
+
+    def systems(self, typed: str, test: TestSet) -> list[tuple[str, list[ScoredText]]]:
+        """Return the name and the seeds of a system, or of each system in a file of WMT's."""
+        paths, first = seed_files(typed), test.references[0]
+        text = self._text(paths[0])
+        if paths == [Path(typed)] and root_name(text) == "dataset":
+            if not (names := systems_in(text)):
+                raise UserError(f"{typed} holds no system's output, which would stand in <hyp>")
+            found = [
+                (f"{typed}#{name}" if names[1:] else typed, [self._read(paths[0], "hypothesis", name)])
+                for name in names
+            ]
+        else:
+            found = [(typed, self._whole(typed, paths, "hypothesis", len(first.segments)))]
+        return [(name, [self._checked(run, test) for run in runs]) for name, runs in found]
+
+    @staticmethod
+    def _checked(outputs: ScoredText, test: TestSet) -> ScoredText:
+        outputs = matched(outputs, test.references[0])
+        check_same(outputs, "source", (segment.source for segment in outputs.segments), test.source)
+        if not any(each.lines == outputs.references for each in test.references):
+            check_same(outputs, "reference", outputs.references, test.references[0])
+        return outputs
