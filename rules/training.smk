@@ -1,6 +1,6 @@
 # From pairs to a tuned model for each format, tuning, combination and seed.
 
-# No result depends on it, so a new one reruns nothing.
+# No result depends on it, so making it anew is no reason to run what waits for it.
 COVERAGE = ancient(TRANSLATION.folder + "/coverage")
 
 

@@ -145,6 +145,35 @@ def test_a_blank_reference_is_a_missing_one(score):
             },
             "segment",
         ),
+        (
+            "--reference t.ods --system DeepL t.ods",
+            {"t.ods": write.ods([("Source", "Target", "DeepL"), *zip(ENGLISH, GERMAN, OUTPUT, strict=True)])},
+            "segment",
+        ),
+        (
+            "--source s --reference a o.jsonl",
+            {
+                "o.jsonl": json_lines(
+                    {"instruction": "Translate.", "input": a, "output": b, "prediction": c}
+                    for a, b, c in zip(ENGLISH, GERMAN, OUTPUT, strict=True)
+                )
+            },
+            "segment",
+        ),
+        (
+            "--source s --reference t.tsv o",
+            {
+                "t.tsv": as_lines(
+                    ["lp\tsource\ttarget", "en-fr\tYes.\tOui.", *(f"en-de\t{a}\t{b}" for a, b in PAIRS)]
+                )
+            },
+            "segment",
+        ),
+        (
+            "--source s --reference a o.sgm",
+            {"o.sgm": as_lines(f'<seg id="{n}">{line}</seg>' for n, line in list(enumerate(OUTPUT))[::-1])},
+            "segment",
+        ),
         ("--source s --reference a o", {"o": PLAIN["o"].replace("\n", "\r")}, "segment"),
     ],
 )
@@ -215,6 +244,15 @@ SHIFTED = as_lines(without_line(GERMAN_300, 155))
             "--pair is the wrong way round.*write --pair en-de",
             "languages",
         ),
+        ("--source a --reference s a o", {}, "en-de", "--source and --reference are swapped", "languages"),
+        (
+            "--source a --reference s s",
+            {},
+            "en-de",
+            "swap --source and --reference, or write --pair de-en",
+            "languages",
+        ),
+        ("--source a --reference s s", {}, "de-et", "s looks like English, not Estonian", "languages"),
         ("--source a --reference s o", {}, "qaa-qab", "--source and --reference look swapped", "languages"),
         (
             "--source s --reference a o",
@@ -250,6 +288,10 @@ def test_lines_in_another_order_cannot_be_told_from_a_bad_system_and_get_a_warni
 def test_a_system_that_copies_or_shouts_its_source_is_scored_with_its_fault(score):
     assert score("--source s --reference a o", {"o": PLAIN["s"].upper()})["off_target"] == 100
     assert score("--source s --reference a s", pair="qaa-qab")["copy"] == 100
+    assert (
+        score("--source s --reference a o", {"o": as_lines(line[:30] for line in ENGLISH)}, "qaa-qab")["chrf"]
+        < 30
+    )
 
 
 @pytest.mark.parametrize(
@@ -259,6 +301,18 @@ def test_a_system_that_copies_or_shouts_its_source_is_scored_with_its_fault(scor
         ("o", json.dumps(OUTPUT[2:], indent=1), "not valid JSON|expected an object"),
         ("o", as_lines(f"{n}\t{line}" for n, line in enumerate(OUTPUT)), "cannot tell which columns"),
         ("o.csv", as_lines(f'{n},"{line}"' for n, line in enumerate(OUTPUT)), "cannot tell which columns"),
+        (
+            "o.jsonl",
+            json_lines({"source": a, "reference": b, "deepl": b} for a, b in PAIRS),
+            "no column 'hypothesis'",
+        ),
+        (
+            "o.jsonl",
+            json_lines({"source": a, "de": b, "deepl": b} for a, b in PAIRS),
+            "could be in 'de' or 'deepl'",
+        ),
+        ("o.jsonl", json_lines({"text": a, "result": b} for a, b in PAIRS), "could be in 'text' or 'result'"),
+        ("o", as_lines(f"<p>{line}</p>" for line in OUTPUT), "is markup, with each line in <p>"),
         ("o", "<html>\n" * 6, "is an HTML page"),
         ("o", "WEBVTT\n" * 6, "is WebVTT subtitles"),
         ("o.xml", write.wmt_xml(ENGLISH, {"A": GERMAN}), "holds no system's output"),

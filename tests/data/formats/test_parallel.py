@@ -73,6 +73,13 @@ WITHOUT = {
         )
     },
     "xlsx off the corner": {"t.XLSX": write.xlsx("C4", Pairs=PAIRS)},
+    "named regions": {"t.ods": write.ods([("German (Germany)", "English (United States)"), *TURNED])},
+    "a record like WMT's": {
+        "t.jsonl": json_lines({"src_text": a, "doc_id": 1, "tgt_lang": "de", "ref": b} for a, b in PAIRS)
+    },
+    "a record like Alpaca's": {
+        "t.jsonl": json_lines({"instruction": "Go", "en": a, "output": b} for a, b in PAIRS)
+    },
     "ods": {"t.ods": write.ods(ROWS)},
     "opus": {"de-en.txt.zip": write.zipped(OPUS)},
     "carriage returns": {"t.en": EN.replace("\n", "\r"), "t.de": DE.replace("\n", "\r").rstrip()},
@@ -134,6 +141,30 @@ def test_a_file_that_names_its_languages_serves_either_order(load, name):
                 for code, line in zip(("en", "de"), pair, strict=True)
             },
             ["*.en", "*.de"],
+        ),
+        ({"c/a_en.txt": EN, "c/a_de.txt": DE, "c/readme.md": "Hi"}, "c"),
+        (
+            {
+                "c/n-deen-src.en.sgm": write.sgm("srcset", ENGLISH),
+                "c/n-deen-ref.de.sgm": write.sgm("refset", GERMAN),
+            },
+            "c",
+        ),
+        (
+            {
+                "c/n.en": as_lines(ENGLISH[:2]),
+                "c/n.de": as_lines(GERMAN[:2]),
+                "c/n.tsv": as_lines(map("\t".join, PAIRS[2:])),
+            },
+            "c",
+        ),
+        (
+            {
+                "c/de.po": write.po(PAIRS),
+                "c/en.po": write.po([("Yes", "")], "Language: en\\n"),
+                "c/fr.po": write.po(PAIRS, "Language: fr\\n"),
+            },
+            "c",
         ),
         ({"a [1].tmx": write.tmx(PAIRS)}, "a [1].tmx"),
     ],
@@ -238,6 +269,10 @@ def test_plural_forms_follow_the_catalogues_rule(load, rule, expected):
         ("<bpt>{\\b </bpt>Power<ept>}</ept>Point", "PowerPoint"),
         ("<bpt/>Pow<ept/><bpt/>er<ept/>", "Power"),
         ("<bpt/>Apples<ept/><bpt/>Pears<ept/>", "Apples Pears"),
+        ("<bpt>&lt;b></bpt>Stop<ept>&lt;/b></ept><bpt>&lt;i></bpt>Do not<ept/>", "Stop Do not"),
+        ("Click<ph>&lt;a>&lt;img/>&lt;/a></ph>now", "Click now"),
+        ('un<ph>&lt;mq:rxt displaytext="&amp;lt;b&amp;gt;"/></ph>done', "undone"),
+        ("E<ph>&lt;w:noBreakHyphen/></ph>Mail and hy\x1fphen", "E-Mail and hyphen"),
         ("hy<ph>&amp;shy;</ph>phen", "hyphen"),
         ('un<it pos="begin"/>done', "undone"),
         ("保存<ph/>する", "保存する"),
@@ -258,7 +293,7 @@ def test_a_removed_code_neither_joins_words_nor_splits_one(load, marked, plain):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("form", [write.tmx, write.xliff_12])
-@pytest.mark.parametrize("character", ["\x0b", "&#x1E;", "&#0;", "\uffff", "&#xD83D;"])
+@pytest.mark.parametrize("character", ["\x0b", "&#x1C;", "&#0;", "\uffff", "&#xD83D;"])
 def test_a_forbidden_character_costs_no_unit(load, form, character, encoding):
     # Enough units for some of the characters to lie across the blocks in which a file is read.
     pairs = [(f"a{character}b{n}", "&#xD83D;&#xDE00;&#9;ü") for n in range(3000)]
@@ -315,6 +350,20 @@ def chat(*turns, keys=("messages", "role", "content")):
             ("system", f"You translate {a} to {b}."), ("user", one), ("assistant", other)
         ),
         lambda a, b, one, other: chat(("user", one), ("assistant", other)),
+        lambda a, b, one, other: {
+            "instruction": one,
+            "input": f"Translate to {b}",
+            "output": f"{b}: {other}",
+        },
+        lambda a, b, one, other: chat(
+            ("user", f"Translate. {a}: {one} {b}:"), ("assistant", f"<think>Hm.</think>\n{other}")
+        ),
+        lambda a, b, one, other: chat(
+            ("user", f"You are a translator.\nTranslate into {b}:\n{one}"), ("assistant", other)
+        ),
+        lambda a, b, one, other: chat(
+            ("system", "Translate, then polish the result."), ("user", one), ("assistant", other)
+        ),
         lambda a, b, one, other: chat(
             ("user", f"Translate this from {a} to {b}:\n{a}: {one}\n{b}:"), ("assistant", other)
         ),
@@ -336,6 +385,50 @@ def test_instruction_data_is_turned_the_right_way_and_loses_its_instructions(loa
     assert [pair.direction for pair in load({"t.jsonl": json_lines(records)})] == ["de-en", "en-de"] * 3
 
 
+def test_a_text_that_resembles_an_instruction_stays_whole(load):
+    pairs = [
+        ("Germany: exports fell.", "Deutschland: Die Ausfuhr sank."),
+        ('"It is late."', "„Es ist spät.“"),
+        ("He translated the English sign: keep out.", "Er übersetzte das Schild: Zutritt verboten."),
+        *PAIRS,
+    ]
+    task = "Translate English to German."
+    assert (
+        sides(load({"t.jsonl": json_lines({"instruction": task, "input": a, "output": b} for a, b in pairs)}))
+        == pairs
+    )
+    assert (
+        sides(
+            load(
+                {
+                    "t.jsonl": json_lines(
+                        chat(("system", task), ("user", a), ("assistant", b)) for a, b in pairs
+                    )
+                }
+            )
+        )
+        == pairs
+    )
+
+
+def test_partners_in_two_folders_need_one_name(load):
+    with pytest.raises(UserError, match=r"en/b\.txt would go with de/c\.txt"):
+        load({"en/a.txt": EN, "en/b.txt": EN, "de/a.txt": DE, "de/c.txt": DE}, ["en", "de"])
+
+
+@pytest.mark.parametrize(
+    "first", ["{", '["a", "b"] c', "<html> is a tag", '<doc id="1">', "x" * 256 + "mustard"]
+)
+def test_one_odd_line_does_not_make_a_format(load, first):
+    assert sides(load({"s": f"{first}\n{EN}", "r": f"x\n{DE}"})) == [(first, "x"), *PAIRS]
+
+
+def test_the_codes_that_trados_defines_apart_are_looked_up(load):
+    tags = '<tag-defs><tag id="1"><ph name="softhyphen">-</ph></tag></tag-defs>'
+    units = write.xliff_12([('steam<x id="1"/>ship<x id="2"/>here', "x")]).replace("<body>", f"{tags}<body>")
+    assert sides(load({"t.sdlxliff": units})) == [("steamship here", "x")]
+
+
 def test_the_instruction_decides_where_the_text_cannot_and_other_tasks_are_counted(load):
     records = [
         {"instruction": "Translate into English.", "input": "1,5", "output": "1.5"},
@@ -343,9 +436,20 @@ def test_the_instruction_decides_where_the_text_cannot_and_other_tasks_are_count
         {"instruction": "Translate.", "input": "3.5", "output": "3,5"},
         {"instruction": "Translate English to French.", "input": "Yes.", "output": "Oui."},
         {"instruction": "Shorten this.", "input": ENGLISH[0], "output": "The bakery opens early."},
+        {
+            "instruction": "Summarize this English text in German.",
+            "input": ENGLISH[0],
+            "output": GERMAN[0][:30],
+        },
+        {"instruction": "Correct this English sentence.", "input": ENGLISH[1], "output": ENGLISH[1]},
+        {
+            "instruction": "Translate this code to Python.",
+            "input": "puts 'hello, all'",
+            "output": "print('hello, all')",
+        },
     ]
     assert sides(load({"t.jsonl": json_lines(records)})) == [("1.5", "1,5"), ("2.5", "2,5")]
-    assert load.skipped == {"unknown_direction": 1, "other_languages": 1, "not_a_translation": 1}
+    assert load.skipped == {"unknown_direction": 1, "other_languages": 1, "not_a_translation": 4}
 
 
 @pytest.mark.parametrize(
@@ -365,6 +469,18 @@ def test_the_instruction_decides_where_the_text_cannot_and_other_tasks_are_count
         ({"t.xlf": write.xliff_12(PAIRS)[:-30]}, "not readable as XML"),
         ({"t.xml": write.wmt_xml(ENGLISH, {"A": GERMAN}).replace('"de"', '"cs"')}, "only en to cs"),
         ({"t.jsonl": write.wmt_json(ENGLISH, refA=GERMAN[:5])}, "d2 have 2 and 3 paragraphs"),
+        (
+            {
+                "t.jsonl": json_lines(
+                    chat(
+                        ("user", f"English: {a}\nGerman: {b}\nEnglish: {a[::-1]}\nGerman:"), ("assistant", b)
+                    )
+                    for a, b in PAIRS
+                )
+            },
+            "cannot part the",
+        ),
+        ({"t.jsonl": json_lines([chat(("usr", "Hi"), ("assistant", "Hallo"))])}, "'usr' is none of"),
         ({"t.sgm": write.sgm("srcset", ENGLISH)}, "holds one language"),
         (
             {"s.sgm": write.sgm("srcset", ENGLISH), "r.sgm": write.sgm("refset", GERMAN).replace("d1", "d3")},
@@ -413,6 +529,11 @@ def test_a_variety_that_was_asked_for_is_held_to(load, code, label):
             load(files, languages=("en", code))
     assert sides(load({"t.tsv": f"en\t{label}\t{code}\na\tb\tc\n"}, languages=("en", code))) == [("a", "c")]
     assert sides(load({"t.tsv": f"en\t{label}\na\tb\n"}, languages=("en", code[:2]))) == [("a", "b")]
+
+
+def test_a_variety_is_also_known_by_its_name(load):
+    with pytest.raises(UserError, match="is pt-PT"):
+        load({"t.tsv": "English\tPortuguese (Portugal)\na\tb\n"}, languages=("en", "pt_BR"))
 
 
 def test_a_real_file_of_wmt_gives_all_its_segments(load, real_data):

@@ -29,6 +29,7 @@ KOREAN = ["모퉁이에 있는 빵집은 아침 여섯 시에 문을 엽니다."
 SWEDISH = [
     "Bageriet på hörnet öppnar klockan sex på morgonen.",
     "Vårt tåg var försenat på grund av en storm.",
+    "Hon sparar breven i en låda av trä.",
 ]
 
 
@@ -128,6 +129,18 @@ def test_wrong_text_in_a_corpus_is_not_learnt_as_its_own(real_data, language):
     assert check.problem is None
     assert caught > 0.95
     assert lost < 0.03
+
+
+@pytest.mark.parametrize(("language", "stray"), [("ja", "yo"), ("de", "yo"), ("de", "sr_Latn"), ("de", "nn")])
+def test_a_well_known_language_is_not_loosened_for_text_of_an_unclear_kind(real_data, language, stray):
+    (_, english, own), wrong = checks.ntrex(real_data, language), checks.ntrex(real_data, stray).second[:300]
+    check = LanguageCheck(language, wrong + own[300:], "en", english, noisy=True)
+    assert sum(check.is_wrong(check.suspect(line)) for line in wrong) > 0.9 * len(wrong)
+    assert contradiction(wrong, language).is_certain
+
+
+def test_a_code_that_allows_two_scripts_says_which_was_written():
+    assert "lets outputs in Hant pass" in off_target(ENGLISH[:3], SIMPLIFIED, "zh", TRADITIONAL)[1]
 
 
 def test_output_in_a_neighbour_that_cannot_be_told_apart_gets_no_score(real_data):

@@ -98,7 +98,8 @@ def _remarks(rows: list[dict[str, Any]]) -> Iterator[str]:
             yield (
                 f"{row['score']:.1f}% of the segments of {row['system']} are in "
                 "another Unicode normalisation (such "
-                "as NFD) than the reference, which lowers BLEU and chrF; convert both files to NFC"
+                "as NFD) than the reference, which lowers BLEU and chrF; convert both files to "
+                "NFC, or to NFKC if they differ in width"
             )
 
 
@@ -151,6 +152,10 @@ def score_command(
     columns: Annotated[
         str | None, typer.Option(help="The columns of source and reference, in a test set that is a table.")
     ] = None,
+    system: Annotated[
+        str | None,
+        typer.Option(help="The column that holds the outputs, or the one system to take of WMT's XML."),
+    ] = None,
     sheet: Sheet = None,
     trust: Trusted = None,
 ) -> None:
@@ -192,7 +197,7 @@ def score_command(
         test = files.test_set(source, reference)
         rows = score_files(
             test,
-            [system for each in systems for system in files.systems(each, test)],
+            [found for each in systems for found in files.systems(each, test, system)],
             direction=pair,
             metrics=chosen,
             bleu_tokenizer=bleu_tokenizer,

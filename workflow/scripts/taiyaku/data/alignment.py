@@ -152,11 +152,23 @@ class _Search:
         return None
 
 
-def are_unrelated(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Say whether lines that differ in length do not follow each other in it at all."""
-    lengths = np.log1p([list(map(len, side[:MOST_AT_ONCE])) for side in (first, second)])
-    vary = len(first) >= _FEWEST_TO_LEARN and lengths.std(axis=1).min() > _SMALLEST_SPREAD
-    return bool(vary and np.corrcoef(lengths)[0, 1] < _DOUBTFUL_AGREEMENT / 2)
+def first_unrelated(first: Sequence[str], second: Sequence[str]) -> int | None:
+    """Return the start of a stretch whose lines do not follow each other in length at all."""
+    lengths, size = (
+        np.log1p([list(map(len, side)) for side in (first, second)]),
+        min(len(first), max(_WINDOWS)),
+    )
+    starts = range(0, len(first) - size + 1, size // 2) if size >= _FEWEST_TO_LEARN else ()
+    stretches = ((start, lengths[:, start : start + size]) for start in starts)
+    found = {
+        start: np.corrcoef(each)[0, 1]
+        for start, each in stretches
+        if each.std(axis=1).min() > _SMALLEST_SPREAD
+    }
+    # In between are sentences of like length, whose stretches agree a little, and now and then not at all.
+    if not found or _DOUBTFUL_AGREEMENT / 2 < max(found.values()) < 2 * _DOUBTFUL_AGREEMENT:
+        return None
+    return next((start for start, agreement in found.items() if agreement < _DOUBTFUL_AGREEMENT / 3), None)
 
 
 def find_shift(first: Sequence[str], second: Sequence[str], skipped: int = 0) -> Shift | None:

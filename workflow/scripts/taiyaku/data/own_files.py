@@ -14,9 +14,15 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.data.formats.lines import MAX_MEMBERS, Text
-from taiyaku.data.languages.codes import agrees, check_variety, label_in_name, parse
+from taiyaku.data.languages.codes import agrees, check_variety, label_in_name
 
-_LITTER = re.compile(r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|(README|LICEN[CS]E|SOURCE)(\.(md|txt))?")
+_LITTER = re.compile(
+    r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|(README|LICEN[CS]E)(\.txt)?|.*\.md", re.IGNORECASE
+)
+_LABEL = re.compile(
+    r"(?:^|[./_])(?=((?:[a-z]{2,3}|(?<!_)[A-Z]{2,3})(?:[-_][A-Z0-9][A-Za-z0-9]+)*)(?:[./]|$))"
+)
+_ROLE = re.compile(r"(?<![a-z])(src|ref|source|target|tgt|trg)(?![a-z])")
 
 
 class LocalFile(Settings):
@@ -94,47 +100,30 @@ def path_of(file: LocalFile | RemoteFile) -> Path:
     return path
 
 
-def _side_of(text: Text, languages: Sequence[str]) -> tuple[int, str] | None:
-    """Return the language that a file's name or its folder's gives, and the name that its partner shares."""
-    path = text.name
-    *stem, last = path.name.split(".")
-    found = []
-    for side, code in enumerate(languages):
-        if (label := label_in_name(path, code)) and agrees(code, label):
-            before, _, after = path.name.rpartition(label)
-            found.append((len(before), side, str(path.parent / f"{before}*{after}")))
-        elif label_in_name(Path(path.parent.name), code) and agrees(code, path.parent.name):
-            found.append((-1, side, str(path.parent.parent / "*" / ".".join([*stem, last]))))
-    return max(found)[1:] if found else None
+def _shared_name(path: Path, code: str) -> tuple[int, str] | None:
+    """Return where a file or its folder names the language, and the rest, which its partner has too."""
+    text = f"{path.parent.name}/{path.name}"
+    labels = [found for found in _LABEL.finditer(text) if agrees(code, found[1])]
+    if not labels:
+        return None
+    start, end = labels[-1].span(1)
+    return start, f"{path.parent.parent}/{_ROLE.sub('*', f'{text[:start]}*{text[end:]}')}"
 
 
 def pair_by_name(texts: Sequence[Text], languages: Sequence[str], where: str) -> list[list[Text]]:
-    """Pair files of one language each, such as a.en and a.de. Any other stands alone, and must hold both."""
+    """Return each two files of one language, such as a.en and a.de."""
     partners: dict[str, dict[int, Text]] = defaultdict(dict)
     for text in texts:
-        side, shared = _side_of(text, languages) or (-1, str(text))
+        named = [
+            (found, side) for side, code in enumerate(languages) if (found := _shared_name(text.name, code))
+        ]
+        (_, shared), side = max(named, default=((0, str(text)), -1))
         if side in partners[shared]:
             raise UserError(
                 f"{where}: {partners[shared][side]} and {text} are both {languages[side]}; keep one"
             )
         partners[shared][side] = text
-    paired = [shared for shared, sides in partners.items() if len(sides) == 2]
-
-    def lies_beside_a_pair(text: Text) -> bool:
-        """As a third language does, and OPUS's list of documents."""
-        path = text.name
-        names = [
-            (str(path.with_name(path.name.replace(f".{part}", ".*"))), part)
-            for part in path.name.split(".")[1:]
-        ]
-        names.append((str(path.parent.parent / "*" / path.name), path.parent.name))
-        return any(
-            name in known and (parse(part) or part in ("ids", "xml", "scores")) for name, part in names
-        )
-
-    known = set(paired)
-    groups = [[sides[side] for side in sorted(sides)] for sides in partners.values()]
-    return [group for group in groups if len(group) == 2 or not lies_beside_a_pair(group[0])]
+    return [[sides[0], sides[1]] for sides in partners.values() if len(sides) == 2]
 
 
 def zipped_sides(path: Path, languages: Sequence[str], encoding: str) -> tuple[list[Text], Text | None]:
@@ -145,8 +134,7 @@ def zipped_sides(path: Path, languages: Sequence[str], encoding: str) -> tuple[l
     except zipfile.BadZipFile as error:
         raise UserError(f"{path} is not a whole zip archive ({error})") from None
     names = sorted(name for name in names[:MAX_MEMBERS] if not any(map(_LITTER.fullmatch, Path(name).parts)))
-    groups = pair_by_name([Text(path, name, encoding) for name in names], languages, str(path))
-    pairs = [group for group in groups if len(group) == 2]
+    pairs = pair_by_name([Text(path, name, encoding) for name in names], languages, str(path))
     if len(pairs) != 1:
         for name, code in ((name, code) for name in names for code in languages if not pairs):
             check_variety(code, label_in_name(Path(name), code), f"{name} in {path}")

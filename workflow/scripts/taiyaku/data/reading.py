@@ -10,8 +10,8 @@ from taiyaku.data.catalogue import sets
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.lines import Text, format_suffix
-from taiyaku.data.formats.readers import READERS, SideReader, read_pairs
-from taiyaku.data.formats.request import PairRequest, Role, Skip, Warn, uncounted
+from taiyaku.data.formats.readers import READERS, PairReader, SideReader, read_pairs, reader_of
+from taiyaku.data.formats.request import OtherLanguages, PairRequest, Role, Skip, Warn, uncounted
 from taiyaku.data.formats.sides import aligned_pairs, read_side
 from taiyaku.data.own_files import pair_by_name, paths_of, zipped_sides
 from taiyaku.data.sources import ALIGNED, Part, Source
@@ -43,6 +43,50 @@ def _with_documents(run: Run, ids: Text | None) -> Run:
     return run._replace(pairs=(pair._replace(document=name) for pair, name in named)) if ids else run
 
 
+def _stem(text: Text) -> str:
+    return text.path.name.partition(".")[0]
+
+
+def _check_partners(given: Sequence[Sequence[Text]], label: str) -> None:
+    """Files go together by their order, which a missing one and a surplus one would break unseen."""
+    if len(set(map(len, given))) > 1:
+        counts = " and ".join(str(len(texts)) for texts in given)
+        raise UserError(f"{label}: these have {counts} files, which must match one to one")
+    for texts in given[1:]:
+        odd = [pair for pair in zip(given[0], texts, strict=True) if _stem(pair[0]) != _stem(pair[1])]
+        if odd and not set(map(_stem, texts)).isdisjoint(map(_stem, given[0])):
+            raise UserError(f"{label}: {odd[0][0]} would go with {odd[0][1]}; give partners one name")
+
+
+def _unless_foreign(pairs: Iterable[Pair], warn: Warn) -> Iterator[Pair]:
+    try:
+        yield from pairs
+    except OtherLanguages as error:
+        warn(f"{str(error).partition(';')[0]}, and was passed over")
+
+
+def _own_runs(texts: Sequence[Text], part: Part, source: Source, request: PairRequest) -> Iterator[Run]:
+    """Files of one language go with their partners, and any other holds both."""
+    readers = {text: reader_of(text, refuse=False) for text in texts if len(texts) > 1}
+    one_sided = [text for text, reader in readers.items() if not isinstance(reader, PairReader)]
+    pairs = pair_by_name(one_sided, source.languages, source.label)
+    partner_of, paired = {pair[0]: pair[1] for pair in pairs}, set(chain(*pairs))
+    stems = set(map(_stem, paired))
+    for text in (each for each in texts if each in partner_of or each not in paired):
+        if text in partner_of:
+            yield _aligned([[text], [partner_of[text]]], part, source, request)
+        elif format_suffix(text.path) == ".zip" and not text.member:
+            sides, ids = zipped_sides(text.path, source.languages, source.encoding)
+            yield _with_documents(_aligned([[side] for side in sides], part, source, request), ids)
+        elif _stem(text) in stems and not readers[text]:
+            request.warn(f"{text} was passed over, as a third file beside two aligned ones")
+        elif source.num_refs != (1, 1):
+            raise UserError(f"`num_refs` is for aligned files; name the references of {text} in `columns`")
+        else:
+            found = read_pairs(part.layout, request._replace(text=text))
+            yield Run(_unless_foreign(found, request.warn) if readers else found, [[str(text)]])
+
+
 def _runs(part: Part, source: Source, request: PairRequest, fetched: Path | None) -> Iterator[Run]:
     if part.generated:
         yield Run(synthetic_pairs(part.generated), [[source.label]])
@@ -56,26 +100,13 @@ def _runs(part: Part, source: Source, request: PairRequest, fetched: Path | None
         for member in part.members or [None]
     ]
     if part.layout == ALIGNED or len(given) > 1:
-        if len(set(map(len, given))) > 1:
-            counts = " and ".join(str(len(texts)) for texts in given)
-            raise UserError(f"{source.label}: these have {counts} files, which must match one to one")
+        _check_partners(given, source.label)
         for texts in zip(*given, strict=True):
             yield _aligned(
                 [texts[: part.per_language[0]], texts[part.per_language[0] :]], part, source, request
             )
         return
-    for group in pair_by_name(given[0], source.languages, source.label):
-        ids = None
-        if len(group) == 1 and format_suffix(group[0].path) == ".zip" and not group[0].member:
-            group, ids = zipped_sides(group[0].path, source.languages, source.encoding)
-        if len(group) == 2:
-            yield _with_documents(_aligned([[text] for text in group], part, source, request), ids)
-        elif source.num_refs != (1, 1):
-            raise UserError(
-                f"`num_refs` is for aligned files; name the references of {group[0]} in `columns`"
-            )
-        else:
-            yield Run(read_pairs(part.layout, request._replace(text=group[0])), [[str(group[0])]])
+    yield from _own_runs(given[0], part, source, request)
 
 
 def read_source(

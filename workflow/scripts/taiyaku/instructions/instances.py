@@ -19,7 +19,7 @@ from taiyaku.data.formats.tables.columns import as_text
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.data.languages.sides import contradiction
 from taiyaku.data.own_files import LocalFile
-from taiyaku.instructions.metrics import PASSAGE
+from taiyaku.instructions.metrics import PASSAGE, can_identify
 from taiyaku.instructions.records import INSTANCES, SHOTS, write_records
 from taiyaku.instructions.sources import Source, accepted_answers, first_answer, known_label, read_rows
 
@@ -195,6 +195,8 @@ def read_instances(settings: StageSettings) -> tuple[list[Instance], list[Instan
                 f"{settings.language}, give the task `check_language: false`"
             )
         warnings.append(f"it {mismatch}")
+    elif not settings.labels and not can_identify(instances, settings.language):
+        warnings.append("it gets no off_target rate, as the language identifier misjudges its own text")
     # The sample is drawn as if there were no examples, so that it keeps all that it can of a zero-shot one.
     drawn = _draw([each["id"] for each in instances], len(instances), source.seed)
     shots = []

@@ -82,19 +82,23 @@ def layout_of(path: Path) -> str:
     return CHOSEN_BY_FILE
 
 
-def reader_of(text: Text, *, tables_only: bool = False, has_columns: bool = False) -> Reader | None:
+def reader_of(
+    text: Text, *, tables_only: bool = False, has_columns: bool = False, refuse: bool = True
+) -> Reader | None:
     """Return None for a file that is lines of text, with or without tabs."""
     suffix = format_suffix(text.path)
-    for name, reader in READERS.items():
+    fitting = (
+        reader
+        for name, reader in READERS.items()
+        if isinstance(reader, TableReader) or not tables_only
         # With its fields named, instruction data is a table like any other.
-        if (tables_only and not isinstance(reader, TableReader)) or (has_columns and name == "instructions"):
-            continue
-        if suffix in reader.suffixes or reader.recognises(text):
-            if name == "delimited":
-                refuse_unread(text)
-            return reader
-    refuse_unread(text)
-    return None
+        if not (has_columns and name == "instructions")
+        if suffix in reader.suffixes or reader.recognises(text)
+    )
+    found = next(fitting, None)
+    if refuse and found in (None, READERS["delimited"]):
+        refuse_unread(text)
+    return found
 
 
 def read_table(request: TableRequest) -> Iterator[Row]:

@@ -24,6 +24,10 @@ def uncounted(_reason: str) -> None:
     """Let a skipped row pass."""
 
 
+class OtherLanguages(UserError):
+    """A whole file is for another pair."""
+
+
 class Segment(NamedTuple):
     """One side of a pair."""
 
@@ -52,7 +56,7 @@ class PairRequest(NamedTuple):
     role: Role | None = None
     """The only side that is wanted, if the other has a file of its own."""
     system: str | None = None
-    """Whose outputs are wanted, of a file with several systems."""
+    """Whose outputs are wanted, of a file with several systems or columns."""
     cells: Sequence[str] = ()
     """What each column holds, where the catalogue says it in place of a header."""
     separator: str = "\t"
@@ -82,9 +86,9 @@ class PairRequest(NamedTuple):
                 return reverse
         return None
 
-    def lacks_languages(self, found: Collection[str]) -> UserError:
+    def lacks_languages(self, found: Collection[str]) -> OtherLanguages:
         """`found` are the file's own, each as a tag or as `source to target`."""
-        return UserError(
+        return OtherLanguages(
             f"{self.text} has no {' and '.join(self.labels)} text, only {', '.join(sorted(found))}; "
             "check the language codes"
         )

@@ -1,5 +1,6 @@
 """One side of parallel text from a file of any format, and pairs from a file for each side."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
@@ -15,6 +16,7 @@ from taiyaku.data.formats.tables.table_pairs import table_segments
 from taiyaku.data.languages.codes import check_variety, label_in_name
 
 _FIRST_LINES = 50
+_WRAPPED = re.compile(r"\s*<(\w+)[^>]*>.*</\1>\s*")
 
 Item = TypeVar("Item")
 
@@ -52,6 +54,9 @@ def _lines(request: PairRequest) -> Iterator[Segment]:
     lines = request.text.lines()
     head = list(islice(lines, _FIRST_LINES))
     filled = [line for line in head if line.strip()]
+    tags = {(found := _WRAPPED.fullmatch(line)) and found[1] for line in filled}
+    if request.complete and len(filled) > 1 and len(tags) == 1 and None not in tags:
+        raise UserError(f"{request.text} is markup, with each line in <{tags.pop()}>; remove the tags")
     # One output may well hold a tab, but not all of them.
     is_table = all("\t" in line for line in filled) and len(filled) > (format_suffix(request.path) != ".tsv")
     if not is_table or request.text.member or not (request.complete or format_suffix(request.path) == ".tsv"):
@@ -78,7 +83,7 @@ def read_side(request: PairRequest, layout: str = "", num_refs: int = 1) -> Iter
     """Stream the side that `request.role` names: the first language for a source, and else the second."""
     text, code = request.text, request.languages[request.role != "source"]
     reader = READERS.get(layout) or (
-        None if text.member else reader_of(text, has_columns=bool(request.columns))
+        None if text.member else reader_of(text, has_columns=bool(request.columns or request.system))
     )
     is_plain = reader is None or (reader is READERS["delimited"] and format_suffix(text.path) == ".tsv")
     if num_refs > 1 and not is_plain:

@@ -32,7 +32,12 @@ _SIGNATURES = {
     rb"SQLite format 3": "an SQLite database",
     rb"ARROW1|\xff\xff\xff\xff": "an Arrow file",
 }
-_ARCHIVES = {rb"PK\x03\x04": "zip", rb"7z\xbc\xaf": "7z", rb"Rar!\x1a": "RAR", rb".{257}ustar": "tar"}
+_ARCHIVES = {
+    rb"PK\x03\x04": "zip",
+    rb"7z\xbc\xaf": "7z",
+    rb"Rar!\x1a": "RAR",
+    rb".{257}ustar(\x0000|  \x00)": "tar",
+}
 _TEXTS = {
     r"WEBVTT": "WebVTT subtitles",
     r"\d+\s+\d+:\d\d:\d\d[,.]\d+ +-->": "SubRip subtitles (SRT)",
@@ -57,7 +62,8 @@ def _kind(text: Text) -> tuple[str, str] | None:
     start, suffix, root = ascii_start(text.path).lstrip(), format_suffix(text.path), root_name(text)
     names = [_SUFFIXES.get(suffix), *(name for sign, name in _SIGNATURES.items() if re.match(sign, head))]
     names += [name for sign, name in _TEXTS.items() if re.match(sign, start)]
-    if root and (root == "html" or suffix == ".xml" or start.lower().startswith(("<?xml", "<!doctype"))):
+    is_page = root == "html" and len(re.findall(r"^\s*<", start, re.MULTILINE)) >= min(2, start.count("\n"))
+    if root and (is_page or suffix == ".xml" or start.lower().startswith(("<?xml", "<!doctype"))):
         names.append(_ROOTS.get(root, f"XML with the root <{root}>"))
     if name := next(filter(None, names), None):
         return name, _EXPORT

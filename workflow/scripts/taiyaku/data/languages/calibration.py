@@ -29,6 +29,7 @@ _FOR_ANOTHER_SCRIPT = 0.3
 _CLEARLY = 0.8
 _NEIGHBOURS_SHARE, _NEIGHBOURS_TEXTS = 0.03, 8
 _BADLY_KNOWN_SHARE = 0.1
+ABSENT = 0.02
 _FEWEST_IF_BADLY_KNOWN = 200
 _MOST_TEXTS = 4000
 WRONG_SCRIPT = "script"
@@ -39,6 +40,9 @@ class Suspicion(NamedTuple):
     """What the text seems to be in, if not in the language."""
     strength: float
     in_another_script: bool
+    own: float
+    """The probability of the language itself."""
+    is_sentence: bool
 
 
 def even_sample(count: int, most: int) -> range:
@@ -56,13 +60,14 @@ class LanguageCheck:
         pairs = [(ours, theirs) for ours, theirs in pairs if ours != theirs and any(map(str.isalpha, ours))]
         script = usual_script(language)
         strays = sum(is_written_in(text, script) is False for text, _ in pairs) if script else len(pairs)
-        self._script = script if self._asked_script or 10 * strays < len(pairs) else None
+        self._script = script if self._asked_script or 2 * strays < len(pairs) else None
         suspicions = [self.suspect(text) for text, _ in pairs]
+        self._is_well_known = 2 * sum(each.own >= _CLEARLY for each in suspicions) > len(suspicions)
         foreign = self._really_foreign(suspicions, None if noisy else accepted_labels(other))
         human = [
             each
             for each in suspicions
-            if not (each.in_another_script or (each.label in foreign and each.strength >= _CLEARLY))
+            if not (self._is_alien(each) or (each.label in foreign and each.strength >= _CLEARLY))
         ]
         self._set_bars(human, foreign)
         self._human = len(human)
@@ -78,18 +83,24 @@ class LanguageCheck:
     def suspect(self, text: str) -> Suspicion:
         in_another_script = self._script is not None and is_written_in(text, self._script) is False
         if in_another_script and self._asked_script:
-            return Suspicion(WRONG_SCRIPT, math.inf, True)
+            return Suspicion(WRONG_SCRIPT, math.inf, True, 0.0, True)
         found = guess(text)
         label, probability = found.rival(self.language)
         if label and len(text) >= _SENTENCE_LENGTH:
             probability = max(probability, _FOR_A_SENTENCE)
         elif len(text) < _WORD_LENGTH and not in_another_script:
             probability -= _FOR_A_WORD
-        strength = probability - _ODDS * found.of(self.language)
-        return Suspicion(label, strength + _FOR_ANOTHER_SCRIPT * in_another_script, in_another_script)
+        own = found.of(self.language)
+        strength = probability - _ODDS * own + _FOR_ANOTHER_SCRIPT * in_another_script
+        return Suspicion(label, strength, in_another_script, own, len(text) >= _SENTENCE_LENGTH)
+
+    def _is_alien(self, suspicion: Suspicion) -> bool:
+        """Such text is no mistake of the identifier's, however much of it there is, and loosens no bar."""
+        is_absent = self._is_well_known and suspicion.is_sentence and suspicion.own < ABSENT
+        return suspicion.in_another_script or is_absent
 
     def is_wrong(self, suspicion: Suspicion) -> bool:
-        bar = _LOWEST_BAR if suspicion.in_another_script else self._bars.get(suspicion.label, self._bar)
+        bar = _LOWEST_BAR if self._is_alien(suspicion) else self._bars.get(suspicion.label, self._bar)
         return suspicion.strength > bar
 
     def _is_excused(self, suspicion: Suspicion) -> bool:
@@ -121,6 +132,8 @@ class LanguageCheck:
         is_badly_known = doubted > max(1, _BADLY_KNOWN_SHARE * len(human)) or not accepted_labels(
             self.language
         )
+        if not texts:
+            return f"no {name} segment has words of its own"
         if not human or len(human) < texts * (0.5 if is_badly_known else 0.2):
             return f"the language identifier takes most of this {name} text for another language"
         if is_badly_known and len(human) < _FEWEST_IF_BADLY_KNOWN:
@@ -158,7 +171,7 @@ class LanguageCheck:
 
 def _by_label(suspicions: Sequence[Suspicion]) -> dict[str, list[float]]:
     strengths = defaultdict(list)
-    for label, strength, _ in suspicions:
+    for label, strength, *_ in suspicions:
         if strength > _LOWEST_BAR:
             strengths[label].append(strength)
     return strengths

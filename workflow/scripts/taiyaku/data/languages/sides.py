@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from taiyaku.data.languages.calibration import even_sample
+from taiyaku.data.languages.calibration import ABSENT, even_sample
 from taiyaku.data.languages.codes import (
     asked_script,
     base_of,
@@ -20,9 +20,9 @@ from taiyaku.data.languages.writing import is_written_in, main_script
 _CLEAR_LEAN = 0.7
 _TEXTS = 300
 _FEWEST_CHARACTERS = 40
-_CONFIDENT, _DOUBTFUL, _ABSENT = 0.7, 0.5, 0.02
+_CONFIDENT, _DOUBTFUL, _BY_ONE_TEXT, _FEWEST_TEXTS = 0.7, 0.5, 0.9, 3
 _MOSTLY = 0.8
-_MANY_SPEAKERS = 3_000_000
+_MANY_SPEAKERS, _SURELY_KNOWN_SPEAKERS = 3_000_000, 100_000_000
 # A stretch is found if it has a pair at this step, and the few turned pairs of any crawl make none.
 _LONGEST_STEP, _STRETCH, _FEWEST_TURNED, _SCATTERED_SHARE = 20, 10, 3, 0.1
 
@@ -90,12 +90,26 @@ def _wrong_script(texts: Sequence[str], code: str) -> str | None:
     return main_script(" ".join(strays)) if strays and len(strays) >= _MOSTLY * len(shown) else None
 
 
-def _cannot_pass_for_another(code: str) -> bool:
-    """A large language is known well, or in Latin letters is at least never confidently mistaken."""
-    tag = parse(base_of(code))
-    is_large = tag and len(base_of(code)) == 2 and tag.speaking_population() >= _MANY_SPEAKERS
-    is_usual = usual_script(code) == usual_script(base_of(code))
-    return bool(is_large and is_usual and (is_identifiable(code) or usual_script(code) == "Latn"))
+def _speakers(code: str) -> int:
+    """Those of a language in its usual script, and none for a dialect, which has no code of two letters."""
+    tag = parse(base := code.split("_")[0])
+    is_usual = tag and len(str(tag)) == 2 and usual_script(code) == usual_script(base)
+    return int(tag.speaking_population()) if tag and is_usual else 0
+
+
+def _cannot_pass_for(code: str, label: str) -> bool:
+    """A large or national language is known well, or in Latin letters is never confidently mistaken."""
+    home = (tag := parse(base_of(code))) and tag.maximize().territory
+    is_national = is_identifiable(code) and language_of_country(str(home)) == base_of(code)
+    is_large = _speakers(code) >= _MANY_SPEAKERS and (is_identifiable(code) or usual_script(code) == "Latn")
+    # Only its creoles and Scots pass for English.
+    is_not_english = label == "en" and base_of(code) != "sco" and (is_identifiable(code) or _speakers(code))
+    return bool(
+        is_large
+        or is_national
+        or is_not_english
+        or label in accepted_labels(language_of_country(code.split("_")[0]) or "")
+    )
 
 
 def contradiction(texts: Sequence[str], code: str) -> Contradiction | None:
@@ -112,22 +126,23 @@ def contradiction(texts: Sequence[str], code: str) -> Contradiction | None:
     [(label, confidence)], own = rivals.most_common(1), fmean(each.of(code) for each in guesses)
     script, base = _wrong_script(texts, code), code.split("_")[0]
     is_enough = len("".join(texts).encode()) >= _FEWEST_CHARACTERS
+    advice = f"; if it is {name_of(code)} in that script, write {base}_{script}" if script else ""
     if (
-        confidence >= _DOUBTFUL
-        and own < (_ABSENT if confidence >= _CONFIDENT else confidence / 5)
-        and is_enough
+        is_enough
+        and confidence >= _DOUBTFUL
+        and own < (ABSENT if confidence >= _CONFIDENT else confidence / 5)
     ):
-        is_country = label in accepted_labels(language_of_country(base) or "")
-        is_certain = confidence >= _CONFIDENT and bool(script or is_country or _cannot_pass_for_another(code))
-        advice = f"; if it is {name_of(code)} in that script, write {base}_{script}" if script else ""
-        message = (
-            f"looks like {name_of(label)}, not {name_of(code)} ({code}), so its code would be {label}{advice}"
-        )
-        return Contradiction(message, is_certain)
+        is_clear = confidence >= (_CONFIDENT if len(texts) >= _FEWEST_TEXTS else _BY_ONE_TEXT)
+        message = f"looks like {name_of(label)}, not {name_of(code)} ({code}), so its code would be {label}"
+        if is_clear or not (script and asked_script(code)):
+            return Contradiction(message + advice, is_clear and bool(script or _cannot_pass_for(code, label)))
     if script and asked_script(code):
         message = (
             f"is written in {script}, where {code} asks for {asked_script(code)}; "
             f"its code would be {base}_{script}"
         )
         return Contradiction(message, is_certain=True)
+    if is_enough and len(texts) >= _FEWEST_TEXTS and is_identifiable(code) and own < ABSENT:
+        is_certain = bool(script) or _speakers(code) >= _SURELY_KNOWN_SPEAKERS
+        return Contradiction(f"does not look like {name_of(code)} ({code}){advice}", is_certain)
     return None

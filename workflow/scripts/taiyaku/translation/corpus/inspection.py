@@ -5,7 +5,7 @@ from itertools import islice
 
 from taiyaku.config.datasets import Trust
 from taiyaku.config.errors import UserError
-from taiyaku.data.alignment import CONTEXT, MOST_AT_ONCE, are_unrelated, find_shift
+from taiyaku.data.alignment import CONTEXT, MOST_AT_ONCE, find_shift, first_unrelated
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.request import Warn
 from taiyaku.data.languages.sides import contradiction, find_swap
@@ -41,8 +41,11 @@ class Objections:
     ) -> None:
         if shift := find_shift(texts[0], texts[1], skipped):
             self.raise_to("alignment", shift.describe(names[0], names[1], unit))
-        elif not skipped and are_unrelated(texts[0], texts[1]):
-            self.warn(f"{names[1]} does not follow {names[0]} in length; its {unit}s may be in another order")
+        elif not skipped and (start := first_unrelated(texts[0], texts[1])) is not None:
+            self.warn(
+                f"{names[1]} does not follow {names[0]} in length after {unit} {start + 1}; "
+                f"its {unit}s may be in another order"
+            )
 
 
 class EvenSample:

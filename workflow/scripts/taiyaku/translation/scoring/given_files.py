@@ -80,9 +80,11 @@ class GivenFiles:
         counts = reading.num_refs if role == "reference" else None
         return read_scored(request._replace(sheet=reading.sheet), (counts or {}).get(self._languages[1], 1))
 
-    def _whole(self, typed: str, paths: Sequence[Path], role: Role, segments: int | None) -> list[ScoredText]:
+    def _whole(
+        self, typed: str, paths: Sequence[Path], role: Role, segments: int | None, system: str | None = None
+    ) -> list[ScoredText]:
         """Each of several files covers the test set, or else they do together."""
-        texts = [self._read(path, role) for path in paths]
+        texts = [self._read(path, role, system) for path in paths]
         counts = [len(text.segments) for text in texts]
         return [joined(typed, texts)] if segments in (None, sum(counts)) and segments not in counts else texts
 
@@ -121,24 +123,31 @@ class GivenFiles:
         for text in texts:
             if not any(map(str.strip, text.lines)):
                 raise UserError(f"{text.name} holds no text to score against")
+        surplus = max(len(text.segments) for text in texts) - len(texts[0].segments)
         sources, *texts = (matched(text, texts[0]) for text in (sources, *texts))
         for text in texts:
             check_same(text, "source", (segment.source for segment in text.segments), sources)
+        if surplus:
+            self._warn(
+                f"{texts[0].name} lacks {surplus:,} segments of another reference, which are not scored"
+            )
         return TestSet(sources, [each for text in texts for each in _apart(text)])
 
-    def systems(self, typed: str, test: TestSet) -> list[tuple[str, list[ScoredText]]]:
+    def systems(self, typed: str, test: TestSet, chosen: str | None) -> list[tuple[str, list[ScoredText]]]:
         """Return the name and the seeds of a system, or of each system in a file of WMT's."""
         paths, first = seed_files(typed), test.references[0]
         text = self._text(paths[0])
         if paths == [Path(typed)] and root_name(text) == "dataset":
             if not (names := systems_in(text)):
                 raise UserError(f"{typed} holds no system's output, which would stand in <hyp>")
+            if chosen and chosen not in names:
+                raise UserError(f"--system: {typed} has no {chosen}, only {', '.join(names)}")
             found = [
                 (f"{typed}#{name}" if names[1:] else typed, [self._read(paths[0], "hypothesis", name)])
-                for name in names
+                for name in ([chosen] if chosen else names)
             ]
         else:
-            found = [(typed, self._whole(typed, paths, "hypothesis", len(first.segments)))]
+            found = [(typed, self._whole(typed, paths, "hypothesis", len(first.segments), chosen))]
         return [(name, [self._checked(run, test) for run in runs]) for name, runs in found]
 
     @staticmethod

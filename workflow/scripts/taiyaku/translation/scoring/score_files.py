@@ -1,13 +1,12 @@
 """What `taiyaku score` does: check a test set and some systems, and test each against the first."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.scoring import Statistics
-from taiyaku.data.languages.codes import asked_script
 from taiyaku.data.languages.sides import find_swap
-from taiyaku.data.languages.writing import main_script
 from taiyaku.translation.corpus.inspection import Objections
 from taiyaku.translation.scoring.comet import CometScorer
 from taiyaku.translation.scoring.compare import Contest, Row, score_rows
@@ -17,8 +16,6 @@ from taiyaku.translation.scoring.metrics.table import Scorer
 from taiyaku.translation.scoring.runs import Runs
 from taiyaku.translation.systems.scored_files import ScoredText, documents_of
 from taiyaku.translation.systems.segments import translates_backwards
-
-_LINES_FOR_A_SCRIPT = 300
 
 
 def _swap(test: TestSet, outputs: Sequence[ScoredText], languages: tuple[str, str]) -> str | None:
@@ -36,11 +33,19 @@ def _swap(test: TestSet, outputs: Sequence[ScoredText], languages: tuple[str, st
             )
         return None
     found = f"{test.source.name} is in {target} and {reference.name} in {source}"
-    if (
-        like_the_source := find_swap(outputs[0].lines, reference.lines, languages)
-    ) and like_the_source.throughout:
-        return f"--source and --reference are swapped: {found}"
-    return f"--pair is the wrong way round: {found}, so write --pair {target}-{source}"
+    advice = f"write --pair {target}-{source}"
+    # The outputs tell which it is, except those that only copy.
+    translations = (each.lines for each in outputs if each.lines not in (test.source.lines, reference.lines))
+    in_target = {
+        bool((its := find_swap(each, reference.lines, languages)) and its.throughout) for each in translations
+    }
+    if len(in_target) != 1:
+        return f"{found}; swap --source and --reference, or {advice}"
+    return (
+        f"--source and --reference are swapped: {found}"
+        if all(in_target)
+        else f"--pair is the wrong way round: {found}, so {advice}"
+    )
 
 
 def check_files(
@@ -59,10 +64,20 @@ def check_files(
         *((first, each) for each in outputs),
     ]:
         objections.check_shift((ours.lines, theirs.lines), (ours.name, theirs.name))
-    for text in outputs if not asked_script(languages[1]) else ():
-        wanted, found = (main_script(" ".join(each.lines[:_LINES_FOR_A_SCRIPT])) for each in (first, text))
-        if wanted and found and wanted != found:
-            objections.warn(f"{text.name} is written in {found}, and the reference in {wanted}")
+    if blank := sum(
+        not any(map(str.strip, texts))
+        for texts in zip(*(each.lines for each in test.references), strict=True)
+    ):
+        objections.warn(
+            f"{blank:,} segments have a blank reference, which any output for them counts against"
+        )
+    for text in outputs:
+        if text.lines == first.lines:
+            objections.warn(f"{text.name} is scored as a system, and has the very text of the reference")
+        elif re.search(r"(?<![a-z])ref(erence)?(?![a-z])", Path(text.name).name):
+            objections.warn(
+                f"{text.name} is scored as a system; a further reference needs its own --reference"
+            )
 
 
 def score_files(

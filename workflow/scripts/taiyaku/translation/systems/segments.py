@@ -77,6 +77,10 @@ def _follows(output: str, source: str, reference: str) -> bool:
     return _likeness(output, source) > max(_LIKE_THE_SOURCE, 2 * _likeness(output, reference))
 
 
+def _is_copied(output: str, source: str) -> bool:
+    return wording_key(output) in wording_key(source) or _likeness(output, source) >= _A_COPY
+
+
 def translates_backwards(
     sources: Sequence[str],
     references: Sequence[str],
@@ -85,12 +89,12 @@ def translates_backwards(
 ) -> bool:
     """Say whether all systems come close to the sources without copying, in languages that tell nothing."""
     sample = even_sample(len(sources), 100)
-    if 2 * sum(orientation(sources[n], references[n], languages) for n in sample) > len(sample):
+    if sum(orientation(sources[n], references[n], languages) for n in sample) > len(sample) / 10:
         return False
     return len(sample) >= _DISTINCT_OUTPUTS and all(
         2
         * sum(
-            _follows(each[n], sources[n], references[n]) and _likeness(each[n], sources[n]) < _A_COPY
+            _follows(each[n], sources[n], references[n]) and not _is_copied(each[n], sources[n])
             for n in sample
         )
         > len(sample)

@@ -17,13 +17,13 @@ _OPENING, _CLOSING, _ALONE = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}, {"ph", "x
 _MARKERS = {"mrk", "sm", "em", "hi"}
 _KINDS = ("ctype", "type", "subType", "equiv-text", "equiv", "disp")
 _BREAKS = re.compile(
-    r"</?(\w+:)?(br|p|div|li|[uod]l|d[td]|t[dhrc]|table|h[1-6r]|title|para|entry|item|cell|tab|option|blockquote)\b"
+    r"</?(\w+:)?(br|img|p|div|li|[uod]l|d[td]|t[dhrc]|table|h[1-6r]|title|para|entry|item|cell|tab|option|blockquote)\b"
     r"|\\(par|line|tab|cell|row|page|[nrt])\b|[\n\r\t\xa0]|&(nbsp|#160|#10|#9|#xa0?);|^ +$"
     r"|^(xlf:|x-(html-)?)?([lp]b|br|tab|li|t[dhr]|p|cell|(line|page)?-?break)$",
     re.IGNORECASE,
 )
 _JOINS = re.compile(
-    r"</?(\w+:)?([biusa]|em|strong|span|su[bp]|font|small|mark|code|wbr|cf|r|rPr|bookmark\w*)\b"
+    r"</?(\w+:)?([biusa]|em|strong|span|su[bp]|font|small|mark|code|wbr|cf|r|rPr|proofErr|bookmark\w*)\b"
     r"|^[{}]$|\\(b|i|ul|cf|fs?|sub|super)\d*\b|&(shy|zwn?j|#173);|\xad|\\-|soft-?hyphen"
     r"|^(xlf:|x-(html-)?)?([biu]|bold|italic|underlined?|ulined|link|font|color|su[bp](er)?(script)?)$",
     re.IGNORECASE,
@@ -45,8 +45,9 @@ class _Code(NamedTuple):
 def _code(element: Any, side: str, originals: Mapping[str, str], end: str = "") -> _Code:
     hints = [element.get(name) for name in (*_KINDS, f"equiv{end}", f"disp{end}")]
     hints.append(originals.get(element.get(f"dataRef{end}")))
-    hints.append(None if end else element.text)
-    return _Code(side, [hint for hint in hints if hint])
+    hints += [originals.get(f"#{element.get('id')}"), None if end else element.text]
+    # memoQ keeps the document's code inside an attribute of its own.
+    return _Code(side, [each for hint in hints if hint for each in (hint, hint.replace("&lt;", "<"))])
 
 
 def _pieces(element: Any, originals: Mapping[str, str]) -> Iterator[str | _Code]:
@@ -56,6 +57,8 @@ def _pieces(element: Any, originals: Mapping[str, str]) -> Iterator[str | _Code]
         if name == "cp":
             # XLIFF 2 writes a control character so.
             yield _Code("alone", ["\n"])
+        elif name in _ALONE and "noBreakHyphen" in (child.text or ""):
+            yield "-"
         elif name in _OPENING or child.get("pos") in ("begin", "open"):
             yield _code(child, "opens", originals)
         elif name in _CLOSING or child.get("pos") in ("end", "close"):
@@ -83,14 +86,14 @@ def _parts_words(before: str, codes: list[_Code], after: str) -> bool:
         return False
     unknown = [code for code in codes if not code.shows(_JOINS)]
     # A lone code is a picture or a variable. Two runs of type may meet in a word, but not before a capital.
-    meeting = {"closes", "opens"} <= {code.side for code in codes} and bool(unknown)
+    meeting = {"closes", "opens"} <= {code.side for code in codes}
     return any(code.side == "alone" for code in unknown) or (
         meeting and after.isupper() and not before.isupper()
     )
 
 
 def plain_text(segment: Any, originals: Mapping[str, str] | None = None) -> str:
-    """`originals` has the codes that XLIFF 2 keeps apart from the text, by id."""
+    """`originals` has the codes that XLIFF 2 keeps apart from the text by id, and those of Trados by #id."""
     if segment is None or not len(segment):
         return "" if segment is None else segment.text or ""
     text = ""

@@ -9,6 +9,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, Text, ascii_start
 from taiyaku.data.formats.request import UNTRANSLATED, PairRequest, oriented
+from taiyaku.data.languages.codes import parse
 
 _STARTS_AN_ENTRY = ("#", "msgctxt", "msgid ", "msgid\t")
 _STRING = re.compile(r'(msg\w+(\[\d+\])?\s+)?"([^"\\]|\\.)*+"')
@@ -89,7 +90,7 @@ def read_po(request: PairRequest) -> Iterator[Pair]:
                 re.search(rf"^{key}: *(\S+)", message.string, re.M)
                 for key in ("X-Source-Language", "Language")
             ]
-            source, target = (each and each[1] for each in named)
+            source, target = (each[1] if each and parse(each[1]) else None for each in named)
             if (reverse := request.is_reversed(source, target)) is None:
                 raise request.lacks_languages([" to ".join(filter(None, (source, target)))])
             one, two = _plural_forms(message.string, request.text)

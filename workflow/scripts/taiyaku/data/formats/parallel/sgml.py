@@ -7,10 +7,10 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import groupby, islice, zip_longest
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, Text
+from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, Text, ascii_start
 from taiyaku.data.formats.parallel.xml_stream import root_name
 from taiyaku.data.formats.request import PairRequest, Segment
 from taiyaku.data.languages.codes import parse
@@ -19,10 +19,14 @@ _TAG = re.compile(r"<(seg|doc|srcset|refset|tstset)(\s[^>]*)?>", re.IGNORECASE)
 _END = re.compile(r"</seg\s*>|(<seg[\s>])", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s/]+))""")
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);")
+_SORTED_AT_ONCE = 10_000
 
 
 def is_sgml(text: Text) -> bool:
-    return root_name(text) in ("mteval", "srcset", "refset", "tstset", "doc", "seg")
+    return (
+        root_name(text) in ("mteval", "srcset", "refset", "tstset", "doc", "seg")
+        and "<seg" in ascii_start(text.path).lower()
+    )
 
 
 def squeezed(text: str | None) -> str:
@@ -48,13 +52,13 @@ def _tags(text: Text) -> Iterator[tuple[str, dict[str, str], str]]:
             yield name, attributes, content
 
 
-def _versions(text: Text) -> Iterator[tuple[int, str, str | None]]:
-    """Yield each segment's version, text and document. Each reference of a file repeats its documents."""
+def _versions(text: Text) -> Iterator[tuple[int, str, Segment]]:
+    """Yield each segment with its version and its id. Each reference of a file repeats its documents."""
     makers: dict[str | None, list[tuple[str | None, ...]]] = defaultdict(list)
     version, document, outer = 0, None, None
     for name, attributes, content in _tags(text):
         if name == "seg":
-            yield version, squeezed(content), document
+            yield version, attributes.get("id", ""), Segment(squeezed(content), document)
         elif name == "doc":
             document, maker = attributes.get("docid"), (outer, attributes.get("sysid"))
             makers[document] += [maker] * (maker not in makers[document])
@@ -65,13 +69,20 @@ def _versions(text: Text) -> Iterator[tuple[int, str, str | None]]:
 
 def read_published_sgml(request: PairRequest) -> Iterator[Segment]:
     """Entities stay as text, as in sacreBLEU's copy of a set."""
-    return (Segment(content, document) for _, content, document in _versions(request.text))
+    return (segment for _, _, segment in _versions(request.text))
 
 
 def _version(text: Text, wanted: int) -> Iterator[Segment]:
-    for version, content, document in _versions(text):
-        if version == wanted:
-            yield Segment(_ENTITY.sub(lambda entity: html.unescape(entity[0]), content), document)
+    """A document's segments go by their numbers, if each has its own."""
+    ours = ((number, segment) for version, number, segment in _versions(text) if version == wanted)
+    for _, document in groupby(ours, lambda each: each[1].document):
+        while batch := list(islice(document, _SORTED_AT_ONCE)):
+            if len({number for number, _ in batch if number.isdecimal()}) == len(batch):
+                batch.sort(key=lambda each: int(each[0]))
+            for _, segment in batch:
+                yield segment._replace(
+                    text=_ENTITY.sub(lambda entity: html.unescape(entity[0]), segment.text)
+                )
 
 
 def read_sgml(request: PairRequest) -> Iterator[Segment]:

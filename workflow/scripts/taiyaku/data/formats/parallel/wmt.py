@@ -1,5 +1,6 @@
 """WMT's XML (2021 to 2024) and JSON Lines (since 2025), with sources, references and systems' outputs."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -93,9 +94,11 @@ def read_wmt_xml(request: PairRequest) -> Iterator[Pair]:
 
 
 def is_wmt_json(text: Text) -> bool:
-    keys = first_record(text).keys()
+    record = first_record(text)
+    keys = record.keys()
     if "src_text" in keys:
-        return "refs" in keys or ({"doc_id", "tgt_lang"} <= keys and "tgt_text" not in keys)
+        has_target = any(re.match("ref|trans|(tgt|target)(_text)?$", key) for key in keys)
+        return isinstance(record.get("refs"), dict) or ({"doc_id", "tgt_lang"} <= keys and not has_target)
     return {"doc_id", "hypothesis"} <= keys and keys.isdisjoint(("source", "src"))
 
 
@@ -140,7 +143,7 @@ def read_wmt_json(request: PairRequest) -> Iterator[Pair]:
                 f"{path}, {place}: the texts of {document} have {' and '.join(map(str, sorted(counts)))} "
                 "paragraphs, which must match one to one"
             )
-        for number in range(max(counts, default=0)):
+        for number in range(max(counts, default=1)):
             first, *others = (paragraphs[number] if paragraphs else "" for paragraphs in sides)
             yield oriented(first, others, document, reverse)
     _check_found(request, languages, names, found)

@@ -1,6 +1,6 @@
 """XLIFF 1.2 and 2, streamed one unit at a time. Each `file` in it is a document."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from taiyaku.data.corpus import Pair
@@ -17,7 +17,7 @@ def _marked_segments(element: Any) -> dict[str, Any]:
     return {mark.get("mid"): mark for mark in marks if mark.get("mtype") == "seg"}
 
 
-def _segments(unit: Any) -> Iterator[tuple[str, str, bool]]:
+def _segments(unit: Any, tags: Mapping[str, str]) -> Iterator[tuple[str, str, bool]]:
     """Yield each source and target, and whether the file calls that target a translation."""
     if local_name(unit) == "unit":
         originals = {data.get("id"): data.text or "" for data in unit.iterfind("{*}originalData/{*}data")}
@@ -33,10 +33,11 @@ def _segments(unit: Any) -> Iterator[tuple[str, str, bool]]:
     sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(whole)
     if sources and targets:
         yield from (
-            (plain_text(mark), plain_text(targets.get(key)), is_finished) for key, mark in sources.items()
+            (plain_text(mark, tags), plain_text(targets.get(key), tags), is_finished)
+            for key, mark in sources.items()
         )
     else:
-        yield plain_text(unit.find("{*}source")), plain_text(whole), is_finished
+        yield plain_text(unit.find("{*}source"), tags), plain_text(whole, tags), is_finished
 
 
 def _inherited(unit: Any, *names: str) -> str | None:
@@ -46,8 +47,17 @@ def _inherited(unit: Any, *names: str) -> str | None:
 
 def read_xliff(request: PairRequest) -> Iterator[Pair]:
     others: set[str] = set()
+    tags: dict[str, str] = {}
     has_ours = False
-    for unit in elements(request.text, ("trans-unit", "unit"), request.warn):
+    for unit in elements(request.text, ("trans-unit", "unit", "tag-defs"), request.warn):
+        if local_name(unit) == "tag-defs":
+            tags = {
+                f"#{tag.get('id')}": " ".join(
+                    [*(each.get("name", "") for each in tag), *filter(str.strip, tag.itertext())]
+                )
+                for tag in unit
+            }
+            continue
         languages = (
             _inherited(unit, "source-language", "srcLang"),
             _inherited(unit, "target-language", "trgLang"),
@@ -63,7 +73,7 @@ def read_xliff(request: PairRequest) -> Iterator[Pair]:
         document = next(
             (file.get("original") or file.get("id") for file in unit.iterancestors("{*}file")), None
         )
-        for source, target, is_finished in _segments(unit):
+        for source, target, is_finished in _segments(unit, tags):
             if request.keeps_untranslated or (is_finished and target.strip()):
                 yield oriented(source, [target], document, reverse)
             else:

@@ -18,6 +18,8 @@ _SUSPECT = re.compile(
 )
 _SURROGATE_PAIR = re.compile(r"&#x([dD][89abAB]\w\w);&#x([dD][c-fC-F]\w\w);|&#(5[56]\d{3});&#(5[67]\d{3});")
 _LONGEST_SUSPECT = 24
+# Word writes these for a hyphen that never breaks, and for one that shows only where it does.
+_WORDS_HYPHENS = {0x1E: "-", 0x1F: ""}
 
 
 def root_name(text: Text) -> str | None:
@@ -37,13 +39,14 @@ class _Mender:
         self.replaced, self.first_line, self._lines = 0, 0, 1
 
     def _character(self, found: re.Match[str]) -> str:
+        point = ord(found[0][0])
         if digits := found[1]:
             point = int(digits[1:], 16) if digits[0] == "x" else int(digits)
             if point in (9, 10, 13) or 0x20 <= point < 0xD800 or 0xE000 <= point < 0xFFFE or point > 0xFFFF:
                 return found[0]
         self.replaced += 1
         self.first_line = self.first_line or self._lines + found.string.count("\n", 0, found.start())
-        return " "
+        return _WORDS_HYPHENS.get(point, " ")
 
     @staticmethod
     def _emoji(found: re.Match[str]) -> str:
@@ -99,7 +102,7 @@ def elements(text: Text, names: tuple[str, ...], warn: Warn | None = None) -> It
         raise UserError(f"{text} is not readable as XML: {message}{hint}") from None
     if mender.replaced and warn:
         warn(
-            f"{text}: a space replaces each character that XML forbids "
+            f"{text}: characters that XML forbids were replaced "
             f"({mender.replaced:,} in all, the first "
             f"on line {mender.first_line:,})"
         )

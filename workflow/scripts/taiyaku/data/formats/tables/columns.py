@@ -6,13 +6,18 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Sequence
+from functools import cache
+from itertools import product
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, NamedTuple
+
+from langcodes import Language
 
 from taiyaku.config.datasets import Column
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats.request import COLUMNS_SETTING, Skip, Warn, uncounted
-from taiyaku.data.languages.codes import agrees, check_variety, is_same_language, parse
+from taiyaku.data.languages.codes import agrees, base_of, check_variety, is_same_language, parse
 
 HEAD_ROWS = 30
 """How far into a file its header is looked for."""
@@ -30,6 +35,8 @@ class Field(NamedTuple):
     to tell a header from data."""
     language: str | None = None
     """Of its text. A column for another variety of it is refused."""
+    beside: str = ".*"
+    """A pattern for the other columns that there may be, unless its name fits the first alias."""
 
 
 class Row(NamedTuple):
@@ -68,8 +75,20 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
+@cache
+def variety_names() -> dict[str, str]:
+    """Return the subtag for each name that may follow a language's, as in `Portuguese (Brazil)`."""
+    regions = (Language.make(territory=code) for code in map("".join, product(ascii_uppercase, repeat=2)))
+    names = {plain_name(each.territory_name()): str(each.territory) for each in regions if each.is_valid()}
+    return names | {"simplified": "Hans", "traditional": "Hant", "latin": "Latn", "cyrillic": "Cyrl"}
+
+
 def _label(name: str, language: str) -> str | None:
     """Return the language's tag in a column's name: pt_pt of `Text (pt-PT)`."""
+    if named := next(
+        (tag for words, tag in variety_names().items() if plain_name(name).endswith(f"_{words}")), None
+    ):
+        return f"{base_of(language)}-{named}"
     words = [
         word
         for word in plain_name(name).split("_")
@@ -137,6 +156,13 @@ def positions(fields: Sequence[Field], names: Sequence[str], where: str) -> list
             rivals = " or ".join(f"{position + 1} ({names[position]})" for position in found)
             raise UserError(
                 f"{where}: {field.column!r} could be column {rivals}; choose with {COLUMNS_SETTING}"
+            )
+        others = [name for place, name in enumerate(names) if place != found[0] and name.strip()]
+        rivals = show([name for name in others if not re.fullmatch(field.beside, plain_name(name))])
+        if rivals != show([]) and not candidates(Field(field.column, field.aliases[:1]), [names[found[0]]]):
+            raise UserError(
+                f"{where}: the outputs could be in {names[found[0]]!r} or {rivals}; choose with "
+                "--system, or call their column `hypothesis`"
             )
         if found[0] in chosen:
             raise UserError(f"{where}: column {found[0] + 1} is wanted twice; choose with {COLUMNS_SETTING}")

@@ -62,7 +62,7 @@ def has_json_list(path: Path, encoding: str, key: str) -> bool:
 
 def json_records(path: Path, encoding: str, skip: Skip = uncounted) -> Iterator[PlacedRecord]:
     """Yield the items of a JSON list, or the value on each line. Numbers come as text."""
-    if re.match(r"\s*\[\s*[{\]]", read_start(path, 4096, encoding)):
+    if re.match(r'\s*\[(\s*[{\]]|\s+")', read_start(path, 4096, encoding)):
         items = _parse(read_whole_json(path, encoding), path, 1)
         yield from ((f"item {n}", item) for n, item in enumerate(items, start=1))
         return
@@ -116,11 +116,10 @@ def pick_values(records: Iterable[PlacedRecord], request: TableRequest) -> Itera
 def is_json(text: Text) -> bool:
     """One line of a system's outputs may well be JSON, but not the first two."""
     first, second, *_ = *filter(str.strip, ascii_start(text.path).split("\n")[:HEAD_ROWS]), "", ""
-    is_list = re.match(r'\s*\[\s*(\{\s*"[^"\t]*"\s*:|"[^\n]*",\s*")', ascii_start(text.path))
-    are_objects = all(re.match(r'\s*\{\s*"[^"\t]*"\s*:', line) for line in (first, second or first))
-    return format_suffix(text.path) not in (".tsv", ".csv") and bool(
-        is_list or are_objects or first.strip() == "{"
-    )
+    start = first + second if first.strip() in ("[", "{") else "" if second else first
+    is_whole = re.match(r'\s*(\[\s*[{"]|\{\s*")', start)
+    are_objects = all(re.match(r'\s*\[?\{\s*"[^"\t]*"\s*:', line) for line in (first, second or first))
+    return format_suffix(text.path) not in (".tsv", ".csv") and bool(is_whole or are_objects)
 
 
 def read_json(request: TableRequest) -> Iterator[Row]:

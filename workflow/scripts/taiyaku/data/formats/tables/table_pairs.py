@@ -4,17 +4,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import langcodes
 
 from taiyaku.config.datasets import Column
-from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.request import OTHER_LANGUAGES, PairRequest, Segment
-from taiyaku.data.formats.tables.columns import Field, Row, TableRequest, as_text, plain_name
+from taiyaku.data.formats.tables.columns import Field, Row, TableRequest, as_text, plain_name, variety_names
 
 ReadTable = Callable[[TableRequest], Iterator[Row]]
 
@@ -23,7 +21,13 @@ _ROLE_NAMES = (
     "(source|src|original)(_(text|sentence|segment))?|input|text|sentence(_?1)?|原文",
     "(target|tgt|trg|translat(ion|ed)|references?|refs?)(_(text|sentence|segment))?|output|sentence_?2|訳文",
 )
-_OUTPUT_NAMES = "(hyp(othesis)?|mt|pred(iction)?|machine_translation|system_output|candidate)(_text)?"
+OUTPUT_NAMES = (
+    "(hyp(othes[ie]s)?s?|mt|pred(ict(ion|ed)?)?s?|generat(ed|ion)|candidate|(mt|model|system|machine)_(output|translation))"
+    "(_text)?"
+)
+_HOLDS_NO_OUTPUT = (
+    r"(.*_)?(id|no|number|index|lang(uage)?|score)|doc.*|domain|line|lp|notes?|comments?|ref.*|"
+)
 # Country codes and short forms that people write for a language.
 _INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}
 _SCRIPTS = "latn|jpan|han[gst]|kore|cyrl|arab|deva|guru|mong|beng|tfng"
@@ -61,11 +65,14 @@ def _field(request: PairRequest, side: int, column: Column | None) -> Field:
         names,
         f"({_TEXT_WORDS})_{names}|{names}_({_TEXT_WORDS})",
         f"(({_TEXT_WORDS})_)?{variety}(_({_TEXT_WORDS}))?",
+        f"{names}_({'|'.join(variety_names())})",
         _ROLE_NAMES[side],
     )
     if request.role == "hypothesis" and side:
-        # Beside a column of outputs, the one named by the language is the reference.
-        return Field(column or "hypothesis", (_OUTPUT_NAMES, "output", "translation", *aliases, "text"), code)
+        # A column that is named by the language, or as the target, may as well be the reference.
+        likely = (OUTPUT_NAMES, "output", "translation", *aliases[:-1], "(target|tgt|trg)(_text)?|訳文|text")
+        beside = "|".join([_HOLDS_NO_OUTPUT, *_field(request, 0, None).aliases])
+        return Field(request.system) if request.system else Field("hypothesis", likely, code, beside)
     return Field(
         column or code, (*aliases, "text") if request.role == "reference" and side else aliases, code
     )
@@ -76,7 +83,7 @@ def _fields(request: PairRequest, side: int) -> list[Field]:
     return [_field(request, side, column) for column in columns]
 
 
-def _table(request: PairRequest, fields: Sequence[Field], extras: Sequence[Field]) -> TableRequest:
+def _table(request: PairRequest, fields: Sequence[Field], source: Field) -> TableRequest:
     return TableRequest(
         request.path,
         fields,
@@ -85,7 +92,7 @@ def _table(request: PairRequest, fields: Sequence[Field], extras: Sequence[Field
         complete=request.complete,
         warn=request.warn,
         skip=request.skip,
-        extras=[*extras, _REFERENCES, _DOCUMENT],
+        extras=[*_ROW_LANGUAGES, source, _REFERENCES, _DOCUMENT],
         sheet=request.sheet,
     )
 
@@ -101,11 +108,17 @@ def _document(value: Any, request: PairRequest) -> str | None:
     return (str(value).strip() or None) if request.documents and isinstance(value, str | int) else None
 
 
+def _is_reversed(request: PairRequest, labels: Sequence[Any], place: str) -> bool | None:
+    """Place a row by the languages that it names. Return None for other languages."""
+    source, target, both = (as_text(each, request.path, place) for each in labels)
+    source, target = (source, target) if source or target else both.partition("-")[::2]
+    return request._replace(columns=None).is_reversed(source, target)
+
+
 def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
     path, ours, theirs = request.path, _fields(request, 0), _fields(request, 1)
-    by_code, others, has_ours = request._replace(columns=None), set(), False
-    extras = [*_ROW_LANGUAGES, Field("source", _ROLE_NAMES[:1])]
-    for place, values in read(_table(request, ours + theirs, extras)):
+    others, has_ours = set(), False
+    for place, values in read(_table(request, ours + theirs, Field("source", _ROLE_NAMES[:1]))):
         *texts, source, target, both, by_role, references, document = values
         first = _texts(texts[: len(ours)], references, path, place)
         second = _texts(texts[len(ours) :], references, path, place)
@@ -113,28 +126,25 @@ def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
             first[0], second[0], _document(document, request), None, None, (*first[1:],), (*second[1:],)
         )
         if (source or target or both) and by_role == first[0]:
-            source, target = (source, target) if source or target else str(both).partition("-")[::2]
-            if (
-                reverse := by_code.is_reversed(*(as_text(each, path, place) for each in (source, target)))
-            ) is None:
-                others.add(f"{source} to {target}")
+            if (reverse := _is_reversed(request, (source, target, both), place)) is None:
+                others.add(str(both or f"{source} to {target}"))
                 request.skip(OTHER_LANGUAGES)
                 continue
             pair = pair.turned() if reverse else pair
         has_ours = True
         yield pair
     if others and not has_ours:
-        raise request.lacks_languages(list(islice(others, 20)))
+        raise request.lacks_languages(sorted(others)[:20])
 
 
 def table_segments(read: ReadTable, request: PairRequest) -> Iterator[Segment]:
-    """Read the side that `request.role` names. The table need not have the other."""
-    side = int(request.role != "source")
-    fields = _fields(request, side)
-    source = _fields(request._replace(role=None), 0)[0]
-    for place, (*values, named, references, document) in read(_table(request, fields, [source])):
-        first, *others = _texts(values, references, request.path, place)
-        if others and request.role == "hypothesis":
-            raise UserError(f"{request.path}, {place}: {1 + len(others)} outputs, where one is expected")
-        original = None if named is None or named == first else as_text(named, request.path, place)
-        yield Segment(first, _document(document, request), tuple(others), original)
+    """Read the side that `request.role` names, in that one direction. The table need not have the other."""
+    fields, original = _fields(request, int(request.role != "source")), _fields(request, 0)[0]
+    for place, values in read(_table(request, fields, original)):
+        *texts, source, target, both, named, references, document = values
+        if (source or target or both) and _is_reversed(request, (source, target, both), place) is not False:
+            request.skip(OTHER_LANGUAGES)
+            continue
+        first, *others = _texts(texts, references, request.path, place)
+        translated = None if named is None or named == first else as_text(named, request.path, place)
+        yield Segment(first, _document(document, request), tuple(others), translated)

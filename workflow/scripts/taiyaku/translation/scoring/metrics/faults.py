@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 import regex
@@ -19,6 +19,8 @@ from taiyaku.translation.scoring.metrics.metric import (
     Outputs,
     References,
 )
+
+_LINES_FOR_A_SCRIPT = 300
 
 
 def _rate(signature: str, flags: Iterable[bool]) -> Counts:
@@ -40,6 +42,22 @@ def _copy(references: References) -> Measure:
     return measure
 
 
+def _other_script(outputs: Sequence[str], references: References) -> str:
+    """A code such as sr allows both its scripts, though only one can match the references."""
+    from taiyaku.data.languages.writing import main_script
+
+    ours, theirs = (
+        main_script(" ".join(each[:_LINES_FOR_A_SCRIPT])) for each in (outputs, references.column(0))
+    )
+    if 2 * len(outputs) < len(references.texts) or ours == theirs or {ours, theirs} & {None, "Hani"}:
+        return ""
+    code = references.languages[1].split("_")[0]
+    return (
+        f"{NOTE}it lets outputs in {ours} pass, though the references are in "
+        f"{theirs}; ask for {code}_{theirs}"
+    )
+
+
 def _off_target(references: References) -> Measure:
     from taiyaku.data.languages.calibration import WRONG_SCRIPT, LanguageCheck
     from taiyaku.data.languages.identification import MODEL
@@ -57,7 +75,8 @@ def _off_target(references: References) -> Measure:
             for ours, texts in zip(suspicions, references.texts, strict=True)
         ]
         if not (problem := check.problem or check.blind_spot(suspicions)):
-            return _rate(signature, flags)
+            unflagged = [text for text, flag in zip(outputs.hypotheses, flags, strict=True) if not flag]
+            return _rate(signature + _other_script(unflagged, references), flags)
         by_script = [
             flag and each.label == WRONG_SCRIPT for flag, each in zip(flags, suspicions, strict=True)
         ]
