@@ -143,12 +143,15 @@ def test_a_system_that_copies_its_source_is_shown_up(finished, tmp_path):
     results = shutil.copytree(finished[0], tmp_path / "results")
     rows = read_table(results / "translation/scores.tsv")
     [row] = (row for row in rows if (row["test_set"], row["system"]) == ("news", "mix.full"))
-    rates = [row | {"metric": "copy", "score": "100"}, row | {"metric": "off_target", "score": ""}]
+    rates = [
+        row | {"metric": "copy", "score": "100"},
+        row | {"metric": "off_target", "score": "", "signature": "lang:fr|note:it has no score"},
+    ]
     write_table(results / "translation/scores.tsv", list(row), rows + rates)
     assert "they reach: copy 100%" in prose(blocks(findings_section, results, finished[1]))
     found = blocks(score_section, results, finished[1])
     assert texts(tables(found)["faults"]) == [["mix.full", "de-fr", "copy", "100%"]]
-    assert "de-fr: no off_target rate" in prose(found)
+    assert "off_target on news de-fr for mix.full: it has no score." in prose(found)
 
 
 def test_the_instruction_tables_show_the_spread_and_take_no_one_language_for_a_mean():

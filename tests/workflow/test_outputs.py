@@ -36,7 +36,7 @@ def test_a_card_names_the_data_that_its_model_saw_and_its_scores(finished, syste
     assert bool(re.search(r"\| Pre-training +\| crawl \{1\}\.tsv", card)) == pretrained
     assert re.search(r"\| SFT +\| it's \\\$clean\.tsv +\| unknown", card)
     for row in read_table(results / "scores.tsv"):
-        if row["system"] == system:
+        if row["system"] == system and row["score"]:
             cells = [row["direction"], row["metric"], f"{float(row['score']):.1f}"]
             assert re.search(r" +\| +".join(map(re.escape, cells)), card)
 

@@ -99,7 +99,7 @@ def test_a_setting_reruns_its_stage_and_what_follows_with_or_without_snakemakes_
     ("name", "jobs"),
     [
         ("it's $clean.tsv", TUNING | {"import_pairs": 1, "sft_pairs": 2, "overlap": 1}),
-        ("my model/notes.txt", TUNING | {"fetch_model": 1, "pack": 1, "pretrain": 1}),
+        ("my model/notes.txt", TUNING | {"fetch_model": 1, "coverage": 1, "pack": 1, "pretrain": 1}),
     ],
 )
 def test_new_content_reruns_what_depends_on_it_even_with_an_older_time(moved, name, jobs):

@@ -138,12 +138,12 @@ def test_only_notable_rates_are_listed(page):
             row("mix.full", 80.0, metric="copy"),
             row("mix.full", 12.0, metric="copy", test_set="talks"),
             row("mix.full", 1.0, metric="empty"),
-            row("mix.full", None, metric="off_target"),
+            row("mix.full", None, metric="off_target") | {"signature": "lang:ja|note:it has no score"},
             row("original.full", 4.9, metric="truncated"),
         ]
     )
     assert cells(text, "Faulty outputs")[1:] == [["mix.full", "en-ja", "copy", "80%"]]
-    assert "en-ja: no off_target rate" in text
+    assert "on news en-ja for mix.full: it has no score." in text
 
 
 def test_a_users_text_stays_text():

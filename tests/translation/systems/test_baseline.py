@@ -145,5 +145,5 @@ def test_a_file_gives_a_line_to_each_segment_of_its_direction(tmp_path):
 
 @pytest.mark.parametrize("count", [0, 2, 4])
 def test_a_file_of_another_length_is_refused(tmp_path, count):
-    with pytest.raises(UserError, match=rf"outputs\.ja has {count} lines, but its test set has 3 segments"):
+    with pytest.raises(UserError, match=rf"outputs\.ja has {count} lines, but its test set has 3;"):
         from_file(tmp_path, "ア\n" * count)
