@@ -68,7 +68,7 @@ def _records(corpus: Path, languages: tuple[str, str]) -> Iterator[dict[str, str
     from taiyaku.data.corpus import Corpus
     from taiyaku.data.export import DOCUMENT
 
-    has_documents = any(pair.document for pair in Corpus(corpus).pairs(languages))
+    has_documents = Corpus(corpus).has_documents
     for pair in Corpus(corpus).pairs(languages):
         document = {DOCUMENT: pair.document or ""} if has_documents else {}
         yield {languages[0]: pair.first, languages[1]: pair.second, **document}

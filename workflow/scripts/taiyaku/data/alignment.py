@@ -24,7 +24,7 @@ _MARKS = ("[?？؟]|[かの]。$", r"\p{Nd}", '["“”„«»「」]', "[(（]"
 _COMMAS = "[,、，،;；]"
 _NEIGHBOURS = 4
 _SMALLEST_SPREAD = 0.05
-_DOUBTFUL_AGREEMENT = 0.3
+_DOUBTFUL_AGREEMENT, _NO_AGREEMENT, _CLEAR_AGREEMENT = 0.2, 0.1, 0.6
 # In nats, beyond what the number of lines and offsets explains.
 _EVIDENCE = 9
 _SPELLINGS, _LEARNT_TRAITS, _FOLDS, _FEWEST_TO_LEARN = 256, 12, 5, 200
@@ -111,6 +111,7 @@ class _Search:
         sums = [
             np.r_[0, each.sum(axis=0, dtype=float).cumsum()] for each in (ours * theirs, ours**2, theirs**2)
         ]
+        self.agrees_somewhere = bool(_agreement(*(each[-1] for each in sums)) > _NO_AGREEMENT / 2)
         self.doubtful: list[tuple[int, int]] = []
         """The start and size of each window that does not agree line by line."""
         for size in {min(size, self._lines) for size in _WINDOWS}:
@@ -166,9 +167,9 @@ def first_unrelated(first: Sequence[str], second: Sequence[str]) -> int | None:
         if each.std(axis=1).min() > _SMALLEST_SPREAD
     }
     # In between are sentences of like length, whose stretches agree a little, and now and then not at all.
-    if not found or _DOUBTFUL_AGREEMENT / 2 < max(found.values()) < 2 * _DOUBTFUL_AGREEMENT:
+    if not found or _DOUBTFUL_AGREEMENT < max(found.values()) < _CLEAR_AGREEMENT:
         return None
-    return next((start for start, agreement in found.items() if agreement < _DOUBTFUL_AGREEMENT / 3), None)
+    return next((start for start, agreement in found.items() if agreement < _NO_AGREEMENT), None)
 
 
 def find_shift(first: Sequence[str], second: Sequence[str], skipped: int = 0) -> Shift | None:
@@ -182,6 +183,7 @@ def find_shift(first: Sequence[str], second: Sequence[str], skipped: int = 0) ->
         shift = search.first_shift(lines)
         if (
             not shift
+            and search.agrees_somewhere
             and len(texts[0]) >= _FEWEST_TO_LEARN
             and any(size >= 100 for _, size in search.doubtful)
         ):

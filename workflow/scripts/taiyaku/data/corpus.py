@@ -96,6 +96,11 @@ class Corpus:
     def __len__(self) -> int:
         return sum(shard.metadata.num_rows for shard in self._shards)
 
+    @property
+    def has_documents(self) -> bool:
+        columns = (shard.read(["document"])["document"] for shard in self._shards)
+        return any(column.null_count < len(column) for column in columns)
+
     def rows(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Row]:
         """Stream rows start to stop, with the texts of `languages` in that order."""
         columns, position = [*languages, *_NOTES], 0

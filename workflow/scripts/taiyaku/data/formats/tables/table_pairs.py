@@ -120,6 +120,11 @@ def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
     others, has_ours = set(), False
     for place, values in read(_table(request, ours + theirs, Field("source", _ROLE_NAMES[:1]))):
         *texts, source, target, both, by_role, references, document = values
+        # Nearly every row of a large corpus ends here.
+        if len(texts) == 2 and not (source or target or both or references or document):
+            has_ours = True
+            yield Pair(as_text(texts[0], path, place), as_text(texts[1], path, place))
+            continue
         first = _texts(texts[: len(ours)], references, path, place)
         second = _texts(texts[len(ours) :], references, path, place)
         pair = Pair(
