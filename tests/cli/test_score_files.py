@@ -182,6 +182,14 @@ def test_every_format_scores_as_its_plain_text(score, arguments, files, unit):
     assert f"unit:{unit}" in score.rows[0]["signature"]
 
 
+def test_what_a_test_set_leaves_out_is_said(score):
+    files = {"t.po": write.po([*PAIRS, ("Nobody has done this one.", "")])}
+    assert_as_sacrebleu(score, score("--reference t.po o", files), GERMAN)
+    assert "left out of the test set: 1 untranslated" in score.warnings
+    with pytest.raises(UserError, match="without a --source of its own"):
+        score("--reference a o")
+
+
 def test_each_system_in_a_file_of_wmt_is_scored(score):
     score(
         "--reference t.xml t.xml",

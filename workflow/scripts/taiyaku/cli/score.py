@@ -96,10 +96,9 @@ def _remarks(rows: list[dict[str, Any]]) -> Iterator[str]:
             yield f"{row['metric']} of {row['system']}: {note}"
         if row["metric"] == "normalisation" and row["score"]:
             yield (
-                f"{row['score']:.1f}% of the segments of {row['system']} are in "
-                "another Unicode normalisation (such "
-                "as NFD) than the reference, which lowers BLEU and chrF; convert both files to "
-                "NFC, or to NFKC if they differ in width"
+                f"{row['score']:.1f}% of the segments of {row['system']} are in another Unicode "
+                "normalisation than the reference, such as NFD, which lowers BLEU and chrF; convert both "
+                "files to NFC, or to NFKC if they differ in width"
             )
 
 

@@ -10,6 +10,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import ENGLISH, TRANSLATED, Instructions, Text
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.download import RemoteFile, locate
+from taiyaku.data.languages.codes import check_code
 from taiyaku.data.own_files import LocalFile
 from taiyaku.instructions import instances
 from taiyaku.instructions.records import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
@@ -26,6 +27,8 @@ from taiyaku.plan.commands import Fetches, as_json, folder_name
 
 
 def _instance_settings(task: WholeTask, language: str) -> instances.StageSettings:
+    if task.check_language:
+        check_code(language)
     labels = list(task.labels)
     source = resolve(task.data[language], language, [*task.fields, task.gold_column], labels)
     settings = instances.StageSettings(

@@ -1,16 +1,17 @@
 """The test set and the systems that the arguments of `taiyaku score` name."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from taiyaku.config.datasets import MAX_TEST_CHARACTERS, DataSet
+from taiyaku.config.datasets import MAX_TEST_CHARACTERS, MAX_TEST_SEGMENTS, DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD
 from taiyaku.data.formats.lines import Text
 from taiyaku.data.formats.parallel.wmt import systems_in
 from taiyaku.data.formats.parallel.xml_stream import root_name
-from taiyaku.data.formats.request import PairRequest, Role, Segment, Warn
+from taiyaku.data.formats.request import EMPTY_ROW, PairRequest, Role, Segment, Warn
 from taiyaku.data.formats.sides import within_limits
 from taiyaku.data.hub_sets import ROWS, fetch_rows
 from taiyaku.data.own_files import files_in
@@ -58,6 +59,10 @@ class GivenFiles:
         """`reading` names the first reference, and says how the test set's files are read."""
         self._languages, self._reading, self._warn, self._scratch = languages, reading, warn, scratch
         self._piped: dict[Path, Text] = {}
+        self._skipped: Counter[str] = Counter()
+
+    def _skip(self, reason: str) -> None:
+        self._skipped[reason] += 1
 
     def _text(self, path: Path) -> Text:
         """A format is known by the start of its file, which a pipe gives only once."""
@@ -77,6 +82,7 @@ class GivenFiles:
         request = PairRequest(
             self._text(path), self._languages, columns, warn=self._warn, role=role, system=system
         )
+        request = request._replace(skip=self._skip) if role == "reference" else request
         counts = reading.num_refs if role == "reference" else None
         return read_scored(request._replace(sheet=reading.sheet), (counts or {}).get(self._languages[1], 1))
 
@@ -84,9 +90,17 @@ class GivenFiles:
         self, typed: str, paths: Sequence[Path], role: Role, segments: int | None, system: str | None = None
     ) -> list[ScoredText]:
         """Each of several files covers the test set, or else they do together."""
-        texts = [self._read(path, role, system) for path in paths]
-        counts = [len(text.segments) for text in texts]
-        return [joined(typed, texts)] if segments in (None, sum(counts)) and segments not in counts else texts
+        texts, parts = [], 0
+        for path in paths:
+            texts.append(self._read(path, role, system))
+            parts += 0 if len(texts[-1].segments) == segments else len(texts[-1].segments)
+            if parts > MAX_TEST_SEGMENTS:
+                raise UserError(f"{typed} is over a test set's limit of {MAX_TEST_SEGMENTS:,} segments")
+        return (
+            [joined(typed, texts)]
+            if segments is None or 0 < parts == segments == sum(len(text.segments) for text in texts)
+            else texts
+        )
 
     def _both_sides(self, typed: str) -> list[ScoredText]:
         reading, source = self._reading, resolve(self._reading, self._languages, "")
@@ -95,15 +109,15 @@ class GivenFiles:
         if reading.hub:
             self._warn(f"{typed} was read at revision {fetch_rows(reading.hub, self._scratch)['revision']}")
         read = read_source(
-            source, self._languages, complete=True, warn=self._warn, fetched=self._scratch / ROWS
+            source,
+            self._languages,
+            complete=True,
+            warn=self._warn,
+            skip=self._skip,
+            fetched=self._scratch / ROWS,
         )
         ours = (pair for pair in read if pair.direction in (None, "-".join(self._languages)))
-        try:
-            pairs = list(within_limits(ours, typed, lambda pair: len(pair.second)))
-        except UserError as error:
-            raise UserError(
-                f"{error}{'. If it holds only the reference, give --source' * ('one ' in str(error))}"
-            ) from None
+        pairs = list(within_limits(ours, typed, lambda pair: len(pair.second)))
         references = [
             Segment(pair.second, pair.document, (*pair.second_others,), pair.first) for pair in pairs
         ]
@@ -114,7 +128,12 @@ class GivenFiles:
 
     def test_set(self, source: str | None, references: Sequence[str]) -> TestSet:
         if source is None or Path(source) == Path(references[0]):
-            sources, *texts = self._both_sides(references[0])
+            try:
+                sources, *texts = self._both_sides(references[0])
+            except UserError as error:
+                raise UserError(
+                    f"without a --source of its own, --reference must hold both sides: {error}"
+                ) from None
             references = references[1:]
         else:
             [sources], texts = self._whole(source, files_in(source), "source", None), []
@@ -127,6 +146,10 @@ class GivenFiles:
         sources, *texts = (matched(text, texts[0]) for text in (sources, *texts))
         for text in texts:
             check_same(text, "source", (segment.source for segment in text.segments), sources)
+        if left_out := [
+            f"{count:,} {reason}" for reason, count in self._skipped.items() if reason != EMPTY_ROW
+        ]:
+            self._warn(f"left out of the test set: {', '.join(left_out)}")
         if surplus:
             self._warn(
                 f"{texts[0].name} lacks {surplus:,} segments of another reference, which are not scored"
