@@ -219,6 +219,7 @@ def test_what_is_no_translation_is_counted(load):
     units = (
         "<trans-unit><source>Alone</source><alt-trans><target>Geraten</target></alt-trans></trans-unit>"
         '<trans-unit><source>New</source><target state="needs-translation">New</target></trans-unit>'
+        '<trans-unit restype="x-gettext-domain-header"><source>a</source><target>a</target></trans-unit>'
         '<trans-unit translate="no"><source>v1</source><target>v1</target></trans-unit>'
     )
     assert sides(load({"t.xlf": write.xliff_12(PAIRS, more=units)})) == PAIRS

@@ -58,6 +58,8 @@ def read_xliff(request: PairRequest) -> Iterator[Pair]:
                 for tag in unit
             }
             continue
+        if unit.get("restype") == "x-gettext-domain-header":
+            continue
         languages = (
             _inherited(unit, "source-language", "srcLang"),
             _inherited(unit, "target-language", "trgLang"),
