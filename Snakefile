@@ -75,6 +75,6 @@ include: "rules/report.smk"
 
 onsuccess:
     # After `filter`, an earlier run's tables would bury the histogram.
-    print_tables(table for table in RUN.tables() if table in START.published)
-    if PAGE in START.published:
+    print_tables(table for table in RUN.tables() if table in PUBLISHED)
+    if PAGE in PUBLISHED:
         print(f"\nThe report is {PAGE}")

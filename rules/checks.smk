@@ -11,10 +11,6 @@ snakemakes_decision = snakemake.dag.DAG.update_needrun
 
 async def checked_decision(dag, *arguments, **keywords):
     snakemake.dag.DAG.update_needrun = snakemakes_decision
-    # Snakemake applies --until and --omit-from later, and would count the jobs that they leave out.
-    dag.set_until_jobs()
-    dag.delete_omitfrom_jobs()
-    dag.cleanup()
     dag.update_jobids()  # A command cannot be filled in without one.
     jobs = [job for level in dag.toposorted() for job in level if job.is_shell]
     listed = {job: Listed(job.rule.name, request_in(job.shellcmd)) for job in jobs}
@@ -30,6 +26,14 @@ async def checked_decision(dag, *arguments, **keywords):
     workflow.globals["START"] = start  # It holds the run's lock.
     dag.forcefiles.update(start.stale_outputs)
     await snakemakes_decision(dag, *arguments, **keywords)
+    # Snakemake applies --until and --omit-from later, and would still count the jobs that they leave out.
+    dag.set_until_jobs()
+    dag.delete_omitfrom_jobs()
+    dag.cleanup()
+    dag._len = len(list(dag.needrun_jobs()))
+    remaining = set(dag.jobs)
+    jobs = [job for job in jobs if job in remaining]
+    workflow.globals["PUBLISHED"] = {str(path) for job in jobs for path in listed[job].request.publish}
     needed = [listed[job] for job in jobs if dag.needrun(job)]
     start.check(needed)
     start.tidy(needed, list(rules.all.input), lambda targets: outputs_behind(targets, workflow.rules))

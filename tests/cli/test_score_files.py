@@ -170,8 +170,16 @@ def test_a_blank_reference_is_a_missing_one(score):
             "segment",
         ),
         (
-            "--source s --reference a o.sgm",
-            {"o.sgm": as_lines(f'<seg id="{n}">{line}</seg>' for n, line in list(enumerate(OUTPUT))[::-1])},
+            "--source s --reference a o.jsonl",
+            {
+                "o.jsonl": json_lines(
+                    {
+                        "messages": [{"role": "user", "content": a}, {"role": "assistant", "content": b}],
+                        "response": c,
+                    }
+                    for a, b, c in zip(ENGLISH, GERMAN, OUTPUT, strict=True)
+                )
+            },
             "segment",
         ),
         ("--source s --reference a o", {"o": PLAIN["o"].replace("\n", "\r")}, "segment"),
@@ -321,6 +329,21 @@ def test_a_system_that_copies_or_shouts_its_source_is_scored_with_its_fault(scor
         ),
         ("o.jsonl", json_lines({"text": a, "result": b} for a, b in PAIRS), "could be in 'text' or 'result'"),
         ("o", as_lines(f"<p>{line}</p>" for line in OUTPUT), "is markup, with each line in <p>"),
+        (
+            "o.sgm",
+            as_lines(f'<seg id="{9 - n}">{line}</seg>' for n, line in enumerate(OUTPUT)),
+            "segment 8 follows segment 9",
+        ),
+        (
+            "o.jsonl",
+            json_lines({"instruction": "Translate.", "input": a, "output": b, "ours": b} for a, b in PAIRS),
+            "could also be in 'ours'",
+        ),
+        (
+            "o.jsonl",
+            json_lines({"source": a, "target": b, "refined": b} for a, b in PAIRS),
+            "could be in 'target' or 'refined'",
+        ),
         ("o", "<html>\n" * 6, "is an HTML page"),
         ("o", "WEBVTT\n" * 6, "is WebVTT subtitles"),
         ("o.xml", write.wmt_xml(ENGLISH, {"A": GERMAN}), "holds no system's output"),

@@ -80,6 +80,17 @@ WITHOUT = {
     "a record like Alpaca's": {
         "t.jsonl": json_lines({"instruction": "Go", "en": a, "output": b} for a, b in PAIRS)
     },
+    "languages by name": {
+        "t.jsonl": json_lines(
+            {"source": a, "target": b, "src_lang": "English", "tgt_lang": "German"} for a, b in PAIRS
+        )
+    },
+    "an odd spelling of the pair": {
+        "t.jsonl": json_lines({"source": b, "target": a, "lp": "de-DE2en"} for a, b in PAIRS)
+    },
+    "columns beside a chat": {
+        "t.jsonl": json_lines({"en": a, "de": b, "messages": [{"role": "user"}]} for a, b in PAIRS)
+    },
     "ods": {"t.ods": write.ods(ROWS)},
     "opus": {"de-en.txt.zip": write.zipped(OPUS)},
     "carriage returns": {"t.en": EN.replace("\n", "\r"), "t.de": DE.replace("\n", "\r").rstrip()},
@@ -166,6 +177,8 @@ def test_a_file_that_names_its_languages_serves_either_order(load, name):
             },
             "c",
         ),
+        ({"c/eng_Latn.devtest": EN, "c/deu_Latn.devtest": DE, "c/fra_Latn.devtest": "Oui."}, "c"),
+        ({"c/t-en.txt.gz": gzip.compress(EN.encode()), "c/t-de.txt": DE}, "c"),
         ({"a [1].tmx": write.tmx(PAIRS)}, "a [1].tmx"),
     ],
 )
@@ -352,6 +365,17 @@ def chat(*turns, keys=("messages", "role", "content")):
         ),
         lambda a, b, one, other: chat(("user", one), ("assistant", other)),
         lambda a, b, one, other: {
+            "instruction": f'Translate to {b}: "{one}"',
+            "output": f'"{other}"',
+            "source": "web",
+            "no": 1,
+            "prediction": "",
+        },
+        lambda a, b, one, other: chat(("user", f"Translate into {b}. {one}"), ("assistant", other)),
+        lambda a, b, one, other: chat(
+            ("system", f"Translate to {b}; keep Latin terms."), ("user", one), ("assistant", other)
+        ),
+        lambda a, b, one, other: {
             "instruction": one,
             "input": f"Translate to {b}",
             "output": f"{b}: {other}",
@@ -415,6 +439,18 @@ def test_a_text_that_resembles_an_instruction_stays_whole(load):
 def test_partners_in_two_folders_need_one_name(load):
     with pytest.raises(UserError, match=r"en/b\.txt would go with de/c\.txt"):
         load({"en/a.txt": EN, "en/b.txt": EN, "de/a.txt": DE, "de/c.txt": DE}, ["en", "de"])
+    with pytest.raises(UserError, match=r"t\.1\.en would go with t\.2\.de"):
+        load({"t.1.en": EN, "t.2.en": EN, "t.2.de": DE, "t.3.de": DE}, ["*.en", "*.de"])
+
+
+def test_a_prompt_whose_instruction_is_not_found_is_counted(load):
+    prompts = [(f"Translate to German: {a}", b) for a, b in PAIRS] + [
+        ('How do you say "It rains" in German?', "Es regnet.")
+    ]
+    assert (
+        sides(load({"t.jsonl": json_lines(chat(("user", a), ("assistant", b)) for a, b in prompts)})) == PAIRS
+    )
+    assert load.skipped == {"instruction_not_found": 1}
 
 
 @pytest.mark.parametrize(
@@ -436,6 +472,8 @@ def test_the_instruction_decides_where_the_text_cannot_and_other_tasks_are_count
         {"instruction": "Übersetze ins Deutsche.", "input": "2.5", "output": "2,5"},
         {"instruction": "Translate.", "input": "3.5", "output": "3,5"},
         {"instruction": "Translate English to French.", "input": "Yes.", "output": "Oui."},
+        {"instruction": "translate english to norwegian", "input": ENGLISH[0], "output": "Bakeriet åpner."},
+        {"instruction": "Übersetze ins Norwegische", "input": ENGLISH[0], "output": "Bakeriet åpner."},
         {"instruction": "Shorten this.", "input": ENGLISH[0], "output": "The bakery opens early."},
         {
             "instruction": "Summarize this English text in German.",
@@ -450,7 +488,7 @@ def test_the_instruction_decides_where_the_text_cannot_and_other_tasks_are_count
         },
     ]
     assert sides(load({"t.jsonl": json_lines(records)})) == [("1.5", "1,5"), ("2.5", "2,5")]
-    assert load.skipped == {"unknown_direction": 1, "other_languages": 1, "not_a_translation": 4}
+    assert load.skipped == {"unknown_direction": 1, "other_languages": 3, "not_a_translation": 4}
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,14 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, fetch
-from taiyaku.data.formats.lines import MAX_MEMBERS, Text
+from taiyaku.data.formats.lines import COMPRESSION_SUFFIXES, MAX_MEMBERS, Text
 from taiyaku.data.languages.codes import agrees, check_variety, label_in_name
 
 _LITTER = re.compile(
     r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|(README|LICEN[CS]E)(\.txt)?|.*\.md", re.IGNORECASE
 )
 _LABEL = re.compile(
-    r"(?:^|[./_])(?=((?:[a-z]{2,3}|(?<!_)[A-Z]{2,3})(?:[-_][A-Z0-9][A-Za-z0-9]+)*)(?:[./]|$))"
+    r"(?:^|[./_-])(?=((?:[a-z]{2,3}|(?<![_-])[A-Z]{2,3})(?:[-_][A-Z0-9][A-Za-z0-9]+|_[a-z]{2})*)(?:[./]|$))"
 )
 _ROLE = re.compile(r"(?<![a-z])(src|ref|source|target|tgt|trg)(?![a-z])")
 
@@ -100,9 +100,9 @@ def path_of(file: LocalFile | RemoteFile) -> Path:
     return path
 
 
-def _shared_name(path: Path, code: str) -> tuple[int, str] | None:
+def shared_name(path: Path, code: str) -> tuple[int, str] | None:
     """Return where a file or its folder names the language, and the rest, which its partner has too."""
-    text = f"{path.parent.name}/{path.name}"
+    text = f"{path.parent.name}/{path.stem if path.suffix in COMPRESSION_SUFFIXES else path.name}"
     labels = [found for found in _LABEL.finditer(text) if agrees(code, found[1])]
     if not labels:
         return None
@@ -115,7 +115,7 @@ def pair_by_name(texts: Sequence[Text], languages: Sequence[str], where: str) ->
     partners: dict[str, dict[int, Text]] = defaultdict(dict)
     for text in texts:
         named = [
-            (found, side) for side, code in enumerate(languages) if (found := _shared_name(text.name, code))
+            (found, side) for side, code in enumerate(languages) if (found := shared_name(text.name, code))
         ]
         (_, shared), side = max(named, default=((0, str(text)), -1))
         if side in partners[shared]:

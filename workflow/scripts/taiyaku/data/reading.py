@@ -13,7 +13,7 @@ from taiyaku.data.formats.lines import Text, format_suffix
 from taiyaku.data.formats.readers import READERS, PairReader, SideReader, read_pairs, reader_of
 from taiyaku.data.formats.request import OtherLanguages, PairRequest, Role, Skip, Warn, uncounted
 from taiyaku.data.formats.sides import aligned_pairs, read_side
-from taiyaku.data.own_files import pair_by_name, paths_of, zipped_sides
+from taiyaku.data.own_files import pair_by_name, paths_of, shared_name, zipped_sides
 from taiyaku.data.sources import ALIGNED, Part, Source
 
 _ROLES: tuple[Role, Role] = ("source", "reference")
@@ -43,19 +43,22 @@ def _with_documents(run: Run, ids: Text | None) -> Run:
     return run._replace(pairs=(pair._replace(document=name) for pair, name in named)) if ids else run
 
 
-def _stem(text: Text) -> str:
-    return text.path.name.partition(".")[0]
-
-
-def _check_partners(given: Sequence[Sequence[Text]], label: str) -> None:
+def _check_partners(given: Sequence[Sequence[Text]], codes: Sequence[str], label: str) -> None:
     """Files go together by their order, which a missing one and a surplus one would break unseen."""
     if len(set(map(len, given))) > 1:
         counts = " and ".join(str(len(texts)) for texts in given)
         raise UserError(f"{label}: these have {counts} files, which must match one to one")
-    for texts in given[1:]:
-        odd = [pair for pair in zip(given[0], texts, strict=True) if _stem(pair[0]) != _stem(pair[1])]
-        if odd and not set(map(_stem, texts)).isdisjoint(map(_stem, given[0])):
-            raise UserError(f"{label}: {odd[0][0]} would go with {odd[0][1]}; give partners one name")
+    paths = [
+        [(shared_name(text.path, code) or (0, text.path.name))[1] for text in texts]
+        for texts, code in zip(given, codes, strict=True)
+    ]
+    for names in (paths, [[Path(each).name for each in side] for side in paths]):
+        for texts, ours in zip(given[1:], names[1:], strict=True):
+            odd = [place for place, name in enumerate(ours) if name != names[0][place]]
+            if odd and not set(ours).isdisjoint(names[0]):
+                raise UserError(
+                    f"{label}: {given[0][odd[0]]} would go with {texts[odd[0]]}; give partners one name"
+                )
 
 
 def _unless_foreign(pairs: Iterable[Pair], warn: Warn) -> Iterator[Pair]:
@@ -65,20 +68,31 @@ def _unless_foreign(pairs: Iterable[Pair], warn: Warn) -> Iterator[Pair]:
         warn(f"{str(error).partition(';')[0]}, and was passed over")
 
 
+def _kinds(text: Text) -> set[str]:
+    """A third language's file shares the start of its name with its pair's, or the end."""
+    start, _, end = text.path.name.partition(".")
+    return {f"{start}.", f".{end}"} - {".txt"}
+
+
 def _own_runs(texts: Sequence[Text], part: Part, source: Source, request: PairRequest) -> Iterator[Run]:
     """Files of one language go with their partners, and any other holds both."""
     readers = {text: reader_of(text, refuse=False) for text in texts if len(texts) > 1}
     one_sided = [text for text, reader in readers.items() if not isinstance(reader, PairReader)]
     pairs = pair_by_name(one_sided, source.languages, source.label)
     partner_of, paired = {pair[0]: pair[1] for pair in pairs}, set(chain(*pairs))
-    stems = set(map(_stem, paired))
+    kinds = {each for text in paired for each in _kinds(text)}
     for text in (each for each in texts if each in partner_of or each not in paired):
         if text in partner_of:
             yield _aligned([[text], [partner_of[text]]], part, source, request)
         elif format_suffix(text.path) == ".zip" and not text.member:
             sides, ids = zipped_sides(text.path, source.languages, source.encoding)
             yield _with_documents(_aligned([[side] for side in sides], part, source, request), ids)
-        elif _stem(text) in stems and not readers[text]:
+        elif (
+            pairs
+            and not readers[text]
+            and kinds & _kinds(text)
+            and not any(shared_name(text.path, code) for code in source.languages)
+        ):
             request.warn(f"{text} was passed over, as a third file beside two aligned ones")
         elif source.num_refs != (1, 1):
             raise UserError(f"`num_refs` is for aligned files; name the references of {text} in `columns`")
@@ -100,7 +114,12 @@ def _runs(part: Part, source: Source, request: PairRequest, fetched: Path | None
         for member in part.members or [None]
     ]
     if part.layout == ALIGNED or len(given) > 1:
-        _check_partners(given, source.label)
+        codes = [
+            code
+            for code, count in zip(source.languages, part.per_language, strict=True)
+            for _ in range(count)
+        ]
+        _check_partners(given, codes, source.label)
         for texts in zip(*given, strict=True):
             yield _aligned(
                 [texts[: part.per_language[0]], texts[part.per_language[0] :]], part, source, request

@@ -102,7 +102,6 @@ class Start:
         except UserError as error:
             sys.exit(f"Error: {error}")
         self.stale_outputs = [str(path) for path in (*self._forecast.stale, *self._made_off_the_cluster())]
-        self.published = {str(path) for job in jobs for path in job.request.publish}
 
     def _precisions(self) -> Sequence[str]:
         """Return what `auto` may come to. A cluster's login node cannot tell."""

@@ -14,7 +14,7 @@ from taiyaku.data.formats.parallel.prompt_wording import Wording
 from taiyaku.data.formats.request import COLUMNS_SETTING, OTHER_LANGUAGES, UNTRANSLATED, PairRequest, oriented
 from taiyaku.data.formats.tables.columns import as_text
 from taiyaku.data.formats.tables.records import first_record, records
-from taiyaku.data.formats.tables.table_pairs import OUTPUT_NAMES
+from taiyaku.data.formats.tables.table_pairs import HOLDS_NO_OUTPUT, OUTPUT_NAMES
 from taiyaku.data.languages.identification import is_identifiable
 from taiyaku.data.languages.sides import orientation
 
@@ -28,16 +28,21 @@ _SPEAKERS = {
 }
 _QUOTED = re.compile(r"""(["“「']|```\s*)(.*?)(["”」']|\s*```)""", re.DOTALL)
 _FIRST_RECORDS, _FEWEST_FOR_A_HABIT, _LONGEST_SHARED = 200, 4, 12
+_UNPARTED, _MOST_UNPARTED = "instruction_not_found", 0.1
 
 
 def holds_instructions(text: Text) -> bool:
     record = first_record(text)
-    # A record that has a source by another name, or a system's output, is a table's.
-    has_source = "input" not in record and any(
-        re.fullmatch("source|src|(?!id)[a-z]{2}", key) for key in record
-    )
-    is_table = has_source or any(re.fullmatch(OUTPUT_NAMES, key) for key in record)
-    return ({"instruction", "output"} <= record.keys() and not is_table) or any(
+    columns = [
+        key for key, value in record.items() if isinstance(value, str) and len(key) == 2 and key != "id"
+    ]
+    # A record that has its texts under other names is a table's.
+    if len(columns) > 1 or isinstance(record.get("translation"), dict):
+        return False
+    if {"instruction", "output"} <= record.keys():
+        has_text = "input" in record or re.search(r"[:：\n]\s*\S", str(record["instruction"]))
+        return bool(has_text or not (columns or record.keys() & {"source", "src"}))
+    return any(
         isinstance(turns := record.get(key), list)
         and any(isinstance(turn, dict) and turn.keys() & {"role", "from"} for turn in turns[:1])
         for key in _TURNS
@@ -49,6 +54,21 @@ class _Exchange(NamedTuple):
     source: str
     target: str
     place: str
+    output: str | None
+    """A system's, if the record has one beside its answer."""
+
+
+def _output(record: Any, request: PairRequest, place: str) -> str | None:
+    keys = [key for key in record if isinstance(record[key], str)] if request.role == "hypothesis" else []
+    if named := [key for key in keys if re.fullmatch(OUTPUT_NAMES, key)]:
+        return as_text(record[named[0]], request.path, place)
+    if unknown := [
+        key for key in keys if not re.fullmatch(f"instruction|input|output|system|{HOLDS_NO_OUTPUT}", key)
+    ]:
+        raise UserError(
+            f"{request.path}, {place}: the outputs could also be in {unknown[0]!r}; choose with --system"
+        )
+    return None
 
 
 def _turns(record: Any, path: Path, place: str) -> Iterator[tuple[str, str]]:
@@ -66,33 +86,43 @@ def _turns(record: Any, path: Path, place: str) -> Iterator[tuple[str, str]]:
         yield speaker, as_text(content, path, place)
 
 
+def _has_its_task_as_input(head: Sequence[tuple[str, Any]], wording: Wording) -> bool:
+    """Some files have the text in `instruction`. The task is the field that repeats."""
+    tasks, inputs = (
+        {str(each.get(key)) for _, each in head if isinstance(each, dict)} for key in ("instruction", "input")
+    )
+    return len(inputs) < len(tasks) and all(map(wording.asks, inputs))
+
+
 def _exchanges(request: PairRequest, wording: Wording) -> Iterator[_Exchange]:
-    for place, record in records(request.text, request.skip):
+    remaining = records(request.text, request.skip)
+    head = list(islice(remaining, _FIRST_RECORDS))
+    keys = ("input", "instruction") if _has_its_task_as_input(head, wording) else ("instruction", "input")
+    for place, record in chain(head, remaining):
         if isinstance(record, dict) and "instruction" in record:
-            task, given, answer = (
-                as_text(record.get(key), request.path, place) for key in ("instruction", "input", "output")
-            )
-            if wording.asks(given) and wording.named(given) and not wording.asks(task):
-                task, given = given, task
+            task, given, answer = (as_text(record.get(key), request.path, place) for key in (*keys, "output"))
             said, text = wording.without_labels(given) if given.strip() else wording.split(task)
-            yield _Exchange(
-                f"{task} \n{said}" if given.strip() else said, text, wording.answer(answer), place
-            )
+            instruction = f"{task} \n{said}" if given.strip() else said
+            yield _Exchange(instruction, text, wording.answer(answer), place, _output(record, request, place))
             continue
         said_by, is_answered = {}, False
         for speaker, words in _turns(record, request.path, place):
             said_by[speaker] = words
             if speaker == "assistant" and "user" in said_by:
                 said, text = wording.split(said_by.pop("user"), said_by["system"])
+                instruction = said if wording.named(said) else f"{said_by['system']} \n{said}"
                 yield _Exchange(
-                    said if wording.named(said) else f"{said_by['system']} \n{said}",
-                    text,
-                    wording.answer(words),
-                    place,
+                    instruction, text, wording.answer(words), place, _output(record, request, place)
                 )
                 is_answered = True
         if not is_answered:
             request.skip(UNTRANSLATED)
+
+
+def _is_unparted(exchange: _Exchange, wording: Wording) -> bool:
+    """Its text names a language that its translation does not, and so still holds an instruction."""
+    is_named = len(wording.named(exchange.source)) > len(wording.named(exchange.target))
+    return wording.has_label(exchange.source) or (is_named and not wording.named(exchange.instruction))
 
 
 def _shared_words(texts: Sequence[str]) -> str | None:
@@ -109,12 +139,8 @@ def _check_parted(exchanges: Sequence[_Exchange], wording: Wording, path: Path) 
     shared = _shared_words([each.source for each in exchanges]) or _shared_words(
         [each.target for each in exchanges]
     )
-    unparted = [
-        each
-        for each in exchanges
-        if wording.has_label(each.source) or (not each.instruction.strip() and wording.named(each.source))
-    ]
-    if shared or 2 * len(unparted) > len(exchanges):
+    unparted = [each for each in exchanges if _is_unparted(each, wording)]
+    if shared or len(unparted) > max(1, _MOST_UNPARTED * len(exchanges)):
         sign = (
             f"many share the words {shared!r}"
             if shared
@@ -138,6 +164,8 @@ def _judge(exchange: _Exchange, wording: Wording, languages: Sequence[str]) -> s
         is_pair = (way or not is_telling) and not wording.asks_something_else(instruction)
     if not is_pair:
         return "not_a_translation"
+    if _is_unparted(exchange, wording):
+        return _UNPARTED
     return way < 0 if way else wording.is_reversed(instruction)
 
 
@@ -145,7 +173,7 @@ def read_instructions(request: PairRequest) -> Iterator[Pair]:
     wording = Wording(request.languages)
     judged = ((each, _judge(each, wording, request.languages)) for each in _exchanges(request, wording))
     head = list(islice(judged, _FIRST_RECORDS))
-    translations = [each for each, verdict in head if not isinstance(verdict, str)]
+    translations = [each for each, verdict in head if not isinstance(verdict, str) or verdict == _UNPARTED]
     # Quotes around nearly every text are the prompt's, and around a few they are the text's own.
     are_quoted = sum(bool(_QUOTED.fullmatch(each.source)) for each in translations) > 0.8 * len(translations)
     _check_parted(translations, wording, request.path)
@@ -155,11 +183,11 @@ def read_instructions(request: PairRequest) -> Iterator[Pair]:
         if isinstance(verdict, str) or (verdict is None and len(ways) == 2):
             request.skip(verdict or "unknown_direction")
             continue
-        reverse, quoted = (
-            any(ways) if verdict is None else verdict,
-            are_quoted and _QUOTED.fullmatch(exchange.source),
+        reverse, texts = any(ways) if verdict is None else verdict, (exchange.source, exchange.target)
+        source, target = (
+            found[2] if are_quoted and (found := _QUOTED.fullmatch(each)) else each for each in texts
         )
-        pair = oriented(quoted[2] if quoted else exchange.source, [exchange.target], None, reverse)
+        pair = oriented(source, [target if exchange.output is None else exchange.output], None, reverse)
         # A test set that has a pair both ways would otherwise count it twice.
         direction = "-".join(request.languages[:: -1 if reverse else 1])
         yield pair._replace(direction=direction) if request.complete and len(ways) == 2 else pair

@@ -7,12 +7,12 @@ from string import ascii_lowercase
 
 from langcodes import Language
 
-from taiyaku.data.languages.codes import base_of, name_of, parse
+from taiyaku.data.languages.codes import base_of, parse
 
 _TRANSLATE = re.compile(
     r"translat(e|ions?|or)\b"
     r"|[üu]bersetz|tradu[icjzk]|vertaal|översätt|oversett|tłumacz|přelož|перев[ео]д|переклад|çevir|terjemah"
-    r"|翻[訳译譯]|[訳译譯][しせす成为為]|[英和]訳|번역|ترجم|अनुवाद",
+    r"|翻[訳译譯]|[訳译譯][しせす成为為]|[英和]訳|語にして|번역|ترجم|अनुवाद",
     re.IGNORECASE,
 )
 _BEFORE_A_TARGET = re.compile(
@@ -22,8 +22,14 @@ _BEFORE_A_SOURCE = re.compile(r"(\b(from|aus|aus dem|vom|von|de|du|del|с|dari)|
 _AFTER_A_TARGET, _AFTER_A_SOURCE = re.compile("[にへ]|으?로"), re.compile("から|[をの]|에서|[를을]")
 _HEAD = re.compile(r"\s*([^\n:：]{1,300})(?:[:：][ \t]*\n*|\n+)")
 _OTHER_TASK = re.compile(
-    r"summar|answer in|correct|paraphras|rewrite|explain|describe|shorten", re.IGNORECASE
+    r"summar|answer in|correct th|paraphras|rewrite|explain|describe|shorten"
+    r"|zusammenfass|要約|总结|摘要|요약",
+    re.IGNORECASE,
 )
+_AFTER_A_NAME = re.compile(
+    r"\s*([:：→]|->|-?to\b|into\b|text|sentence|[にへをの]|から|翻|으?로)", re.IGNORECASE
+)
+_FIRST_SENTENCE = re.compile(r"\s*([^\n:：.。]{1,200})(?:\. +|。)")
 _FILLER = r"\W|to|into|from|text|sentence|source|translation|input"
 _THOUGHTS = re.compile(r"^\s*<think>.*?</think>\s*", re.DOTALL)
 _INFORMAL_NAMES = {"英文": "en", "和文": "ja", "日文": "ja", "汉语": "zh"}
@@ -47,14 +53,26 @@ class Wording:
         self._first_label, self._last_label = re.compile(rf"\s*{label}\s*"), re.compile(rf"\s+{label}\s*$")
         self._inner_label = re.compile(rf"\s{label}")
         codes = (code for code in map("".join, product(ascii_lowercase, repeat=2)) if parse(code))
-        others = {name_of(code) for code in codes if base_of(code) not in self._codes}
-        self._others = re.compile(rf"\b({'|'.join(map(re.escape, sorted(others)))})\b")
+        others = {
+            Language.get(base_of(code)).display_name(spoken)
+            for code, spoken in product(codes, {"en", *self._codes})
+            if base_of(code) not in self._codes
+        }
+        names = "|".join(map(re.escape, sorted(others, key=len)[::-1]))
+        self._others = re.compile(rf"(?<![a-z])({names})(?:en?)?(?![a-z])", re.IGNORECASE)
 
     def named(self, words: str) -> list[tuple[str, re.Match[str]]]:
         return [(self._code_of.get(each[1].casefold(), ""), each) for each in self._ours.finditer(words)]
 
     def names_others(self, words: str) -> bool:
-        return bool(self._others.search(self._ours.sub("", words)))
+        """A name counts only where a direction would have it, which "keep Latin terms" does not."""
+        words = self._ours.sub("", words)
+        return any(
+            _BEFORE_A_TARGET.search(before := words[: found.start()])
+            or _BEFORE_A_SOURCE.search(before)
+            or _AFTER_A_NAME.match(words[found.end() :])
+            for found in self._others.finditer(words)
+        )
 
     def _is_label(self, words: str) -> bool:
         """Such as `German` or `English to German`."""
@@ -93,8 +111,24 @@ class Wording:
             return bool(asks or is_filler or self._is_label(words))
 
         while (head := _HEAD.match(prompt)) and head.end() < len(prompt) and instructs(head[1]):
+            # A colon in the middle of a line may be the text's own, after an instruction with a full stop.
+            first = _FIRST_SENTENCE.match(prompt)
+            head = (
+                first
+                if first and not head[0].endswith("\n") and self.named(first[1]) and self.asks(first[1])
+                else head
+            )
             said.append(head[1])
             prompt = prompt[head.end() :]
+        if (
+            not said
+            and (first := _FIRST_SENTENCE.match(prompt))
+            and not standing
+            and self.named(first[1])
+            and self.asks(first[1])
+            and prompt[first.end() :]
+        ):
+            said, prompt = [first[1]], prompt[first.end() :]
         text, _, last = prompt.rstrip().rpartition("\n")
         if text and instructs(last) and (last.endswith(":") or not said):
             said.append(last)

@@ -7,7 +7,7 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, islice, zip_longest
+from itertools import zip_longest
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS, Text, ascii_start
@@ -19,7 +19,6 @@ _TAG = re.compile(r"<(seg|doc|srcset|refset|tstset)(\s[^>]*)?>", re.IGNORECASE)
 _END = re.compile(r"</seg\s*>|(<seg[\s>])", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s/]+))""")
 _ENTITY = re.compile(r"&(amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);")
-_SORTED_AT_ONCE = 10_000
 
 
 def is_sgml(text: Text) -> bool:
@@ -72,17 +71,25 @@ def read_published_sgml(request: PairRequest) -> Iterator[Segment]:
     return (segment for _, _, segment in _versions(request.text))
 
 
-def _version(text: Text, wanted: int) -> Iterator[Segment]:
-    """A document's segments go by their numbers, if each has its own."""
-    ours = ((number, segment) for version, number, segment in _versions(text) if version == wanted)
-    for _, document in groupby(ours, lambda each: each[1].document):
-        while batch := list(islice(document, _SORTED_AT_ONCE)):
-            if len({number for number, _ in batch if number.isdecimal()}) == len(batch):
-                batch.sort(key=lambda each: int(each[0]))
-            for _, segment in batch:
-                yield segment._replace(
-                    text=_ENTITY.sub(lambda entity: html.unescape(entity[0]), segment.text)
-                )
+def _version(request: PairRequest, wanted: int) -> Iterator[Segment]:
+    """Files are matched line by line, so numbers that say otherwise must not pass in silence."""
+    last: tuple[str | None, int] | None = None
+    for version, number, segment in _versions(request.text):
+        if version != wanted:
+            continue
+        # Some files count each paragraph from 1.
+        if (
+            number.isdecimal()
+            and last
+            and last[0] == segment.document
+            and int(number) not in (last[1] + 1, 1)
+        ):
+            problem = f"{request.text}: segment {number} follows segment {last[1]}"
+            if int(number) < last[1]:
+                raise UserError(f"{problem}; put the segments in the order of their numbers")
+            request.warn(f"{problem}; check that the other files skip the same")
+        last = (segment.document, int(number)) if number.isdecimal() else None
+        yield segment._replace(text=_ENTITY.sub(lambda entity: html.unescape(entity[0]), segment.text))
 
 
 def read_sgml(request: PairRequest) -> Iterator[Segment]:
@@ -95,7 +102,7 @@ def read_sgml(request: PairRequest) -> Iterator[Segment]:
         raise UserError(f"{text} is SGML without any <seg>")
     if count > 1 and request.role == "hypothesis":
         raise UserError(f"{text} holds the outputs of {count} systems; give each a file of its own")
-    for first, *others in zip_longest(*(_version(text, version) for version in range(count))):
+    for first, *others in zip_longest(*(_version(request, version) for version in range(count))):
         if not first or not all(other and other.document == first.document for other in others):
             raise UserError(f"{text}: its {count} references do not have the same documents and segments")
         yield first._replace(others=tuple(other.text for other in others))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from taiyaku.config.datasets import Column
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.request import OTHER_LANGUAGES, PairRequest, Segment
 from taiyaku.data.formats.tables.columns import Field, Row, TableRequest, as_text, plain_name, variety_names
+from taiyaku.data.languages.codes import parse
 
 ReadTable = Callable[[TableRequest], Iterator[Row]]
 
@@ -22,15 +23,19 @@ _ROLE_NAMES = (
     "(target|tgt|trg|translat(ion|ed)|references?|refs?)(_(text|sentence|segment))?|output|sentence_?2|訳文",
 )
 OUTPUT_NAMES = (
-    "(hyp(othes[ie]s)?s?|mt|pred(ict(ion|ed)?)?s?|generat(ed|ion)|candidate|(mt|model|system|machine)_(output|translation))"
+    "(hyp(othes[ie]s)?s?|mt|pred(ict(ion|ed)?)?s?|generat(ed|ion)|candidate|(model_)?response|(mt|model|system|machine)_(output|translation))"
     "(_text)?"
 )
-_HOLDS_NO_OUTPUT = (
-    r"(.*_)?(id|no|number|index|lang(uage)?|score)|doc.*|domain|line|lp|notes?|comments?|ref.*|"
+HOLDS_NO_OUTPUT = (
+    r"(.*_)?(id|no|number|index|lang(uage)?|score)|doc(ument|id)?|domain|line|lp|notes?"
+    r"|comments?"
+    r"|ref(erence)?s?(_?.)?|"
 )
 # Country codes and short forms that people write for a language.
 _INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}
 _SCRIPTS = "latn|jpan|han[gst]|kore|cyrl|arab|deva|guru|mong|beng|tfng"
+
+_PAIR = re.compile(r"([a-z]{2,3}(?:[-_][A-Z][A-Za-z]+)*)[-_2>]+([a-z]{2,3}(?:[-_][A-Z][A-Za-z]+)*)")
 
 _DOCUMENT = Field("document", ("doc(ument)?_?id",))
 _REFERENCES = Field("references", ("refs",))
@@ -71,7 +76,7 @@ def _field(request: PairRequest, side: int, column: Column | None) -> Field:
     if request.role == "hypothesis" and side:
         # A column that is named by the language, or as the target, may as well be the reference.
         likely = (OUTPUT_NAMES, "output", "translation", *aliases[:-1], "(target|tgt|trg)(_text)?|訳文|text")
-        beside = "|".join([_HOLDS_NO_OUTPUT, *_field(request, 0, None).aliases])
+        beside = "|".join([HOLDS_NO_OUTPUT, *_field(request, 0, None).aliases])
         return Field(request.system) if request.system else Field("hypothesis", likely, code, beside)
     return Field(
         column or code, (*aliases, "text") if request.role == "reference" and side else aliases, code
@@ -108,11 +113,23 @@ def _document(value: Any, request: PairRequest) -> str | None:
     return (str(value).strip() or None) if request.documents and isinstance(value, str | int) else None
 
 
+@lru_cache(1024)
+def _code(label: str) -> str | None:
+    """A label that is neither a language's code nor its name says nothing."""
+    if not label or parse(label):
+        return label
+    try:
+        return str(langcodes.find(label))
+    except LookupError:
+        return None
+
+
 def _is_reversed(request: PairRequest, labels: Sequence[Any], place: str) -> bool | None:
     """Place a row by the languages that it names. Return None for other languages."""
     source, target, both = (as_text(each, request.path, place) for each in labels)
-    source, target = (source, target) if source or target else both.partition("-")[::2]
-    return request._replace(columns=None).is_reversed(source, target)
+    if not (source or target) and (found := _PAIR.fullmatch(both)):
+        source, target = found.groups()
+    return request._replace(columns=None).is_reversed(_code(source), _code(target))
 
 
 def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
