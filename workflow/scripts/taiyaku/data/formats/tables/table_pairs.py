@@ -23,8 +23,8 @@ _ROLE_NAMES = (
     "(target|tgt|trg|translat(ion|ed)|references?|refs?)(_(text|sentence|segment))?|output|sentence_?2|訳文",
 )
 OUTPUT_NAMES = (
-    "(hyp(othes[ie]s)?s?|mt|pred(ict(ion|ed)?)?s?|generat(ed|ion)|candidate|(model_)?response|(mt|model|system|machine)_(output|translation))"
-    "(_text)?"
+    "(hyp(othes[ie]s)?s?|mt|pred(ict(ion|ed)?)?s?|generat(ed|ion)|candidate|(model_)?response"
+    "|(mt|model|system|machine)_(output|translation))(_text)?"
 )
 HOLDS_NO_OUTPUT = (
     r"(.*_)?(id|no|number|index|lang(uage)?|score)|doc(ument|id)?|domain|line|lp|notes?"
