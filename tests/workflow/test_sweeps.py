@@ -48,7 +48,9 @@ def test_a_finished_study_grows_by_a_seed_and_a_value(moved):
     assert list(systems[0]) == ["system", "format", "tuning", "pretrain.max_tokens"]
     place = ("test_set", "direction", "system", "metric")
     runs = grouped(read_table(folder / "seeds.tsv"), *place)
-    for key, [row] in grouped(read_table(folder / "scores.tsv"), *place).items():
+    # Random letters are no language, so off_target has no score.
+    measured = [row for row in read_table(folder / "scores.tsv") if row["metric"] != "off_target"]
+    for key, [row] in grouped(measured, *place).items():
         scores = [float(each["score"]) for each in runs[key]]
         assert ([each["seed"] for each in runs[key]], row["seeds"]) == (["0", "1"], "2")
         assert (float(row["score"]), float(row["seed_sd"])) == pytest.approx((fmean(scores), stdev(scores)))

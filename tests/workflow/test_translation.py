@@ -59,7 +59,7 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high p_value "
         "p_adjusted signature seeds seed_sd"
     )
-    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 5
+    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 6
     assert {row["versus"] for row in rows if row["system"] == "en-de.lora"} == {"original.lora"}
 
 

@@ -77,6 +77,10 @@ def test_columns_that_swap_part_way_are_refused_with_the_place(imported, lines, 
     assert int(re.search(r"pair (\d+)", str(raised.value))[1]) - 1 in turned[:2]
 
 
+def test_one_turned_pair_does_not_speak_for_a_file_whose_others_show_nothing(imported):
+    assert imported(table(["Hund", "1", "2", "3"], ["another", "1", "2", "3"]))["kept"] == 4
+
+
 def test_a_few_turned_pairs_are_the_filters_business(imported):
     pairs = [
         pair[::-1] if n % 50 == 0 else pair

@@ -66,7 +66,8 @@ def find_swap(first: Sequence[str], second: Sequence[str], languages: Sequence[s
         number: way(number) for number in range(0, len(first), min(_LONGEST_STEP, len(first) // _TEXTS + 1))
     }
     wrong, right = [number for number, its in ways.items() if its < 0], list(ways.values()).count(1)
-    if wrong and right <= _SCATTERED_SHARE * len(wrong) and len(wrong) >= _SCATTERED_SHARE * 2 * len(ways):
+    fewest = max(2 * _SCATTERED_SHARE * len(ways), min(_FEWEST_TURNED, len(ways) / 2))
+    if wrong and right <= _SCATTERED_SHARE * len(wrong) and len(wrong) >= fewest:
         return Swap(0, throughout=True)
     is_scattered = len(wrong) >= max(_FEWEST_TURNED, _SCATTERED_SHARE * len(ways))
     for number in wrong:

@@ -28,8 +28,7 @@ OUTPUT_NAMES = (
 )
 HOLDS_NO_OUTPUT = (
     r"(.*_)?(id|no|number|index|lang(uage)?|score)|doc(ument|id)?|domain|line|lp|notes?"
-    r"|comments?"
-    r"|ref(erence)?s?(_?.)?|"
+    r"|comments?|ref(erence)?s?(_?.)?|"
 )
 # Country codes and short forms that people write for a language.
 _INFORMAL_NAMES = {"ja": ["jp", "和文"], "en": ["英文"], "zh": ["cn"], "ko": ["kr"]}
