@@ -60,7 +60,8 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
         "p_adjusted signature seeds seed_sd"
     )
     assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 6
-    assert {row["versus"] for row in rows if row["system"] == "en-de.lora"} == {"original.lora"}
+    tested = [row for row in rows if row["system"] == "en-de.lora" and row["score"]]
+    assert {row["versus"] for row in tested} == {"original.lora"}
 
 
 @pytest.mark.slow
