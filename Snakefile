@@ -35,9 +35,11 @@ include: "rules/fetch.smk"
 
 if RUN.translation:
     TRANSLATION, GRID, SCORING = RUN.translation, RUN.translation.grid, RUN.scoring
+    MIXTURE = RUN.mixture
 
     include: "rules/corpus.smk"
     include: "rules/training.smk"
+    include: "rules/mixture.smk"
     include: "rules/evaluation.smk"
     include: "rules/cards.smk"
 

@@ -19,7 +19,28 @@ rule import_pairs:
         settings=GRID.settings("data/"),
         code=code("import_pairs"),
     shell:
-        command("import_pairs", "--hub {input.hub:q}")
+        command("import_pairs", "--hub {input.hub:q} --translated {input.translated:q}")
+
+
+rule synthesise:
+    """Translate one shard of monolingual text. A job that was stopped goes on where it was."""
+    input:
+        unpack(GRID.inputs("synthetic/")),
+    output:
+        directory(TRANSLATION.folder + "/synthetic/{shard,[^/]+}"),
+    log:
+        RESULTS + "/logs/synthesise/{shard}.log",
+    benchmark:
+        RESULTS + "/benchmarks/synthesise/{shard}.tsv"
+    threads: MODEL_THREADS
+    resources:
+        **MODEL_RESOURCES,
+        mem_mb=8000,
+    params:
+        settings=GRID.settings("synthetic/"),
+        code=code("synthesise"),
+    shell:
+        command("synthesise", "--text {input.text:q} --model {input.model:q}")
 
 
 rule split:
@@ -40,6 +61,26 @@ rule split:
         code=code("split"),
     shell:
         command("split", "--corpus {input.corpus:q} --similarities {input.scores:q}")
+
+
+rule unite:
+    """Make one set of several dev sets, or of what was split from each corpus."""
+    input:
+        unpack(GRID.inputs("united/")),
+    output:
+        directory(TRANSLATION.folder + "/united/{name,[^/]+}"),
+    log:
+        RESULTS + "/logs/unite/{name}.log",
+    benchmark:
+        RESULTS + "/benchmarks/unite/{name}.tsv"
+    threads: 1
+    resources:
+        mem_mb=2000,
+    params:
+        settings=GRID.settings("united/"),
+        code=code("unite"),
+    shell:
+        command("unite", "--sets {input.sets:q}")
 
 
 rule embed:
@@ -64,11 +105,11 @@ rule embed:
 
 
 rule select_pairs:
-    """Keep the pairs in the band that share no side with held-out data. A new band embeds nothing."""
+    """Keep the new pairs in the band that share no side with held-out data. A new band embeds nothing."""
     input:
         unpack(GRID.inputs("filtered")),
     output:
-        directory(TRANSLATION.folder + r"/filtered{variant,(\+[^/]+)?}"),
+        directory(TRANSLATION.folder + "/filtered{variant,([.+][^/]+)?}"),
     log:
         RESULTS + "/logs/select_pairs{variant}.log",
     benchmark:
@@ -82,7 +123,8 @@ rule select_pairs:
     shell:
         command(
             "select_pairs",
-            "--corpus {input.corpus:q} --similarities {input.scores:q} --held-out {input.held_out:q}",
+            "--corpus {input.corpus:q} --similarities {input.scores:q} --held-out {input.held_out:q}"
+            " --earlier {input.earlier:q}",
         )
 
 

@@ -139,6 +139,7 @@ rule translation_table:
             *SCORING.warning_folders(),
             TRANSLATION.folder + "/coverage",
             TRANSLATION.folder + "/compared",
+            *([TRANSLATION.folder + "/mixed"] if MIXTURE.tables else []),
         ],
     output:
         directory(TRANSLATION.folder + "/tabulated"),

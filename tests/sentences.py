@@ -18,6 +18,14 @@ GERMAN = [
     "Die Kinder bauten eine kleine Brücke über den Bach.",
     "Niemand hatte erwartet, dass die Sitzung bis Mitternacht dauert.",
 ]
+FRENCH = [
+    "La boulangerie du coin ouvre à six heures du matin.",
+    "Notre train a été retardé à cause d'une tempête près de la côte.",
+    "Elle garde les lettres de son grand-père dans une boîte en bois.",
+    "Pourrais-tu arroser les tomates pendant notre absence ?",
+    "Les enfants ont construit un petit pont sur le ruisseau.",
+    "Personne ne pensait que la réunion durerait jusqu'à minuit.",
+]
 OTHER_GERMAN = [
     "Der Bäcker an der Ecke macht morgens um sechs auf.",
     "Wegen eines Unwetters nahe der Küste verspätete sich unser Zug.",

@@ -9,7 +9,7 @@ import torch
 import transformers
 
 from taiyaku.config.stage import Job
-from taiyaku.data.corpus import Pair, write_corpus
+from taiyaku.data.corpus import Pair, Row, write_corpus
 from taiyaku.models.training.examples import LAYOUT, TOKEN_TYPE, TOKENS, Examples
 
 LANGUAGES = ("en", "ja")
@@ -92,6 +92,15 @@ def random_examples(count, seed=0):
 def store_pairs(folder, rows):
     folder.mkdir(parents=True)
     write_corpus((Pair(*row) for row in rows), folder, LANGUAGES)
+    return folder
+
+
+def store_rows(folder, languages, rows, **facts):
+    """As an import leaves them. A row is its sides, with None for one that it lacks."""
+    folder.mkdir(parents=True)
+    read = write_corpus((Row(tuple(row)) for row in rows), folder, languages)
+    facts = {"read": read, "dropped": {}, "planted": {}} | facts
+    (folder / "record.json").write_text(json.dumps({"format_version": 1, "facts": facts}))
     return folder
 
 

@@ -19,10 +19,12 @@ set-resources:
   # CTranslate2 models, such as the paper's baseline, run on the CPU. Give a Hugging Face one `*one_gpu`.
   translate_baseline: {mem_mb: 16000, runtime: 720}
   comet: *one_gpu
+  held_out_loss: *one_gpu
   translate_instructions: *one_gpu
   answer: &one_gpu_for_long
     <<: *one_gpu
     runtime: 1440
+  synthesise: *one_gpu_for_long
   count_neurons: *one_gpu
   ablate_neurons: *one_gpu
   dump_neurons: *one_gpu
@@ -60,6 +62,8 @@ set-threads:
   translate_untuned: 4
   translate_baseline: 16
   comet: 4
+  held_out_loss: 4
+  synthesise: 4
   translate_instructions: 4
   answer: 4
   count_neurons: 4

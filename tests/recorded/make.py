@@ -3,6 +3,7 @@
     PYTHONPATH=CHECKOUT/workflow/scripts:tests python tests/recorded/make.py CHECKOUT ARCHIVE [--for-upgrades]
 
 `--for-upgrades` adds a training that was killed halfway, and a study with a leak that only punctuation hides.
+Without it, the start of a study with several corpora is added.
 """
 
 import os
@@ -17,7 +18,7 @@ from pathlib import Path
 import yaml
 
 from tiny import save_model
-from tiny_study import pair_lines, write_inputs
+from tiny_study import MIXTURE, pair_lines, write_inputs, write_mixture
 from workflows import snakemake, snakemake_words, wait_for
 
 SHAPE = {"hidden_size": 8, "intermediate_size": 12, "num_hidden_layers": 2, "max_position_embeddings": 512}
@@ -108,7 +109,10 @@ def main(checkout, archive, *options):
         shutil.rmtree(folder / "my model")
         save_model(folder / "my model", **SHAPE)
         record(folder, "mine", whole_study(TUNINGS), checkout)
-        if "--for-upgrades" in options:
+        if "--for-upgrades" not in options:
+            write_mixture(folder)
+            record(folder, "mixed", MIXTURE, checkout, "results/mixed/translation/losses.tsv")
+        else:
             leak = pair_lines(200, 0)[100].partition("\t")[0]
             (folder / "leak.tsv").write_text("".join([f"{leak}!\tz z z\n", *pair_lines(3, 2)]))
             record(folder, "leaky", LEAKY, checkout, "translation")

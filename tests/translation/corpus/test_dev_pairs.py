@@ -50,7 +50,7 @@ def test_what_an_unguarded_test_set_shares_with_dev_data_counts_as_seen(tmp_path
         "dev": store_pairs(tmp_path / "ranking", [("other", "え。")]),
     }
     job = new_job(tmp_path, inputs)
-    find_seen.run(find_seen.StageSettings(languages=LANGUAGES, sets=["new"]), job)
+    find_seen.run(find_seen.StageSettings(directions=["en-ja"], sets=["new"]), job)
     assert json.loads((job.out / find_seen.SEEN).read_text())["new.en-ja"] == [0, 2]
 
 

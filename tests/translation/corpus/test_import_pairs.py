@@ -16,7 +16,7 @@ from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Corpus
 from taiyaku.data.sources import resolve
 from taiyaku.report.translation.filter_page import filter_summary
-from taiyaku.translation.corpus import import_pairs
+from taiyaku.translation.corpus import import_pairs, repeats
 
 EN_JA = ("en", "ja")
 MORNING = ("Good morning to all of you.", "皆さん、おはようございます。")
@@ -67,7 +67,7 @@ def test_each_role_drops_its_own_and_counts_it(imported, role, deduplicate, kept
 
 
 def test_duplicates_are_found_across_batches(imported, monkeypatch):
-    monkeypatch.setattr(import_pairs, "_PAIRS_PER_LOOKUP", 3)
+    monkeypatch.setattr(repeats, "_ROWS_PER_LOOKUP", 2 * 3)
     assert sides(imported([MORNING, RAIN] * 5)[1]) == [MORNING, RAIN]
 
 

@@ -98,7 +98,7 @@ def test_a_second_reference_is_stored_checked_and_held_out(imported):
     assert [pair[:2] for pair in Corpus(imported.folder).direction("de", "en")] == list(
         zip(GERMAN, ENGLISH, strict=True)
     )
-    assert HeldOut([imported.folder], ("en", "de")).shares_a_side(Pair("x", OTHER_GERMAN[2]))
+    assert HeldOut([imported.folder]).shares_a_side(Pair("x", OTHER_GERMAN[2]))
     with pytest.raises(UserError, match=r"de reference 2 .* looks like English"):
         imported(files, {"path": {"en": "s", "de": ["a", "c"]}}, "test")
 

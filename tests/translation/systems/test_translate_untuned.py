@@ -59,7 +59,7 @@ def test_examples_that_cannot_be_given_are_an_error(tmp_path, model, offered, me
 
 
 def test_fewer_shots_are_the_start_of_more_and_follow_the_seed():
-    pairs, nothing = [Pair(str(number), "x") for number in range(100)], HeldOut([], ("en", "ja"))
+    pairs, nothing = [Pair(str(number), "x") for number in range(100)], HeldOut([])
     assert draw_shots(pairs, nothing, 5, 0)[:2] == draw_shots(pairs, nothing, 2, 0)
     assert draw_shots(pairs, nothing, 5, 0) != draw_shots(pairs, nothing, 5, 1)
 

@@ -12,7 +12,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import Share, built_in_formats
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import read_blocks
-from taiyaku.translation.training.pack import assign_shares, pack_pairs, shuffle_apart
+from taiyaku.translation.training.pack import StageSettings, assign_shares, pack_corpora, shuffle_apart
 from tiny import LANGUAGES, save_tokenizer, store_pairs
 
 PAIRS = [(f"cat{number}", f"猫{number}") for number in range(300)]
@@ -22,7 +22,8 @@ FORMATS = built_in_formats(LANGUAGES)
 def pack(folder, shares, pairs=PAIRS, bos=False, block_size=16, seed=0):
     tokenizer = Tokenizer(save_tokenizer(folder / "model", bos=bos))
     corpus = store_pairs(folder / "corpus", pairs)
-    facts = pack_pairs(corpus, LANGUAGES, shares, tokenizer, block_size, seed, folder / "packed")
+    settings = StageSettings(languages=LANGUAGES, documents=shares, block_size=block_size, seed=seed)
+    facts = pack_corpora([corpus], settings, tokenizer, folder / "packed")
     blocks = read_blocks(folder / "packed")
     *documents, rest = np.split(blocks.tokens, np.flatnonzero(blocks.tokens == tokenizer.eos) + 1)
     assert not rest.size

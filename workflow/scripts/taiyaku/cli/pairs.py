@@ -205,6 +205,6 @@ def filter_command(
         )
         kept = destination.write(records)
         if histogram:
-            described = describe_similarities(scores, settings, corpus, languages)
+            described = describe_similarities(scores, settings, corpus)
             typer.echo("\n\n".join(similarity_summary(described, languages)) + "\n")
     print_counts(facts | {"kept": kept, "dropped": facts["dropped"] | outside})

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from taiyaku.cli.main import user_commands
+from taiyaku.config.corpora import CorpusEntry, CorpusUse
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning, Tuning
@@ -40,6 +41,8 @@ complete, and `--out` never replaces an input or a file of another kind.
 _TARGETS = """Name a target to run one part: `translation`, `instructions`, `neurons`, `filter`,
 `overlap` or `report`. Without one, everything runs."""
 
+_OWN_KEYS: dict[type[BaseModel], type[BaseModel]] = {Tuning: NamedTuning, CorpusEntry: CorpusUse}
+
 
 def _one_line(text: str | None) -> str:
     return " ".join((text or "").split())
@@ -52,7 +55,7 @@ def _entry(name: str, default: str) -> str:
 def _nested(annotation: Any) -> Iterator[type[BaseModel]]:
     # A tuning repeats the keys of `finetune`, and data sets have one section for all their uses.
     if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation is not DataSet:
-        yield NamedTuning if annotation is Tuning else annotation
+        yield _OWN_KEYS.get(annotation, annotation)
     for argument in get_args(annotation):
         yield from _nested(argument)
 

@@ -28,7 +28,10 @@ _LONG_FORMS |= {"-U": "--until", "-O": "--omit-from", "-R": "--forcerun", "-d": 
 
 def init_command(
     preset: Annotated[
-        str, typer.Argument(help="mine, small, workstation-7b, paper-translation or paper-instructions.")
+        str,
+        typer.Argument(
+            help="mine, small, multilingual, workstation-7b, paper-translation or paper-instructions."
+        ),
     ] = "mine",
 ) -> None:
     """Write a commented config, and profiles to edit, into this folder. Nothing is overwritten."""

@@ -1,7 +1,7 @@
 """What all settings share: strictness, names, language codes and templates."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -10,6 +10,10 @@ from taiyaku.config.errors import UserError
 
 VARIANT = "+"
 """In the name of a system or a folder, it comes before each varied value and before a seed."""
+
+
+OTHERS = "xx"
+"""In a direction, it stands for every language but the hub."""
 
 
 def _not_a_truth_value(value: object) -> object:
@@ -81,6 +85,12 @@ def language_pair(text: str) -> tuple[str, str]:
         return _language(codes[0]), _language(codes[1])
     except ValueError as error:
         raise UserError(str(error)) from None
+
+
+def hub_directions(languages: Sequence[str]) -> list[str]:
+    """Return those from and to the first language, language by language."""
+    hub, *others = languages
+    return [way for other in others for way in (f"{hub}-{other}", f"{other}-{hub}")]
 
 
 def without_secrets(value: Any) -> Any:

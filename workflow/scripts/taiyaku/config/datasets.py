@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from taiyaku.config.base import Language, Settings, WholeNumber
+from taiyaku.config.base import Language, Name, Settings, WholeNumber
 from taiyaku.config.files import PaddedNumber
 
 Column = int | str
@@ -82,17 +82,23 @@ class HubSet(Settings):
 
 
 class DataSet(Settings):
-    """A catalogue name, a path, a list of two aligned paths, or a mapping with these keys."""
+    """A catalogue name, a path, a list of aligned paths, or a mapping with these keys."""
 
     name: str | None = None
     """A set in the catalogue, such as `tatoeba` or `bsd/dev`."""
-    path: str | tuple[str, str] | dict[Language, tuple[str, ...]] | None = None
-    """A file, folder or pattern of your own, or two that are aligned, in the order of `languages`. Or those
+    path: str | tuple[str, ...] | dict[Language, tuple[str, ...]] | None = None
+    """A file, folder or pattern of your own, or aligned ones in the order of `languages`. Or those
     by language, where a list is several references: `{en: t.en, de: [t.A.de, t.B.de]}`."""
     hub: HubSet | None = seldom(None)
     """A set on the Hugging Face hub, in place of a `name` or `path`."""
     split: SplitPart | None = None
     """That part of the pairs held out from the corpus, in place of a `name` or `path`."""
+    languages: Annotated[tuple[Language, ...] | None, BeforeValidator(_listed)] = seldom(None)
+    """The study's languages that it holds. By default those that `path`, `columns` or the catalogue names,
+    or else all."""
+    directions: Annotated[tuple[str, ...] | None, BeforeValidator(_listed)] = seldom(None)
+    """For a test set: those to test, as in `[en-xx, xx-en, de-fr]`. By default, the tuned ones that it
+    holds. One that no system is tuned for is zero-shot."""
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
     """The text encoding of the files in `path`, such as `cp932`."""
     columns: tuple[Column, ...] | dict[str, Column | tuple[Column, ...]] | None = None
@@ -147,7 +153,7 @@ class DataSet(Settings):
 
     @field_validator("path", mode="before")
     @classmethod
-    def _one_or_two_paths(cls, value: object) -> object:
+    def _paths(cls, value: object) -> object:
         if isinstance(value, dict):
             by_language = {
                 key: each if isinstance(each, list | tuple) else [each] for key, each in value.items()
@@ -158,12 +164,8 @@ class DataSet(Settings):
         if isinstance(value, list | tuple) and len(value) == 1:
             value = value[0]
         paths = value if isinstance(value, list | tuple) else [value]
-        if value is not None and not (len(paths) in (1, 2) and all(isinstance(p, str) and p for p in paths)):
-            raise ValueError(
-                "give one path, or a list of two aligned files, not "
-                f"{value!r:.80}; to read several files one "
-                "after another, give their folder, or a pattern in quotes"
-            )
+        if value is not None and not (paths and all(isinstance(p, str) and p for p in paths)):
+            raise ValueError(f"give one path, or a list of aligned files, not {value!r:.80}")
         return value
 
     @field_validator("columns", mode="before")
@@ -190,14 +192,36 @@ class DataSet(Settings):
             raise ValueError("`sheet` and `num_refs` describe a file of your own, so they need `path`")
         if self.overrides_catalogue and self.name is None:
             raise ValueError("`urls`, `checksums` and `size` describe a catalogue set, so they need `name`")
+        if self.languages is not None and not 0 < len(self.languages) == len(set(self.languages)):
+            raise ValueError("`languages` needs one code or more, each of them once")
+        if self.directions == ():
+            raise ValueError("`directions` is empty; leave it out, or the whole set")
+        if self.split is not None and self.languages:
+            raise ValueError("`languages` does not apply to `split`, which has those of its corpora")
         if self.split is not None and self.sample is not None:
             raise ValueError("`sample` does not apply to `split`; set that part's size in the split itself")
         return self
 
 
-class Split(Settings):
-    """Pairs held out from the corpus. The parts share no sentence of either language."""
+def _one_or_several(value: object) -> DataSet | list[DataSet]:
+    """A list of nothing but paths is one set of aligned files."""
+    if isinstance(value, list) and not all(isinstance(each, str) for each in value):
+        return TypeAdapter(list[DataSet]).validate_python(value)
+    return DataSet.model_validate(value)
 
+
+DataSets = Annotated[DataSet | list[DataSet], BeforeValidator(_one_or_several)]
+
+
+def each_set(sets: DataSet | list[DataSet]) -> list[DataSet]:
+    return sets if isinstance(sets, list) else [sets]
+
+
+class Split(Settings):
+    """Pairs held out from the corpus. The parts share no sentence of any language."""
+
+    corpora: list[Name] | None = seldom(None)
+    """The corpora that each give this many rows. By default, all that are parallel and not synthetic."""
     test: int = Field(default=0, ge=0)
     """Pairs held out for testing. They are drawn first, so the other counts never change them."""
     dev: int = Field(default=0, ge=0)

@@ -1,34 +1,76 @@
 """Settings of continued pre-training, and its formats: the ways in which sentence pairs become documents."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from taiyaku.config.base import Name, Settings
-from taiyaku.config.datasets import DataSet
+from taiyaku.config.base import OTHERS, Name, Settings, hub_directions, placeholders
+from taiyaku.config.datasets import DataSets, seldom
 from taiyaku.config.training import ALL_LAYERS, Lora, Method, Training
 
 ORIGINAL = "original"
+
+PAIR_NAMES = {f"{role}{what}" for role in ("source", "target") for what in ("", "_language", "_code")}
+SIDE_NAMES = {"text", "language", "code"}
 
 
 class Share(Settings):
     templates: Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)] = (
         Field(min_length=1)
     )
-    """One document is made from each template, for each pair. `{en}` stands for the side in language `en`."""
+    """Each makes a document: of a pair with `{source}` and `{target}`, of each side with `{text}`, or of a
+    row with its languages' codes, as in `{en} {ja}`. See [formats](translation.md#formats)."""
     share: float = Field(1.0, gt=0, le=1)
-    """The share of the pairs that is written this way."""
+    """The share of the rows that is written this way."""
+    direction: str | None = seldom(None)
+    """Which side comes first: `en-xx` or `xx-en`, for a hub `en`. By default it is drawn at random."""
+    join: str | None = seldom(None)
+    """Put this between the sides that `{text}` writes, to make one document of the whole row."""
+
+    def directions(self, languages: Sequence[str]) -> set[str]:
+        """Return those in which it joins sides, of `hub-xx` and `xx-hub`."""
+        forward, backward = both = hub_directions([languages[0], OTHERS])
+        found = set()
+        for names in map(placeholders, self.templates):
+            if {"source", "target"} <= set(names) or self.join is not None:
+                turned = "target" in names and names.index("target") < names.index("source")
+                is_forward = self.direction and self.direction.startswith(f"{languages[0]}-") != turned
+                found |= {forward if is_forward else backward} if self.direction else set(both)
+            places = [languages.index(name) for name in names if name in languages]
+            found |= {forward if one < other else backward for one, other in pairwise(places) if one != other}
+        return found
+
+    def check(self, languages: Sequence[str]) -> None:
+        for template in self.templates:
+            names = set(placeholders(template))
+            of_a_pair = names <= PAIR_NAMES and names & {"source", "target"}
+            of_a_side = names <= SIDE_NAMES and "text" in names
+            if not (of_a_pair or of_a_side or (names and names <= set(languages))):
+                sides = " or ".join(f"{{{code}}}" for code in languages)
+                raise ValueError(
+                    f"{template!r} must hold {sides}, and no other name in braces. Or it holds {{source}} and"
+                    " {target}, with names such as {source_language} or {target_code}; or {text}, with"
+                    " {language} or {code}"
+                )
+            if self.join is not None and not of_a_side:
+                raise ValueError(f"`join` puts together what {{text}} writes, which {template!r} lacks")
+            if self.direction and not of_a_pair and self.join is None:
+                raise ValueError(f"`direction` does nothing to {template!r}; use {{source}} and {{target}}")
+        allowed = hub_directions([languages[0], OTHERS]) + hub_directions(languages) * (len(languages) == 2)
+        if self.direction not in (None, *allowed):
+            raise ValueError(f"the direction {self.direction} is neither {' nor '.join(allowed)}")
 
 
 class Format(Settings):
     name: Name
     """The format's name. A built-in format needs nothing else."""
     documents: list[Share] = Field([])
-    """How pairs are written. Each pair goes to exactly one entry, so the shares add up to 1."""
+    """How the corpora are written. Each row goes to exactly one entry, so the shares add up to 1."""
     parent: Name | None = None
     """The format whose finished model this one starts from."""
 
@@ -45,27 +87,42 @@ class Format(Settings):
         return self
 
 
+ALONE = [Share(templates=["{text}"])]
+
+
+def _both_ways(hub: str, template: str, forward: float = 0.5) -> list[Share]:
+    shares = zip(hub_directions([hub, OTHERS]), (forward, round(1 - forward, 9)), strict=True)
+    return [Share(templates=[template], share=share, direction=way) for way, share in shares if share]
+
+
 @cache
-def built_in_formats(languages: tuple[str, str]) -> Mapping[str, Format]:
-    """Return `original` and the paper's five, and `<second>-<first>2mix` as the mirror of the last."""
-
-    def joined(source: str, target: str, share: float = 1.0) -> Share:
-        return Share(templates=[f"{{{source}}} {{{target}}}"], share=share)
-
-    first, second = languages
+def papers_formats(hub: str, other: str) -> Mapping[str, Format]:
+    """Return `original` and the paper's five, and the mirror of the last. `other` only names them."""
+    (forward, backward), joined = hub_directions([hub, other]), "{source} {target}"
+    # The larger share comes first, as that decides which rows each one gets.
+    turned, kept = _both_ways(hub, joined, 0.01)[::-1], _both_ways(hub, joined, 0.99)
     formats = [
         Format(name=ORIGINAL),
-        Format(name="monolingual", documents=[Share(templates=[f"{{{first}}}", f"{{{second}}}"])]),
-        Format(name=f"{first}-{second}", documents=[joined(first, second)]),
-        Format(name=f"{second}-{first}", documents=[joined(second, first)]),
-        Format(name="mix", documents=[joined(first, second, 0.5), joined(second, first, 0.5)]),
+        Format(name="monolingual", documents=ALONE),
+        Format(name=forward, documents=_both_ways(hub, joined, 1)),
+        Format(name=backward, documents=_both_ways(hub, joined, 0)),
+        Format(name="mix", documents=_both_ways(hub, joined)),
+        Format(name=f"{forward}2mix", documents=turned, parent=forward),
+        Format(name=f"{backward}2mix", documents=kept, parent=backward),
     ]
-    for source, target in (languages, (second, first)):
-        documents = [joined(target, source, 0.99), joined(source, target, 0.01)]
-        formats.append(
-            Format(name=f"{source}-{target}2mix", documents=documents, parent=f"{source}-{target}")
-        )
     return {entry.name: entry for entry in formats}
+
+
+@cache
+def built_in_formats(languages: tuple[str, ...]) -> Mapping[str, Format]:
+    """The paper's come first. With two languages they have a name with the other's code, too."""
+    hub = languages[0]
+    further = [
+        Format(name="tagged", documents=_both_ways(hub, "<2{target_code}> {source} {target}")),
+        Format(name="multiway", documents=[Share(templates=["{text}"], join=" ")]),
+    ]
+    named = papers_formats(hub, languages[1] if len(languages) == 2 else OTHERS)
+    return {**named, **papers_formats(hub, OTHERS), **{entry.name: entry for entry in further}}
 
 
 class PretrainLora(Lora):
@@ -88,8 +145,8 @@ class Pretrain(Training):
     """Tokens in one example. The documents in a block see those before them."""
     max_tokens: int | None = Field(None, ge=1)
     """The most tokens that one format trains on, such as `2e8`. The schedule ends where the run does."""
-    dev: DataSet | None = None
-    """A data set whose loss is logged, written in each format's own way."""
+    dev: DataSets | None = None
+    """A data set, or a list of them, whose loss is logged, written in each format's own way."""
 
     @field_validator("max_tokens", mode="before")
     @classmethod

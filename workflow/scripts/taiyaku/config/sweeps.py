@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ Section = Mapping[str, Any]
 _TEST_DATA = "it changes the test data, and systems can be compared only on the same segments"
 _SCORING = "it changes how systems are scored, and they can be compared only by the same scores"
 _NOT_VARIED = {
-    **dict.fromkeys(("languages", "test_sets", "split.test", "split.seed"), _TEST_DATA),
+    **dict.fromkeys(("languages", "test_sets", "split.test", "split.seed", "split.corpora"), _TEST_DATA),
     **dict.fromkeys(("metrics", "bleu_tokenizer", "comet"), _SCORING),
     **dict.fromkeys(("finetune.dev", "split.dev"), "all systems are ranked on the same dev data"),
     "seed": "list the seeds in translation.seed, as in [0, 1, 2]",
@@ -97,6 +98,11 @@ def _with_value(holder: Any, path: Sequence[str], value: Any) -> Any:
         }
     if key in _DATA_SETS and inner and (rest or isinstance(value, dict)):
         inner = _data_set(inner, {rest[0]: value} if rest else value)
+    if key == "corpora" and isinstance(inner, dict):
+        changes = reduce(lambda inside, name: {name: inside}, rest[::-1], value)
+        for name, change in changes.items() if isinstance(changes, dict) else []:
+            if name in inner and isinstance(change, dict):
+                inner = inner | {name: _data_set(inner[name], change)}
     return holder | {key: _with_value(inner, rest, value)}
 
 
@@ -118,6 +124,9 @@ def _check_key(key: str, section: Section, known: Sequence[str]) -> None:
     if re.search(r"\.train[.\[]", key):
         raise ValueError("vary the whole list, as in finetune.train: [[{path: a.tsv, sample: 100}], [a.tsv]]")
     names = [str(each.get("name")) for each in _tunings(section)]
+    corpora, inside = section.get("corpora"), re.match(r"corpora\.([^.]+)\.", key)
+    if inside and isinstance(corpora, dict) and inside[1] not in corpora:
+        raise ValueError(f"{inside[1]} is none of the corpora ({', '.join(corpora)})")
     if key.startswith(_TUNINGS) and not any(key.startswith(f"{_TUNINGS}.{name}.") for name in names):
         raise ValueError(
             "each tuning is a system already; vary a key of one by its name, as in"

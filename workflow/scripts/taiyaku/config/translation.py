@@ -1,7 +1,8 @@
 """The `translation` section of a config."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -14,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from taiyaku.config.base import Language, Name, Settings, WholeNumber, placeholders
+from taiyaku.config.base import OTHERS, Language, Name, Settings, WholeNumber, hub_directions, placeholders
+from taiyaku.config.corpora import CorpusEntry, check_shares
 from taiyaku.config.datasets import DataSet, Split
 from taiyaku.config.decoding import Decode
 from taiyaku.config.filtering import Filter
@@ -25,6 +27,8 @@ from taiyaku.config.systems import THE_BASELINE, UNTUNED, Baseline, System, Untu
 from taiyaku.config.training import SmallModel
 from taiyaku.config.tunings import Finetune
 
+MOST_LANGUAGES, MOST_CORPORA = 100, 500
+
 
 def _require_distinct(names: Iterable[str], key: str) -> None:
     # Names become folders, and some file systems ignore case.
@@ -33,9 +37,16 @@ def _require_distinct(names: Iterable[str], key: str) -> None:
             raise ValueError(f"{key}: {name} is listed twice")
 
 
+def _keyed(key: str, sets: DataSet | list[DataSet] | None) -> Iterator[tuple[str, DataSet]]:
+    if isinstance(sets, DataSet):
+        yield key, sets
+    else:
+        yield from ((f"{key}[{number}]", each) for number, each in enumerate(sets or []))
+
+
 class Translation(Settings):
-    languages: tuple[Language, Language]
-    """The two language codes, without hyphens (`pt_BR`)."""
+    languages: tuple[Language, ...] = Field(max_length=MOST_LANGUAGES)
+    """Two or more language codes, without hyphens (`pt_BR`). The first is the hub."""
     model: str = Field("rinna/bilingual-gpt-neox-4b", min_length=1)
     """The causal language model to start from, as a hub id or a folder."""
     small_model: SmallModel | None = None
@@ -43,8 +54,13 @@ class Translation(Settings):
     no dev data, so leave out its `evaluations` and `keep`."""
     max_unknown: float = Field(0.05, ge=0, le=1)
     """A run stops before training if the model's tokenizer cannot write a larger share of a language."""
-    corpus: DataSet
-    """The parallel text for continued pre-training."""
+    corpus: DataSet | None = None
+    """The parallel text for continued pre-training, if it is one data set."""
+    corpora: dict[Name, CorpusEntry] = Field({}, max_length=MOST_CORPORA)
+    """In place of `corpus`: [several](../how-to/mixtures.md), by name. Each is a data set, which may also
+    have these keys."""
+    temperature: float = Field(1.0, ge=1)
+    """Evens out languages: each gets tokens in proportion to its amount of text to the power 1 / this."""
     split: Split = Split()
     """Pairs held out from the corpus. A data set written as `{split: test}` is that part of them."""
     filter: Filter = Filter()
@@ -92,16 +108,25 @@ class Translation(Settings):
 
     @property
     def directions(self) -> list[str]:
-        return ["-".join(self.languages), "-".join(reversed(self.languages))]
+        """All from and to the hub. The plan knows which of them have data."""
+        return hub_directions(self.languages)
 
     @property
-    def tested_directions(self) -> list[str]:
-        tunings = [
-            each.finetune.for_tuning(tuning)
-            for each in self.combinations.values()
-            for tuning in each.finetune.tunings
-        ]
-        return [way for way in self.directions if any(way in (sft.directions or [way]) for sft in tunings)]
+    def means(self) -> list[str]:
+        """The directions that stand for means over the other languages, if there are several of those."""
+        return hub_directions([self.languages[0], OTHERS]) if len(self.languages) > 2 else []
+
+    @property
+    def named_corpora(self) -> dict[str, CorpusEntry]:
+        return {"corpus": CorpusEntry.model_construct(**dict(self.corpus))} if self.corpus else self.corpora
+
+    @property
+    def measures_losses(self) -> bool:
+        """A study of one corpus in two languages is spared the jobs, as it has no other text to forget."""
+        return bool(self.means) or any(len(each.corpora) > 1 for each in self.combinations.values())
+
+    def corpus_key(self, name: str) -> str:
+        return "corpus" if self.corpus else f"corpora.{name}"
 
     @property
     def compared_formats(self) -> list[str]:
@@ -143,22 +168,20 @@ class Translation(Settings):
     def unguarded_tests(self) -> list[str]:
         """The names of the test sets that the training data may overlap."""
         guarding = all(
-            each.filter.decontaminate and each.finetune.for_tuning(tuning).decontaminate
+            all(entry.own_filter(each.filter).decontaminate for entry in each.named_corpora.values())
+            and all(each.finetune.for_tuning(tuning).decontaminate for tuning in each.finetune.tunings)
             for each in self.combinations.values()
-            for tuning in each.finetune.tunings
         )
         return sorted(name for name, data in self.test_sets.items() if not (guarding and data.decontaminate))
 
     def data_sets(self) -> Iterator[tuple[str, DataSet]]:
         """Yield every data set with its key."""
-        yield "corpus", self.corpus
-        if self.pretrain.dev:
-            yield "pretrain.dev", self.pretrain.dev
+        yield from ((self.corpus_key(name), entry.data) for name, entry in self.named_corpora.items())
+        yield from _keyed("pretrain.dev", self.pretrain.dev)
         tunings = {f"finetune.tunings[{number}]": each for number, each in enumerate(self.finetune.tunings)}
         for key, holder in ({"finetune": self.finetune} | tunings).items():
-            yield from ((f"{key}.train[{number}]", each) for number, each in enumerate(holder.train or []))
-            if holder.dev:
-                yield f"{key}.dev", holder.dev
+            yield from _keyed(f"{key}.train", holder.train)
+            yield from _keyed(f"{key}.dev", holder.dev)
         yield from ((f"test_sets.{name}", each) for name, each in self.test_sets.items())
 
     @field_validator("bleu_tokenizer", mode="before")
@@ -182,8 +205,8 @@ class Translation(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.languages[0] == self.languages[1]:
-            raise ValueError("languages: give two different codes")
+        if not 1 < len(self.languages) == len({code.lower() for code in self.languages}):
+            raise ValueError("languages: give two different codes, or more")
         if self.small_model and "model" in self.model_fields_set:
             raise ValueError("model: give either this or small_model")
         if self.small_model and self.small_model.keep == "best":
@@ -199,15 +222,13 @@ class Translation(Settings):
         _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
         _require_distinct(self.test_sets, "test_sets")
         _require_distinct(map(str, self.seed), "seed")
+        self._check_corpora()
         self._check_formats()
         self._check_tunings()
         self._check_directions()
-        asks_for_band = self.split.finetune_from_band and "finetune_from_band" in self.split.model_fields_set
-        if asks_for_band and not self.filter.encoder:
-            raise ValueError("split.finetune_from_band: there is no band without filter.encoder")
         for key, data in self.data_sets():
-            if data.split and key == "corpus":
-                raise ValueError("corpus: a split is taken from the corpus, so the corpus cannot be one")
+            if data.directions and not key.startswith("test_sets."):
+                raise ValueError(f"{key}: only a test set has `directions`; see finetune.directions")
             if data.split and not getattr(self.split, data.split):
                 raise ValueError(f"{key}: say how many pairs to hold out, in split.{data.split}")
         return self
@@ -222,6 +243,32 @@ class Translation(Settings):
         whole._sweep = sweep
         return whole
 
+    def _check_corpora(self) -> None:
+        if bool(self.corpus) == bool(self.corpora):
+            problem = "give either this or `corpora`" if self.corpus else "this key is required, or `corpora`"
+            raise ValueError(f"corpus: {problem}")
+        _require_distinct(self.corpora, "corpora")
+        check_shares(self.named_corpora)
+        if self.temperature != 1 and not self.means and len(self.named_corpora) == 1:
+            raise ValueError("temperature: one corpus of two languages has nothing to even out")
+        encoders = []
+        for name, entry in self.named_corpora.items():
+            key = self.corpus_key(name)
+            if entry.split:
+                raise ValueError(f"{key}: a split is taken from the corpus, so the corpus cannot be one")
+            if entry.translate and entry.translate.into not in self.languages:
+                raise ValueError(f"{key}.translate.into: {entry.translate.into} is not in `languages`")
+            try:
+                encoders.append(entry.own_filter(self.filter).encoder)
+            except ValueError as error:
+                raise ValueError(f"{key}.{error}") from None
+        asks_for_band = self.split.finetune_from_band and "finetune_from_band" in self.split.model_fields_set
+        if asks_for_band and not any(encoders):
+            raise ValueError("split.finetune_from_band: there is no band without filter.encoder")
+        for number, tuning in enumerate(self.finetune.tunings):
+            if tuning.corpus_band and not any(encoders):
+                raise ValueError(f"finetune.tunings[{number}].corpus_band: similarities need filter.encoder")
+
     def _check_formats(self) -> None:
         _require_distinct(self.compared_formats, "formats")
         built_in, known = built_in_formats(self.languages), self.known_formats
@@ -229,18 +276,19 @@ class Translation(Settings):
             key = f"formats[{number}]"
             if entry.name.lower() == UNTUNED:
                 raise ValueError(f"{key}: {UNTUNED} is no format; for those systems set translation.untuned")
-            if entry.name in built_in and (entry.documents or entry.parent):
+            # The claims and the published numbers go by the paper's names. The others are free to redefine.
+            is_reserved = entry.name in list(built_in)[:7] or not entry.documents
+            if entry.name in built_in and is_reserved and (entry.documents or entry.parent):
                 raise ValueError(f"{key}: {entry.name} is built in; give your format another name")
             if entry.name not in known:
                 raise ValueError(
                     f"{key}: {entry.name} needs `documents`, as it is none of {', '.join(built_in)}"
                 )
-            for template in (template for share in entry.documents for template in share.templates):
-                if not placeholders(template) or set(placeholders(template)) - set(self.languages):
-                    sides = " or ".join(f"{{{code}}}" for code in self.languages)
-                    raise ValueError(
-                        f"{key}.documents: {template!r} must hold {sides}, and no other name in braces"
-                    )
+            for share in entry.documents:
+                try:
+                    share.check(self.languages)
+                except ValueError as error:
+                    raise ValueError(f"{key}.documents: {error}") from None
             line = [entry.name]
             while parent := known[line[-1]].parent:
                 if parent not in known or parent in line:
@@ -255,8 +303,6 @@ class Translation(Settings):
                 raise ValueError(
                     f"{key}.formats: {min(unknown)} is none of {', '.join(self.compared_formats)}"
                 )
-            if tuning.corpus_band and not self.filter.encoder:
-                raise ValueError(f"{key}.corpus_band: similarities need filter.encoder")
             if tuning.corpus_band and tuning.train:
                 raise ValueError(f"{key}.corpus_band: give either this or `train`")
         if all(tuning.formats for tuning in self.finetune.tunings):
@@ -265,17 +311,23 @@ class Translation(Settings):
                 raise ValueError(f"formats: no tuning lists {min(idle)}, so it would never be tested")
 
     def _check_directions(self) -> None:
-        listed = {"prompts": list(self.prompts), "finetune.directions": self.finetune.directions}
+        listed: dict[str, Sequence[str] | None] = {"finetune.directions": self.finetune.directions}
         for number, tuning in enumerate(self.finetune.tunings):
             listed[f"finetune.tunings[{number}].directions"] = tuning.directions
+        listed |= {f"test_sets.{name}.directions": data.directions for name, data in self.test_sets.items()}
+        summary = hub_directions([self.languages[0], OTHERS])
+        listed = {key: [way for way in ways or [] if way not in summary] for key, ways in listed.items()}
+        listed["prompts"] = list(self.prompts)
         if baseline := self.baseline:
             listed["baseline.model"] = list(baseline.model) if isinstance(baseline.model, dict) else []
             listed["baseline.prefix"] = list(baseline.prefix)
             listed |= {f"baseline.outputs.{name}": list(files) for name, files in baseline.outputs.items()}
+        possible = list(map("-".join, permutations(self.languages, 2)))
+        known = f"neither {' nor '.join(possible)}" if not self.means else "not between two of `languages`"
         for key, directions in listed.items():
             for direction in directions or []:
-                if direction not in self.directions:
-                    raise ValueError(f"{key}: {direction} is neither {' nor '.join(self.directions)}")
+                if direction not in possible:
+                    raise ValueError(f"{key}: {direction} is {known}")
         for direction, template in self.prompts.items():
             if placeholders(template) != ["source", "target"] or not template.endswith("{target}"):
                 raise ValueError(f"prompts.{direction}: write {{source}} once, and end with {{target}}")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from taiyaku.config.base import Name, Settings
-from taiyaku.config.datasets import DataSet
+from taiyaku.config.datasets import DataSet, DataSets
 from taiyaku.config.filtering import Band
 from taiyaku.config.training import Beta, Lora, Method, Training
 
@@ -15,10 +15,11 @@ PAPER_RATES: dict[Method, float] = {"full": 3e-5, "lora": 2e-4, "qlora": 2e-4}
 class Sft(Training):
     train: list[DataSet] = Field(min_length=1)
     """The data sets to train on. Two aligned files are one data set, so they nest: `[[a.en, a.ja]]`."""
-    dev: DataSet
-    """The data set whose loss chooses the model."""
+    dev: DataSets
+    """The data set whose loss chooses the model, or a list of such, each written as a mapping."""
     directions: list[str] | None = Field(None, min_length=1)
-    """The directions that one model learns, and is tested in. By default, both."""
+    """The directions that one model learns, and is tested in. By default, those from and to the hub that
+    `train` holds, which `en-xx` and `xx-en` also stand for."""
     decontaminate: bool = True
     """Drop training pairs that share a side with a dev or test set. They are counted either way."""
     max_length: int = Field(2048, ge=2)

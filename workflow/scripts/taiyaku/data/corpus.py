@@ -3,21 +3,27 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, starmap
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from functools import cache
+from itertools import chain, islice, repeat
+from itertools import count as numbers
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from taiyaku.data.digests import ROWS_DIGEST
 
 ROWS_PER_BATCH = 20_000
 BATCHES_PER_SHARD = 25
+_DOCUMENTS_CHARACTERS = 20_000_000
 
-Row = tuple[Any, ...]
-"""A text for each language, and then the notes, as a `Pair` has them."""
+Link = tuple[int, int]
+"""The places of a pair's two sides in a row."""
+
 _NOTES = ("document", "direction", "planted")
 _OTHERS = "+"
 """After a language, it names the column of further references. Only a set that has some has the column."""
@@ -37,6 +43,14 @@ class Pair(NamedTuple):
     first_others: Sequence[str] = ()
     """Further references in the first language. A blank one is missing."""
     second_others: Sequence[str] = ()
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.first, self.second
+
+    @property
+    def others(self) -> tuple[Sequence[str], ...]:
+        return self.first_others, self.second_others
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -59,26 +73,94 @@ class Pair(NamedTuple):
         return " / ".join(f"{side[:40]!r}{'...' * (len(side) > 40)}" for side in (self.first, self.second))
 
 
-def write_corpus(rows: Iterable[Row], folder: Path, languages: Sequence[str], *, others: bool = False) -> int:
+@cache
+def _links(present: Sequence[int]) -> Sequence[Link]:
+    return [(present[0], other) for other in present[1:] or present]
+
+
+class Row(NamedTuple):
+    """The same text in one language, two or many."""
+
+    sides: tuple[str | None, ...]
+    """In the order of the languages that it was read with, and None where it lacks one."""
+    document: str | None = None
+    direction: str | None = None
+    planted: str | None = None
+    others: tuple[Sequence[str], ...] = ()
+    """Each language's further references, if any has some."""
+
+    @property
+    def links(self) -> Sequence[Link]:
+        """Its pairs: the first side that it has, with each other one. A lone side is paired with itself.
+
+        These are what is filtered, counted and written, so a row counts like its pairs in separate corpora.
+        """
+        if None not in self.sides:
+            return _links(range(len(self.sides)))
+        present = [place for place, side in enumerate(self.sides) if side is not None]
+        return [(present[0], other) for other in present[1:] or present]
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return *(side for side in self.sides if side is not None), *chain(*self.others)
+
+    def pair(self, link: Link) -> Pair:
+        return Pair(self.sides[link[0]] or "", self.sides[link[1]] or "")
+
+    def sifted(self, faults: Sequence[str | None], dropped: Counter[str]) -> "Row | None":
+        """Take out, and count, each pair that has a fault. Return None if none is left."""
+        if not any(faults):
+            return self
+        dropped.update(filter(None, faults))
+        gone = {other for (_, other), fault in zip(self.links, faults, strict=True) if fault}
+        sides = tuple(None if place in gone else side for place, side in enumerate(self.sides))
+        return None if all(faults) else self._replace(sides=sides)
+
+
+AnyRow = TypeVar("AnyRow", bound=Row | Pair)
+
+
+def row_batches(rows: Iterable[AnyRow], languages: Sized, size: int) -> Iterator[list[AnyRow]]:
+    """Monolingual rows may be whole books, so their batches also end at a number of characters."""
+    remaining = iter(rows)
+    while len(languages) > 1 and (batch := list(islice(remaining, size))):
+        yield batch
+    batch, characters = [], 0
+    for row in remaining:
+        batch.append(row)
+        characters += len(row.sides[0] or "")
+        if len(batch) == size or characters >= _DOCUMENTS_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def write_corpus(
+    rows: Iterable[Row | Pair], folder: Path, languages: Sequence[str], *, others: bool = False
+) -> int:
     """Write the rows, and return their number. The same rows always give the same digest."""
     columns = [(name, pa.string()) for name in (*languages, *_NOTES)]
     columns += [(language + _OTHERS, pa.list_(pa.string())) for language in languages if others]
-    schema = pa.schema(columns)
-    remaining = (row[: len(columns)] for row in rows)
+    schema, none = pa.schema(columns), ((),) * len(languages)
     count, digest = 0, hashlib.sha256(json.dumps(schema.names).encode())
-    batch = list(islice(remaining, ROWS_PER_BATCH))
-    while True:
-        shard = count // (ROWS_PER_BATCH * BATCHES_PER_SHARD)
+    batches = row_batches(rows, languages, ROWS_PER_BATCH)
+    batch = next(batches, [])
+    for shard in numbers():
         with pq.ParquetWriter(folder / f"pairs-{shard:05}.parquet", schema, compression="zstd") as writer:
             for _ in range(BATCHES_PER_SHARD):
-                if batch:
-                    writer.write_table(pa.table(list(map(list, zip(*batch, strict=True))), schema=schema))
-                    digest.update(json.dumps(batch).encode())
+                if flat := [
+                    (*row.sides, row.document, row.direction, row.planted, *(row.others or none) * others)
+                    for row in batch
+                ]:
+                    writer.write_table(pa.table(list(map(list, zip(*flat, strict=True))), schema=schema))
+                    digest.update(json.dumps(flat).encode())
                     count += len(batch)
-                    batch = list(islice(remaining, ROWS_PER_BATCH))
+                    batch = next(batches, [])
         if not batch:
-            (folder / ROWS_DIGEST).write_text(digest.hexdigest())
-            return count
+            break
+    (folder / ROWS_DIGEST).write_text(digest.hexdigest())
+    return count
 
 
 class Corpus:
@@ -101,22 +183,43 @@ class Corpus:
         columns = (shard.read(["document"])["document"] for shard in self._shards)
         return any(column.null_count < len(column) for column in columns)
 
-    def rows(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Row]:
-        """Stream rows start to stop, with the texts of `languages` in that order."""
-        columns, position = [*languages, *_NOTES], 0
-        columns += [language + _OTHERS for language in languages if self._has_others]
+    def _tables(self, columns: Sequence[str], start: int, stop: int | None) -> Iterator[pa.Table]:
+        position = 0
         for shard in self._shards:
             for group in range(shard.num_row_groups):
                 size = shard.metadata.row_group(group).num_rows
                 low, high = max(start - position, 0), size if stop is None else min(stop - position, size)
                 if low < high:
-                    table = shard.read_row_group(group, columns=columns).slice(low, high - low)
-                    yield from zip(*(table[name].to_pylist() for name in columns), strict=True)
+                    yield shard.read_row_group(group, columns=columns).slice(low, high - low)
                 position += size
 
+    def rows(
+        self, languages: Sequence[str] | None = None, start: int = 0, stop: int | None = None
+    ) -> Iterator[Row]:
+        """Stream rows start to stop, with the texts of `languages` in that order, or else of its own."""
+        languages = languages or self.languages
+        held = [language for language in languages if language in self.languages]
+        others = [language + _OTHERS for language in held if self._has_others]
+        for table in self._tables([*held, *_NOTES, *others], start, stop):
+            columns = defaultdict(lambda: repeat(None), table.to_pydict())
+            parts = [zip(*(columns[name] for name in languages), strict=False)]
+            parts += [columns[name] for name in _NOTES]
+            if others:
+                parts.append(
+                    zip(*(columns.get(name + _OTHERS, repeat(())) for name in languages), strict=False)
+                )
+            yield from map(Row, *parts)
+
     def pairs(self, languages: Sequence[str], start: int = 0, stop: int | None = None) -> Iterator[Pair]:
-        """Stream two of the languages."""
-        return starmap(Pair, self.rows(languages, start, stop))
+        """Stream the rows that have both of two languages."""
+        columns = [*languages, *_NOTES, *(language + _OTHERS for language in languages if self._has_others)]
+        for table in self._tables(columns, start, stop) if set(languages) <= set(self.languages) else ():
+            whole = table.filter(pc.and_(*(table[language].is_valid() for language in languages)))
+            yield from map(Pair, *(whole[name].to_pylist() for name in columns))
+
+    def links(self, start: int = 0, stop: int | None = None) -> Iterator[Pair]:
+        """Stream the pairs of each row in turn."""
+        return (row.pair(link) for row in self.rows(None, start, stop) for link in row.links)
 
     def direction(self, source: str, target: str) -> list[Pair]:
         """Return the pairs that serve one direction, source first."""

@@ -1,9 +1,12 @@
 """Stage: find published files in TAIYAKU_DATA or the cache, or else download them, and always verify them."""
 
+import gzip
 import hashlib
 import json
 import os
 import re
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from taiyaku.config.base import Settings
@@ -103,6 +106,10 @@ def _download(file: RemoteFile, url: str, target: Path) -> None:
     # A second try from the start, in case the pieces of the first did not fit together.
     for _ in range(2):
         media_type = transfer(url, draft, checked_later=bool(file.checksum))
+        if url.endswith(".gz") and not file.name.endswith("gz"):
+            # Only small files are listed so, and their checksum is that of the text.
+            with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+                draft.write_bytes(gzip.decompress(draft.read_bytes()))
         is_page = media_type.lower().startswith("text/html") and not file.checksum
         if not (fault := "it is a web page" if is_page else _fault(draft, file)):
             draft.replace(target)

@@ -1,4 +1,4 @@
-"""From a source to its pairs, file by file."""
+"""From a source of two languages to its pairs, file by file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
@@ -25,6 +25,13 @@ class Run(NamedTuple):
     pairs: Iterable[Pair]
     files: Sequence[Sequence[str]]
     """For aligned files, those of each language. Otherwise the one file."""
+    languages: Sequence[str] = ()
+    """Of monolingual text there is one, and the second sides are empty."""
+
+
+Inspect = Callable[[Run], Iterable[Pair]]
+PassOver = Callable[[Text, str], None]
+"""Called with a file that holds none of the pairs, and a warning that says so."""
 
 
 def _aligned(sides: Sequence[Sequence[Text]], part: Part, source: Source, request: PairRequest) -> Run:
@@ -61,11 +68,11 @@ def _check_partners(given: Sequence[Sequence[Text]], codes: Sequence[str], label
                 )
 
 
-def _unless_foreign(pairs: Iterable[Pair], warn: Warn) -> Iterator[Pair]:
+def _unless_foreign(pairs: Iterable[Pair], text: Text, pass_over: PassOver) -> Iterator[Pair]:
     try:
         yield from pairs
     except OtherLanguages as error:
-        warn(f"{str(error).partition(';')[0]}, and was passed over")
+        pass_over(text, f"{str(error).partition(';')[0]}, and was passed over")
 
 
 def _kinds(text: Text) -> set[str]:
@@ -74,7 +81,9 @@ def _kinds(text: Text) -> set[str]:
     return {f"{start}.", f".{end}"} - {".txt"}
 
 
-def _own_runs(texts: Sequence[Text], part: Part, source: Source, request: PairRequest) -> Iterator[Run]:
+def _own_runs(
+    texts: Sequence[Text], part: Part, source: Source, request: PairRequest, pass_over: PassOver
+) -> Iterator[Run]:
     """Files of one language go with their partners, and any other holds both."""
     readers = {text: reader_of(text, refuse=False) for text in texts if len(texts) > 1}
     one_sided = [text for text, reader in readers.items() if not isinstance(reader, PairReader)]
@@ -93,15 +102,17 @@ def _own_runs(texts: Sequence[Text], part: Part, source: Source, request: PairRe
             and kinds & _kinds(text)
             and not any(shared_name(text.path, code) for code in source.languages)
         ):
-            request.warn(f"{text} was passed over, as a third file beside two aligned ones")
+            pass_over(text, f"{text} was passed over, as a third file beside two aligned ones")
         elif source.num_refs != (1, 1):
             raise UserError(f"`num_refs` is for aligned files; name the references of {text} in `columns`")
         else:
             found = read_pairs(part.layout, request._replace(text=text))
-            yield Run(_unless_foreign(found, request.warn) if readers else found, [[str(text)]])
+            yield Run(_unless_foreign(found, text, pass_over) if readers else found, [[str(text)]])
 
 
-def _runs(part: Part, source: Source, request: PairRequest, fetched: Path | None) -> Iterator[Run]:
+def _runs(
+    part: Part, source: Source, request: PairRequest, fetched: Path | None, pass_over: PassOver
+) -> Iterator[Run]:
     if part.generated:
         yield Run(synthetic_pairs(part.generated), [[source.label]])
         return
@@ -125,7 +136,7 @@ def _runs(part: Part, source: Source, request: PairRequest, fetched: Path | None
                 [texts[: part.per_language[0]], texts[part.per_language[0] :]], part, source, request
             )
         return
-    yield from _own_runs(given[0], part, source, request)
+    yield from _own_runs(given[0], part, source, request, pass_over)
 
 
 def read_source(
@@ -137,7 +148,8 @@ def read_source(
     skip: Skip = uncounted,
     documents: bool = True,
     fetched: Path | None = None,
-    inspect: Callable[[Run], Iterable[Pair]] = lambda run: run.pairs,
+    inspect: Inspect = lambda run: run.pairs,
+    pass_over: PassOver | None = None,
 ) -> Iterator[Pair]:
     """Stream every pair as it is written, with its sides in the order of `languages`.
 
@@ -151,16 +163,15 @@ def read_source(
     swap = languages[0] != source.languages[0]
     for warning in source.warnings:
         warn(warning)
-    columns = source.columns and [each if isinstance(each, tuple) else (each,) for each in source.columns]
     shared = PairRequest(
-        Text(Path()), source.languages, columns, complete, warn, skip, source.sheet, documents
+        Text(Path()), source.languages, source.column_lists, complete, warn, skip, source.sheet, documents
     )
     counts = []
     for part in source.parts:
         found, request = 0, shared._replace(cells=part.fields, separator=part.separator)
         homes: dict[str, str] = {}
-        for run in _runs(part, source, request, fetched):
-            for pair in inspect(run):
+        for run in _runs(part, source, request, fetched, pass_over or (lambda _, warning: warn(warning))):
+            for pair in inspect(run._replace(languages=source.languages)):
                 found += 1
                 # Two files may each call a document f1.
                 if pair.document and homes.setdefault(pair.document, run.files[0][0]) != run.files[0][0]:

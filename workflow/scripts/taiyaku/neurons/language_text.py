@@ -124,7 +124,8 @@ def draw_parts(lines: Sequence[str], settings: StageSettings) -> dict[str, list[
 
 def run(settings: StageSettings, job: Job) -> Facts:
     if isinstance(settings.source, PairSide):
-        lines = [pair.first for pair in Corpus(job.input("pairs")).pairs(settings.source.languages)]
+        rows = Corpus(job.input("pairs")).rows(settings.source.languages[:1])
+        lines = [text for row in rows if (text := row.sides[0]) is not None]
     else:
         lines = read_text(settings.source)
     parts = draw_parts(lines, settings)

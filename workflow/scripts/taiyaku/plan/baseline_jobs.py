@@ -1,7 +1,7 @@
 """From `translation.baseline` to the inputs and settings of its jobs, with its direction checked first."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from taiyaku.data.download import RemoteFile
 from taiyaku.data.own_files import local_file
 from taiyaku.models.generation.target_language import check_direction
 from taiyaku.plan.commands import Fetches, as_json
+from taiyaku.plan.study_data import StudyData
 from taiyaku.translation.systems import jparacrawl
 
 _KEY = "translation.baseline"
@@ -32,29 +33,38 @@ def _settings_file(model: str, name: str, ask_hub: bool) -> dict[str, Any]:
     return {}
 
 
-def check_baseline_model(model: str, direction: str, prefix: str | None, *, ask_hub: bool) -> None:
+def wrong_model(model: str, direction: str, prefix: str | None, *, ask_hub: bool) -> str | None:
+    """Say why a model cannot serve a direction, if its settings show that."""
     tokenizer = _settings_file(model, "tokenizer_config.json", ask_hub)
     tasks = _settings_file(model, "config.json", ask_hub).get("task_specific_params") or {}
     try:
         check_direction(tokenizer, tasks, *language_pair(direction), prefix)
     except UserError as error:
+        return f"{model} cannot serve {direction}: {error}"
+    return None
+
+
+def check_baseline_model(model: str, direction: str, prefix: str | None, *, ask_hub: bool) -> None:
+    if problem := wrong_model(model, direction, prefix, ask_hub=ask_hub):
         raise UserError(
-            f"translation.baseline.model: {model} cannot serve {direction}: {error}; give `model` by "
-            "direction, as in {en-de: A}, and leave out a direction that has none. If it does serve, give "
-            "that direction a `prefix`, which may be empty"
-        ) from None
+            f"translation.baseline.model: {problem}; give `model` by direction, "
+            f"as in {{en-de: A}}, and leave "
+            "out a direction that has none. If it does serve, give that direction "
+            "a `prefix`, which may be empty"
+        )
 
 
 class BaselineJobs:
     def __init__(
         self,
         config: Baseline,
-        directions: Sequence[str],
+        sets: StudyData,
         tests: Mapping[str, str],
         folder: str,
         fetches: Fetches,
     ) -> None:
-        """`directions` are those of the study's own systems, and `tests` has the folder of each test set."""
+        """`tests` has the folder of each test set."""
+        directions = dict.fromkeys(way for ways in sets.tested.values() for way in ways)
         self._config, self._folder, self._fetches = config, folder, fetches
         self._names = (
             dict.fromkeys(directions, config.model) if isinstance(config.model, str) else config.model or {}
@@ -73,7 +83,15 @@ class BaselineJobs:
             raise UserError(f"{_KEY}.prefix: there is no model for {min(unused)}")
         self.check_directions(ask_hub=False)
 
-        places = [(name, way) for name in tests for way in config.outputs.get(name, self._names)]
+        places = [(name, way) for name, files in config.outputs.items() for way in files]
+        for name, way in places:
+            if way not in sets.testable(name):
+                raise UserError(
+                    f"{_KEY}.outputs.{name}: that set is not tested in {way}; see its `directions`"
+                )
+        places += [(name, way) for name in tests for way in self._names if way in sets.testable(name)]
+        if idle := self._names.keys() - {way for _, way in places}:
+            raise UserError(f"{_KEY}.model: no set is tested in {min(idle)}; see a test set's `directions`")
         self.parts = dict(sorted((f"{name}.{way}", (name, way)) for name, way in places))
         """The test set and direction of each part, in the runner's order."""
         self.test_sets = [tests[name] for name, _ in self.parts.values()]

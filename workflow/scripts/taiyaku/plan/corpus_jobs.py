@@ -1,14 +1,152 @@
 """From one combination's settings to the jobs that import, filter and keep apart its data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
-from taiyaku.config.datasets import DataSet, Split, SplitPart
-from taiyaku.config.filtering import Band
+from taiyaku.config.base import language_pair
+from taiyaku.config.datasets import DataSet, Split, SplitPart, each_set
+from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Band, Filter
+from taiyaku.config.scoring import DEV_SET
 from taiyaku.config.translation import Translation
-from taiyaku.data.sources import Source
 from taiyaku.plan.commands import Fetches, as_json, folder_name
-from taiyaku.translation.corpus.cleaning import check_cleaning
+from taiyaku.plan.study_data import PlannedCorpus, Resolved, StudyData
 from taiyaku.translation.corpus.split import DRAW_ORDER
+from taiyaku.translation.training.prompts import prompt_template
+
+
+def _band(chosen: Filter) -> Band | None:
+    return Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
+
+
+def _import(
+    add: Callable[..., str], fetches: Fetches, stem: str, data: Resolved, role: str, **settings: object
+) -> str:
+    source = data.source
+    return add(
+        "import_pairs",
+        f"data/{stem}",
+        as_json(
+            {"source": source, "languages": data.languages, "role": role, "deduplicate": False} | settings
+        ),
+        downloads=fetches.files(source.remote_files),
+        hub=[fetches.dataset(source.hub)] if source.hub else [],
+        translated=[],
+    )
+
+
+class OneCorpus:
+    """Asking for a folder declares the job that makes it, so a corpus that nothing uses costs nothing."""
+
+    def __init__(
+        self,
+        config: Translation,
+        planned: PlannedCorpus,
+        data: StudyData,
+        add: Callable[..., str],
+        fetches: Fetches,
+    ) -> None:
+        self.planned, self._config, self._add, self._fetches = planned, config, add, fetches
+        self._data = data[planned.entry.data]
+        # The first has the folders of a study with one corpus, so that adding another imports nothing again.
+        self._suffix = "" if planned is data.corpora(config)[0] else f".{planned.name}"
+        self._named = {"name": planned.name} if len(config.named_corpora) > 1 else {}
+
+    @cached_property
+    def imported(self) -> str:
+        chosen, synthesis, stem = self.planned.filter, self.planned.entry.translate, f"corpus{self._suffix}"
+        settings = {"deduplicate": chosen.deduplicate} | ({"cleaning": c} if (c := chosen.cleaning()) else {})
+        if not synthesis:
+            return _import(self._add, self._fetches, stem, self._data, "corpus", **settings)
+        text = _import(
+            self._add,
+            self._fetches,
+            f"text{self._suffix}",
+            self._data,
+            "corpus",
+            deduplicate=chosen.deduplicate,
+        )
+        model = self._fetches.model(synthesis.model, f"{self.planned.key}.translate.model")
+        direction = f"{self._data.languages[0]}-{synthesis.into}"
+        shared = synthesis.model_dump(include={"prefix", "decode", "shards"}) | {
+            "direction": direction,
+            "prompt": prompt_template(*language_pair(direction), self._config.prompts),
+            "trust": [check for check in self.planned.entry.trust if check == "languages"],
+        }
+        shards = [
+            self._add(
+                "synthesise",
+                f"synthetic/{shard}{self._suffix}",
+                as_json(shard=shard, **shared),
+                text=[text],
+                model=[model],
+            )
+            for shard in range(synthesis.shards)
+        ]
+        described = as_json(
+            source=self._data.source,
+            languages=self.planned.languages,
+            role="corpus",
+            synthesis=f"translated into {synthesis.into} by {synthesis.model}",
+            **settings,
+        )
+        return self._add("import_pairs", f"data/{stem}", described, downloads=[], hub=[], translated=shards)
+
+    @cached_property
+    def _similarities(self) -> list[str]:
+        chosen = self.planned.filter
+        if not chosen.encoder:
+            return []
+        key = self.planned.key if "encoder" in self.planned.entry.filter else "translation"
+        encoder = self._fetches.model(chosen.encoder, f"{key}.filter.encoder")
+        shared = {
+            "languages": self.planned.languages,
+            "pooling": chosen.encoder_pooling(),
+            "shards": chosen.shards,
+        }
+        return [
+            self._add(
+                "embed",
+                f"similarities/{shard}{self._suffix}",
+                as_json(shard=shard, **shared),
+                corpus=[self.imported],
+                encoder=[encoder],
+            )
+            for shard in range(chosen.shards)
+        ]
+
+    def split(self, part: SplitPart, split: Split) -> str:
+        scores = self._similarities if part == "finetune" and split.finetune_from_band else []
+        settings = as_json(
+            languages=self.planned.languages,
+            split=split.model_dump(exclude={"finetune_from_band", "corpora"}),
+            part=part,
+            **({"band": _band(self.planned.filter)} if scores else {}),
+            **self._named,
+        )
+        stem = "held-out" if self.planned.kind == "monolingual" else part
+        return self._add(
+            "split", f"split/{stem}{self._suffix}", settings, corpus=[self.imported], scores=scores
+        )
+
+    def select(self, band: Band | None, held_out: Sequence[str], earlier: Sequence[str]) -> str:
+        """Keep what is in a tuning's band, or else in the filter's."""
+        rule, stem = ("select_band", f"bands/{band.min}_{band.max}") if band else ("select_pairs", "filtered")
+        if band and not self._similarities:
+            raise UserError(f"{self.planned.key}.filter: a tuning's `corpus_band` needs an encoder here")
+        return self._add(
+            rule,
+            stem + self._suffix,
+            as_json(languages=self.planned.languages, band=band or _band(self.planned.filter), **self._named),
+            corpus=[self.imported],
+            scores=self._similarities,
+            held_out=held_out,
+            earlier=earlier,
+        )
+
+
+def _may_share_pairs(one: PlannedCorpus, other: PlannedCorpus) -> bool:
+    return one.languages == other.languages or len(set(one.languages) & set(other.languages)) > 1
 
 
 class CorpusJobs:
@@ -19,118 +157,131 @@ class CorpusJobs:
         config: Translation,
         add: Callable[..., str],
         fetches: Fetches,
-        source_of: Callable[[DataSet], Source],
+        data: StudyData,
         shared_split: Split,
     ) -> None:
         """`shared_split` draws the test and dev pairs of every combination."""
-        self._config, self._add, self._fetches, self._source_of = config, add, fetches, source_of
-        check_cleaning(config.filter, config.languages, "translation.filter.check_languages")
+        self._config, self._add, self._fetches, self._sets = config, add, fetches, data
         self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
-        self.corpus = self._data(config.corpus, "corpus")
-        self._similarities = self._embed()
+        self._corpora = {
+            each.name: OneCorpus(config, each, data, add, fetches) for each in data.corpora(config)
+        }
+        self.mixture = [self._corpora[each.name] for each in data.mixture(config)]
+        self._split_from = [self._corpora[each.name] for each in data.split_from(config)]
         self._splits = {
-            part: self._split(part, config.split if part == "finetune" else shared_split)
+            part: self._united(
+                f"split-{part}",
+                [
+                    each.split(part, config.split if part == "finetune" else shared_split)
+                    for each in self._split_from
+                ],
+            )
             for part in DRAW_ORDER
             if getattr(config.split, part)
+        }
+        # Also of a corpus whose share is 0, as a sweep asks what leaving it out does to its text.
+        self._texts = {
+            name: each.split("dev", Split(dev=each.planned.entry.held_out, seed=shared_split.seed))
+            for name, each in self._corpora.items()
+            if each.planned.kind == "monolingual" and each.planned.entry.held_out
         }
         self.tests = {name: self._data(data, "test") for name, data in config.test_sets.items()}
         self._guarded_tests = [
             self.tests[name] for name, data in sorted(config.test_sets.items()) if data.decontaminate
         ]
-        self.filtered = self._select("select_pairs", "filtered", self._filter_band())
+        self._selected = self._select(self.mixture, None)
+        self.filtered = [self._selected[each] for each in self.mixture]
         self.sft = {
             tuning.name: self._sft_pairs(tuning.name, tuning.corpus_band)
             for tuning in config.finetune.tunings
         }
         self.dev = self._dev_pairs("finetune", config.finetune.dev)
         """All systems translate it, whatever a tuning chooses its checkpoint by."""
+        self.held_out_texts = {DEV_SET: self.dev} | self._texts
+        """What the loss before and after pre-training is measured on."""
         self.pretrain_dev = []
         if dev := config.pretrain.dev:
             # A dev set that chooses nothing stays whole, as any change to it would train every model again.
             chooses = config.pretrain.keep == "best"
-            self.pretrain_dev = [self._dev_pairs("pretrain", dev) if chooses else self._data(dev, "train")]
+            self.pretrain_dev = [self._dev_pairs("pretrain", dev) if chooses else self._whole(dev)]
+
+    @property
+    def human_corpora(self) -> list[OneCorpus]:
+        """A small model learns from these whatever their shares, so that a sweep of those starts from one."""
+        return [each for each in self._corpora.values() if each.planned.kind != "synthetic"]
+
+    def human_text(self) -> list[str]:
+        return [self._selected.get(each) or self._select([each], None)[each] for each in self.human_corpora]
+
+    def _united(self, name: str, folders: Sequence[str]) -> str:
+        if len(folders) == 1:
+            return folders[0]
+        return self._add("unite", f"united/{name}", as_json(languages=self._config.languages), sets=folders)
 
     def _data(self, data: DataSet, role: str) -> str:
         if data.split:
             return self._splits[data.split]
-        source, chosen, is_corpus = self._source_of(data), self._config.filter, role == "corpus"
-        name = (
-            role
-            if is_corpus
-            else folder_name(source.label, [data.model_dump(exclude={"decontaminate"}), role])
-        )
-        settings = as_json(
-            source=source,
-            languages=self._config.languages,
-            role=role,
-            deduplicate=is_corpus and chosen.deduplicate,
-            **({"cleaning": cleaning} if is_corpus and (cleaning := chosen.cleaning()) else {}),
-        )
-        downloads = self._fetches.files(source.remote_files)
-        hub = [self._fetches.dataset(source.hub)] if source.hub else []
-        return self._add("import_pairs", f"data/{name}", settings, downloads=downloads, hub=hub)
+        resolved = self._sets[data]
+        identity = [data.model_dump(exclude={"decontaminate", "directions"}), role]
+        return _import(self._add, self._fetches, folder_name(resolved.source.label, identity), resolved, role)
 
-    def origin(self, data: DataSet) -> str:
-        """Return the folder into which a training set, or the corpus that it is split from, is imported."""
-        return self.corpus if data.split else self._data(data, "train")
+    def _whole(self, sets: DataSet | list[DataSet]) -> str:
+        name = folder_name("dev", [each.model_dump(exclude={"decontaminate"}) for each in each_set(sets)])
+        return self._united(name, [self._data(each, "train") for each in each_set(sets)])
 
-    def _embed(self) -> list[str]:
-        chosen = self._config.filter
-        if not chosen.encoder:
-            return []
-        encoder = self._fetches.model(chosen.encoder, "translation.filter.encoder")
-        shared = {
-            "languages": self._config.languages,
-            "pooling": chosen.encoder_pooling(),
-            "shards": chosen.shards,
-        }
-        return [
-            self._add(
-                "embed",
-                f"similarities/{shard}",
-                as_json(shard=shard, **shared),
-                corpus=[self.corpus],
-                encoder=[encoder],
+    def origins(self, sets: DataSet | list[DataSet]) -> list[str]:
+        """Return the imports of training sets, or of the corpora that they are split from."""
+        folders = (
+            folder
+            for data in each_set(sets)
+            for folder in (
+                [each.imported for each in self._split_from] if data.split else [self._data(data, "train")]
             )
-            for shard in range(chosen.shards)
-        ]
-
-    def _filter_band(self) -> Band | None:
-        chosen = self._config.filter
-        return Band(min=chosen.min, max=chosen.max) if chosen.encoder else None
-
-    def _split(self, part: SplitPart, split: Split) -> str:
-        scores = self._similarities if part == "finetune" and split.finetune_from_band else []
-        settings = as_json(
-            languages=self._config.languages,
-            split=split.model_dump(exclude={"finetune_from_band"}),
-            part=part,
-            **({"band": self._filter_band()} if scores else {}),
         )
-        return self._add("split", f"split/{part}", settings, corpus=[self.corpus], scores=scores)
+        return list(dict.fromkeys(folders))
+
+    def _guarded(self, *sets: DataSet | list[DataSet] | None) -> set[str]:
+        return {
+            self._data(data, "train")
+            for each in sets
+            if each
+            for data in each_set(each)
+            if data.decontaminate
+        }
 
     def _guarded_dev(self, tuning: str) -> list[str]:
         """Return the sets that choose the tuning's checkpoint, and the system to recommend."""
-        sets = (self.tunings[tuning].dev, self._config.finetune.dev)
-        return sorted({self._data(data, "train") for data in sets if data.decontaminate})
+        return sorted(self._guarded(self.tunings[tuning].dev, self._config.finetune.dev))
 
-    def _held_out(self) -> list[str]:
-        """Return the sets that the corpus must share no sentence with."""
-        config = self._config
-        # Pairs that were split off leave the corpus whatever else is set.
-        folders = set(self._splits.values())
-        if config.filter.decontaminate:
-            folders |= set(self._guarded_tests)
-            folders |= {folder for tuning in self.tunings for folder in self._guarded_dev(tuning)}
-            if config.pretrain.dev and config.pretrain.dev.decontaminate:
-                folders.add(self._data(config.pretrain.dev, "train"))
-        return sorted(folders)
-
-    def _select(self, rule: str, stem: str, band: Band | None) -> str:
-        settings = as_json(languages=self._config.languages, band=band)
-        return self._add(
-            rule, stem, settings, corpus=[self.corpus], scores=self._similarities, held_out=self._held_out()
+    @cached_property
+    def _guarded_sets(self) -> set[str]:
+        dev = self._guarded(self._config.pretrain.dev).union(*map(self._guarded_dev, self.tunings))
+        texts = (
+            folder for name, folder in self._texts.items() if self._corpora[name].planned.entry.decontaminate
         )
+        return {*self._guarded_tests, *dev, *texts}
+
+    def _held_out(self, corpus: PlannedCorpus) -> list[str]:
+        """Return the sets that the corpus must share no sentence with."""
+        # What was split off leaves the corpus whatever else is set.
+        folders = {*self._splits.values(), *filter(None, [self._texts.get(corpus.name)])}
+        return sorted(folders | (self._guarded_sets if corpus.filter.decontaminate else set()))
+
+    def _select(self, corpora: Sequence[OneCorpus], band: Band | None) -> dict[OneCorpus, str]:
+        selected: dict[OneCorpus, str] = {}
+        for corpus in corpora:
+            planned = corpus.planned
+            earlier = [
+                folder for other, folder in selected.items() if _may_share_pairs(other.planned, planned)
+            ]
+            selected[corpus] = corpus.select(
+                band, self._held_out(planned), earlier * planned.filter.deduplicate
+            )
+        return selected
+
+    @property
+    def paired(self) -> list[OneCorpus]:
+        return [each for each in self.mixture if each.planned.kind != "monolingual"]
 
     def _sft_pairs(self, tuning: str, band: Band | None) -> str:
         sft = self.tunings[tuning]
@@ -138,14 +289,16 @@ class CorpusJobs:
             "sft_pairs",
             f"sft/{tuning}",
             as_json(languages=self._config.languages, decontaminate=sft.decontaminate),
-            train=[self._select("select_band", f"bands/{band.min}_{band.max}", band)]
+            train=list(self._select(self.paired, band).values())
             if band
             else [self._data(each, "train") for each in sft.train],
-            dev=[self._data(sft.dev, "train")],
+            dev=[self._whole(sft.dev)],
             guarded_dev=self._guarded_dev(tuning),
             tests=self._guarded_tests,
         )
 
-    def _dev_pairs(self, section: str, data: DataSet) -> str:
-        settings, dev = as_json(key=f"{section}.dev"), self._data(data, "train")
-        return self._add("dev_pairs", f"dev/{section}", settings, dev=[dev], tests=self._guarded_tests)
+    def _dev_pairs(self, section: str, sets: DataSet | list[DataSet]) -> str:
+        settings = as_json(key=f"{section}.dev")
+        return self._add(
+            "dev_pairs", f"dev/{section}", settings, dev=[self._whole(sets)], tests=self._guarded_tests
+        )

@@ -5,18 +5,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from taiyaku.config.datasets import DataSet
+from taiyaku.config.datasets import DataSet, each_set
 from taiyaku.config.neurons import in_translation
 from taiyaku.config.training import Lora
 from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
-from taiyaku.data.sources import resolve
 from taiyaku.models.shapes import Shape, find_shape
 from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
 from taiyaku.plan.grid import PlannedJob
 from taiyaku.plan.model_checks import find_coverage, starting_shape
 from taiyaku.plan.run import Run
+from taiyaku.plan.study_data import PlannedCorpus
+from taiyaku.stats.verdicts import listed
 from taiyaku.translation.training.coverage import Coverage, refusal
+from taiyaku.translation.training.mixture import Stratum, wanted_tokens
 
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
 _H100_BYTES = 80 << 30
@@ -64,6 +66,7 @@ class Estimates:
         self.refusals: list[str] = []
         study = run.study
         if translation := run.translation:
+            self._sets = translation.sets
             for labels, config in translation.config.combinations.items():
                 jobs = [job for job in translation.grid.jobs.values() if job.config is config]
                 values = ", ".join(map(" ".join, zip(translation.config.levels, labels, strict=True)))
@@ -71,7 +74,8 @@ class Estimates:
                     self.rows.append(row._replace(work=f"{row.work} ({values})") if values else row)
             self._check_tokenizers(translation.config)
             self.unknown.append(
-                "the time of embedding, of COMET and of a baseline, where the config has them"
+                "the time of embedding, of synthetic pairs, of COMET and of a "
+                "baseline, where the config has them"
             )
         for section, precision in self._answering_sections(run):
             for model in getattr(study, section).models:
@@ -81,9 +85,13 @@ class Estimates:
             self.unknown.append(f"the time of `{section}`")
 
     def _check_tokenizers(self, study: Translation) -> None:
-        starts = {(each.model, each.corpus.model_dump_json()): each for each in study.combinations.values()}
-        for config in (each for each in starts.values() if not each.small_model):
-            if not (found := find_coverage(config)):
+        starts = {
+            (config.model, tuple(self._sets[each.entry.data] for each in self._sets.mixture(config))): config
+            for config in study.combinations.values()
+            if not config.small_model
+        }
+        for (_, corpora), config in starts.items():
+            if not (found := find_coverage(config, corpora)):
                 self.unknown.append(f"the tokenizer of {config.model}: it or the corpus is not downloaded")
             self.coverage += found
         self.refusals += filter(None, (refusal(each, study.max_unknown) for each in self.coverage))
@@ -107,10 +115,10 @@ class Estimates:
         return shape
 
     def _pairs(self, config: Translation, data: DataSet, direction: str | None = None) -> float | None:
-        """Return the number of pairs that serve a direction."""
+        """Return the number of rows that serve a direction."""
         if data.split or data.sample or data.size:
             return getattr(config.split, data.split) if data.split else data.sample or data.size
-        source = resolve(data, config.languages, "")
+        source = self._sets[data].source
         sizes = [part.size for part in source.parts if not direction or part.direction in (None, direction)]
         if all(sizes):
             return sum(size or 0 for size in sizes)
@@ -118,14 +126,38 @@ class Estimates:
         if paths and all(paths):
             packed = (".gz", ".xz", ".zst", ".bz2", ".parquet")
             size = sum(p.stat().st_size * (_COMPRESSION if p.suffix in packed else 1) for p in paths if p)
-            return size / _BYTES_PER_TOKEN / _TOKENS_PER_PAIR
+            return size / _BYTES_PER_TOKEN / (_TOKENS_PER_PAIR / 2 * len(source.languages))
         if (line := f"the size of {source.label}") not in self.unknown:
             self.unknown.append(line)
         return None
 
     def _total(self, config: Translation, sets: list[DataSet], directions: list[str]) -> float | None:
-        counts = [self._pairs(config, data, direction) for data in sets for direction in directions]
+        counts = [
+            self._pairs(config, data, direction)
+            for data in sets
+            for direction in self._sets.held(config, [data], directions)
+        ]
         return None if None in counts else sum(count or 0 for count in counts)
+
+    def _mixture(self, config: Translation, corpora: Sequence[PlannedCorpus]) -> tuple[float | None, str]:
+        """Return the tokens of one epoch, and words on the corpora that it repeats."""
+        strata = []
+        for number, corpus in enumerate(corpora):
+            if not (rows := self._pairs(config, corpus.entry.data)):
+                return None, ""
+            strata.append(
+                Stratum(
+                    number, corpus.languages, rows * _TOKENS_PER_PAIR * max(0.5, len(corpus.languages) - 1)
+                )
+            )
+        shares = [corpus.entry.share for corpus in corpora]
+        wanted = wanted_tokens(strata, shares, config.temperature, config.languages[0])
+        repeats = [
+            f"{corpus.name} about {tokens / stratum.tokens:.1f} times"
+            for corpus, stratum, tokens in zip(corpora, strata, wanted, strict=True)
+            if tokens > 1.1 * stratum.tokens
+        ]
+        return sum(wanted), f", with {listed(repeats)}" if repeats else ""
 
     def _memory(self, need: Need) -> float:
         self.needs.append(need)
@@ -146,11 +178,11 @@ class Estimates:
         """`jobs` are those of one combination that no earlier one needs."""
         counts = Counter((job.rule, job.system and job.system.tuning) for job in jobs)
         shape = starting_shape(config) or self._shape(config.model)
-        pairs = self._pairs(config, config.corpus)
-        tokens = pairs and pairs * _TOKENS_PER_PAIR
+        mixture = self._sets.mixture(config)
+        tokens, passes = self._mixture(config, mixture)
         # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
-        if copies := _BYTES_PER_TOKEN * counts["select_pairs", None] + 4 * counts["pack", None]:
-            yield Estimate("corpus", tokens, disk=tokens and tokens * copies)
+        if copies := _BYTES_PER_TOKEN * bool(counts["select_pairs", None]) + 4 * counts["pack", None]:
+            yield Estimate("corpus" + passes, tokens, disk=tokens and tokens * copies)
         if not shape:
             return
         needs, pretrain = TranslationNeeds(config, shape), config.pretrain
@@ -161,19 +193,22 @@ class Estimates:
         decodings: list[tuple[Need, list[str], int]] = []
         for number, tuning in enumerate(config.finetune.tunings):
             sft = config.finetune.for_tuning(tuning)
-            directions = sft.directions or config.directions
+            directions = self._sets.tuned_for(config, tuning)
             if runs := counts["finetune", tuning.name]:
                 examples = self._total(
-                    config, [config.corpus] if tuning.corpus_band else sft.train, directions
+                    config,
+                    [each.entry.data for each in mixture] if tuning.corpus_band else sft.train,
+                    directions,
                 )
                 seen = examples and examples * length * sft.epochs
                 yield self._training(needs.finetune(number), shape, sft.lora, seen, runs)
             if runs := counts["translate", tuning.name]:
                 decodings.append((needs.translate(tuning), directions, runs))
         if runs := counts["translate_untuned", None]:
-            decodings.append((needs.translate(None), config.tested_directions, runs))
+            decodings.append((needs.translate(None), self._sets.tuned, runs))
         for need, directions, runs in decodings:
-            segments = self._total(config, [*config.test_sets.values(), config.finetune.dev], directions)
+            sets = [*config.test_sets.values(), *each_set(config.finetune.dev)]
+            segments = self._total(config, sets, directions)
             written = segments and segments * runs * _TOKENS_PER_PAIR / 2
             hours = written and written * config.decode.beams / _DECODED_PER_HOUR
             yield Estimate(f"{runs} × {need.work}", written, self._memory(need), hours)

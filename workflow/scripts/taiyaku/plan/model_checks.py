@@ -1,6 +1,6 @@
 """Check the settings against the model's config and tokenizer, before any job. The stages do so again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -8,12 +8,12 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.training import ALL_LAYERS, Lora
 from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
-from taiyaku.data.reading import read_source
-from taiyaku.data.sources import resolve
+from taiyaku.data.rows import read_rows
 from taiyaku.models.files.hub import cached_config
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.shapes import Shape, find_context, find_shape
-from taiyaku.translation.training.coverage import SAMPLE_SIZE, Coverage, coverage
+from taiyaku.plan.study_data import Resolved
+from taiyaku.translation.training.coverage import SAMPLE_SIZE, Coverage, by_language, coverage
 
 _OUTPUT_LAYER = "lm_head"
 
@@ -54,15 +54,19 @@ def check_model(config: Translation) -> None:
                 )
 
 
-def find_coverage(config: Translation) -> list[Coverage]:
-    """Try the tokenizer on the first pairs of the corpus, if both are at hand. Uses no network."""
-    source, folder = resolve(config.corpus, config.languages, ""), Path(config.model).expanduser()
-    if config.small_model or source.hub or not all(map(locate, source.remote_files)):
+def find_coverage(config: Translation, corpora: Sequence[Resolved]) -> list[Coverage]:
+    """Try the tokenizer on the first rows of each corpus, if both are at hand. Uses no network."""
+    folder = Path(config.model).expanduser()
+    at_hand = [each for each in corpora if not each.source.hub and all(map(locate, each.source.remote_files))]
+    if config.small_model or not at_hand:
         return []
     if not folder.is_dir():
         cached = cached_config(config.model)
         if not cached or not any(cached.parent.glob("tokenizer*")):
             return []
         folder = cached.parent
-    pairs = islice(read_source(source, config.languages, complete=False, warn=lambda _: None), SAMPLE_SIZE)
-    return list(coverage(Tokenizer(folder), config.model, list(pairs), config.languages))
+    tokenizer, found = Tokenizer(folder), list[Coverage]()
+    for source, languages in at_hand:
+        rows = islice(read_rows(source, languages, complete=False, warn=lambda _: None), SAMPLE_SIZE)
+        found += coverage(tokenizer, config.model, list(rows), languages)
+    return by_language(found)

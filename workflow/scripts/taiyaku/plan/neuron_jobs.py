@@ -121,19 +121,18 @@ class NeuronJobs:
         if (name := in_translation(typed)) is None:
             return resolve_text(data, language)
         study = self._study(typed)
-        first, second = study.config.languages
         if name not in study.tests:
             raise UserError(f"{name!r} is none of translation.test_sets ({', '.join(study.tests)})")
-        if language not in (first, second):
+        held = study.sets.languages(study.config.test_sets[name])
+        if language not in held:
             raise UserError(
-                f"{typed} has no {language}, only {first} and {second}; list those in `neurons.languages`, "
+                f"{typed} has no {language}, only {' and '.join(held)}; list those in `neurons.languages`, "
                 "or give each language its text"
             )
         if data.overrides_catalogue:
             raise UserError(f"`urls` and `checksums` belong in translation.test_sets.{name}")
         self.pairs[language] = [study.tests[name]]
-        sides = (first, second) if language == first else (second, first)
-        return PairSide(label=typed, languages=sides)
+        return PairSide(label=typed, languages=(language, next(code for code in held if code != language)))
 
     def _add_text(self, language: str, fetches: Fetches) -> None:
         text = self._config.text

@@ -17,6 +17,7 @@ from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.engine.stages import RULES
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.instruction_jobs import InstructionJobs
+from taiyaku.plan.mixture_jobs import MixtureJobs
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.neuron_jobs import NeuronJobs
 from taiyaku.plan.scoring_jobs import ScoringJobs, check_metrics
@@ -42,6 +43,7 @@ class Run:
         )
         self.systems = list(self.translation.runs) if self.translation else []
         self.scoring = self.translation and ScoringJobs(self.translation, study.statistics)
+        self.mixture = self.translation and MixtureJobs(self.translation, study.statistics)
         for combination in study.translation.combinations.values() if study.translation else []:
             check_model(combination)
         self.instructions = (
@@ -70,7 +72,8 @@ class Run:
     def details(self) -> list[str]:
         """Return the outputs of a whole run that no table rests on."""
         names = ("filter.md", "overlap", "cards")
-        return [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
+        found = [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
+        return found + (self.mixture.tables if self.mixture else [])
 
 
 def _refuse_results_under_a_number(name: str) -> None:

@@ -2,18 +2,18 @@
 
 import posixpath
 from importlib.metadata import version
-from itertools import pairwise
 from pathlib import Path
 
-from taiyaku.config.base import VARIANT, placeholders
+from taiyaku.config.base import OTHERS, VARIANT, hub_directions
 from taiyaku.config.errors import UserError
-from taiyaku.config.pretraining import built_in_formats
+from taiyaku.config.pretraining import papers_formats
 from taiyaku.config.scoring import Statistics
 from taiyaku.config.study import Study
 from taiyaku.config.systems import System
 from taiyaku.config.translation import Translation
 from taiyaku.data.digests import digest_file, digest_path
 from taiyaku.plan.commands import ROOT, as_json
+from taiyaku.plan.study_data import StudyData
 from taiyaku.plan.training_jobs import TrainingJobs
 from taiyaku.plan.translation_jobs import TranslationJobs
 from taiyaku.stats.verdicts import listed
@@ -51,21 +51,28 @@ def check_metrics(study: Study) -> None:
 
 def _joined_directions(config: Translation, name: str) -> set[str]:
     """Return the directions in which a format, or one that it continues from, joins the two sides."""
+    shares = (
+        share for earlier in config.pretrainings(name) for share in config.known_formats[earlier].documents
+    )
+    joined = {way for share in shares for way in share.directions(config.languages)}
+    means = hub_directions([config.languages[0], OTHERS])
     return {
-        f"{first}-{second}"
-        for earlier in config.pretrainings(name)
-        for share in config.known_formats[earlier].documents
-        for template in share.templates
-        for first, second in pairwise(placeholders(template))
-        if first != second
+        judged
+        for mean, judged in zip(means, config.means or config.directions, strict=True)
+        if mean in joined
     }
 
 
-def design_of(config: Translation) -> Design:
-    built_in = built_in_formats(config.languages)
-    formats = sorted(config.compared_formats, key=lambda name: name not in built_in)
+def design_of(config: Translation, sets: StudyData | None = None) -> Design:
+    """`sets` are needed with more than two languages."""
+    hub, other = config.languages[:2]
+    papers = {*papers_formats(hub, other), *papers_formats(hub, OTHERS)}
+    # Where several formats join one way, the claims take the first. The paper's own go before any other.
+    formats = sorted(config.compared_formats, key=lambda name: name not in papers)
     return Design(
-        directions=config.directions,
+        directions=config.means or config.directions,
+        means=sets.means if sets else {},
+        tuned=sets.tuned if sets and config.means else [],
         formats=[(name, sorted(_joined_directions(config, name))) for name in formats],
         tunings=[(tuning.name, bool(tuning.corpus_band)) for tuning in config.finetune.tunings],
         metrics=config.metrics,
@@ -130,13 +137,15 @@ class ScoringJobs:
             metrics=self._config.metrics,
             bleu_tokenizer=self._config.bleu_tokenizer,
             libraries={name: version(name) for name in self._libraries},
+            **({"hub": self._config.languages[0]} if self._config.means else {}),
         )
 
     def seen(self) -> list[str]:
         return [f"{self._jobs.folder}/seen"] if self._config.unguarded_tests else []
 
     def find_seen(self) -> str:
-        return as_json(languages=self._config.languages, sets=self._config.unguarded_tests)
+        directions = (way for name in self._config.unguarded_tests for way in self._jobs.sets.testable(name))
+        return as_json(directions=list(dict.fromkeys(directions)), sets=self._config.unguarded_tests)
 
     def compare(self) -> str:
         trainings = [
@@ -148,17 +157,21 @@ class ScoringJobs:
             varied=list(self._config.levels),
             statistics=self._statistics,
             trainings=trainings,
+            means=self._jobs.sets.means,
+            zero_shot=self._jobs.sets.zero_shot,
         )
 
     def findings(self) -> str:
         return as_json(
-            systems=list(self._jobs.runs), design=design_of(self._config), statistics=self._statistics
+            systems=list(self._jobs.runs),
+            design=design_of(self._config, self._jobs.sets),
+            statistics=self._statistics,
         )
 
     def warning_folders(self) -> list[str]:
         """Return the outputs, beside the corpus, whose records may warn of dropped or odd data."""
         jobs = self._jobs
-        corpora = {each.data.corpus for each in jobs.combinations}
+        corpora = {jobs.grid.jobs[folder].inputs["corpus"][0] for folder in jobs.filtered}
         return [
             *sorted(set(jobs.grid.folders("import_pairs")) - corpora),
             *jobs.sft,
@@ -172,7 +185,7 @@ class ScoringJobs:
         return as_json(
             systems=list(self._jobs.runs),
             formats=self._config.compared_formats,
-            corpora=list(map(posixpath.basename, self._jobs.filtered)),
+            corpora=self._jobs.corpus_titles,
             pretrained=list(map(posixpath.basename, self.pretrained)),
         )
 
@@ -181,11 +194,13 @@ def _data_by_use(jobs: TrainingJobs, system: System) -> dict[str, list[str]]:
     config, data = jobs.config, jobs.data
     [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
     sft = data.tunings[tuning.name]
-    saw_corpus = config.pretrainings(system.format) or config.small_model
+    corpora = (data.human_corpora if config.small_model else []) + (
+        data.mixture if config.pretrainings(system.format) else []
+    )
     return {
-        "Pre-training": [data.corpus] if saw_corpus else [],
-        "SFT": [data.corpus] if tuning.corpus_band else list(dict.fromkeys(map(data.origin, sft.train))),
-        "SFT's dev set": [data.origin(sft.dev)],
+        "Pre-training": list(dict.fromkeys(corpus.imported for corpus in corpora)),
+        "SFT": [corpus.imported for corpus in data.paired] if tuning.corpus_band else data.origins(sft.train),
+        "SFT's dev set": data.origins(sft.dev),
     }
 
 

@@ -138,11 +138,13 @@ class Start:
 
     def _check_hub_models(self, requests: Sequence[Request]) -> None:
         jobs = self._run.translation
-        if jobs and jobs.baseline and any(jobs.baseline.outputs == str(each.out) for each in requests):
-            try:
+        try:
+            if jobs and jobs.baseline and any(jobs.baseline.outputs == str(each.out) for each in requests):
                 jobs.baseline.check_directions(ask_hub=True)
-            except UserError as error:
-                sys.exit(f"Error in the config: {error}")
+            if jobs and any(each.stage == "synthesise" for each in requests):
+                jobs.check_synthesis(ask_hub=True)
+        except UserError as error:
+            sys.exit(f"Error in the config: {error}")
         # Only the hub can tell a mistyped folder, such as checkpoints/mine, from a hub id.
         for settings in (request.settings for request in requests if request.stage == "fetch_model"):
             if not settings["digest"] and (reason := refusal(settings["model"])):

@@ -1,28 +1,20 @@
 """From the `translation` section to its systems, and the jobs of all its combinations together."""
 
+import json
 import posixpath
 from functools import partial
 
+from taiyaku.config.base import VARIANT
 from taiyaku.config.errors import UserError
 from taiyaku.config.sweeps import MOST_RUNS, MOST_SYSTEMS
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.config.translation import Translation
-from taiyaku.data.sources import Source, resolve
-from taiyaku.plan.baseline_jobs import BaselineJobs
+from taiyaku.plan.baseline_jobs import BaselineJobs, wrong_model
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.grid import Grid
+from taiyaku.plan.study_data import StudyData
 from taiyaku.plan.training_jobs import SystemRun, TrainingJobs
 from taiyaku.stats.verdicts import listed
-
-
-def _sources(config: Translation) -> dict[str, Source]:
-    sources: dict[str, Source] = {}
-    for key, data in (
-        each for combination in config.combinations.values() for each in combination.data_sets()
-    ):
-        if not data.split and (written := data.model_dump_json()) not in sources:
-            sources[written] = resolve(data, config.languages, f"translation.{key}")
-    return sources
 
 
 class TranslationJobs:
@@ -30,15 +22,15 @@ class TranslationJobs:
 
     def __init__(self, config: Translation, results: str, fetches: Fetches) -> None:
         self.config, self.folder = config, f"{results}/translation"
-        self.grid, sources = Grid(config, self.folder), _sources(config)
+        self.grid = Grid(config, self.folder)
         # Every combination has a system of its own, so this refuses before the jobs are listed.
         self._check_size(len(config.combinations), len(config.combinations) * len(config.seed), "at least ")
-        self.combinations = self.grid.build(
-            partial(TrainingJobs, config, self.grid, fetches, lambda data: sources[data.model_dump_json()])
-        )
+        self.sets = StudyData(config)
+        self.check_synthesis(ask_hub=False)
+        self.combinations = self.grid.build(partial(TrainingJobs, config, self.grid, fetches, self.sets))
         self.tests = self.combinations[0].data.tests
         self.baseline = (
-            BaselineJobs(config.baseline, config.tested_directions, self.tests, self.folder, fetches)
+            BaselineJobs(config.baseline, self.sets, self.tests, self.folder, fetches)
             if config.baseline
             else None
         )
@@ -54,10 +46,11 @@ class TranslationJobs:
 
         self.filtered, self.sft = self.grid.folders("select_pairs"), self.grid.folders("sft_pairs")
         self.starts = {
-            (each.base, each.data.corpus): posixpath.basename(each.base)
+            (each.base, corpus.imported): posixpath.basename(each.base)
             if each.config.small_model
             else each.config.model
             for each in self.combinations
+            for corpus in each.data.mixture
         }
         """The name of each starting model, by its folder and that of a corpus that it goes with."""
         self.dev_folders = self.grid.folders("dev_pairs")
@@ -96,9 +89,34 @@ class TranslationJobs:
                     "such as a tuning's own, or none of the formats and tunings uses it"
                 )
 
+    def check_synthesis(self, *, ask_hub: bool) -> None:
+        """Refuse a model that is known not to serve its corpus's direction."""
+        corpora = {
+            each.key + repr(each.entry): each
+            for config in self.config.combinations.values()
+            for each in self.sets.mixture(config)
+        }
+        for corpus in corpora.values():
+            if synthesis := corpus.entry.translate:
+                direction = f"{self.sets[corpus.entry.data].languages[0]}-{synthesis.into}"
+                if problem := wrong_model(synthesis.model, direction, synthesis.prefix, ask_hub=ask_hub):
+                    raise UserError(
+                        f"{corpus.key}.translate.model: {problem}. If it does, give a "
+                        "`prefix`, which may be empty"
+                    )
+
+    def corpus_label(self, folder: str) -> str:
+        """Return a filtered corpus's name, if there are several, and its variant."""
+        name = json.loads(self.grid.jobs[folder].settings).get("name")
+        return f".{name}" * bool(name) + "".join(posixpath.basename(folder).partition(VARIANT)[1:])
+
+    @property
+    def corpus_titles(self) -> list[str]:
+        labels = map(self.corpus_label, self.filtered)
+        return [label[1:] if label.startswith(".") else f"filtered{label}" for label in labels]
+
     def coverage(self) -> str:
         return as_json(
-            languages=self.config.languages,
             max_unknown=self.config.max_unknown,
             models=list(self.starts.values()),
         )
@@ -107,12 +125,12 @@ class TranslationJobs:
         return as_json(
             languages=self.config.languages,
             sets=sorted(self.tests),
-            corpora=[folder.removeprefix(f"{self.folder}/filtered") for folder in self.filtered],
+            corpora=list(map(self.corpus_label, self.filtered)),
             tunings=list(map(posixpath.basename, self.sft)),
         )
 
     def filter_page(self) -> str:
-        return as_json(languages=self.config.languages, corpora=list(map(posixpath.basename, self.filtered)))
+        return as_json(corpora=self.corpus_titles)
 
     def unguarded_tests(self) -> list[str]:
         """Return the folders of the test sets that may overlap the training data."""

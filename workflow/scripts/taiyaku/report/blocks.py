@@ -124,6 +124,8 @@ class Section:
 
     title: str
     blocks: Sequence["Block"]
+    folded: bool = False
+    """An inner section shows only its title until the reader opens it."""
 
     def walk(self) -> Iterator["Block"]:
         """Yield every block under the heading, those of inner sections included."""

@@ -12,7 +12,7 @@ from taiyaku.config.base import language_pair
 from taiyaku.instructions.examples import Example, ExampleSet, read_examples
 from taiyaku.report.blocks import Block, Cell, Paragraph, Section, Table, file_name, quoted
 from taiyaku.report.records import FinishedRun
-from taiyaku.stats.tables import Row, read_table
+from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.translation.scoring.failed_training import failed_training
 from taiyaku.translation.scoring.measurement import read_json_lines, read_measurement
 from taiyaku.translation.scoring.metrics.metric import present
@@ -127,15 +127,15 @@ def _translation(run: FinishedRun) -> list[Block]:
     if not (config := run.study.translation):
         return []
     rows = [row for row in read_table(run.results / "translation/scores.tsv") if not failed_training(row)]
-    blocks = [
-        block
-        for direction in config.directions
-        for block in _translation_blocks(
-            run,
-            [row for row in rows if row["direction"] == direction and row["test_set"] in config.test_sets],
-            direction,
-        )
+    tested = grouped([row for row in rows if row["test_set"] in config.test_sets], "direction")
+    directions = [
+        way for way in dict.fromkeys([*config.directions, *chain(*tested)]) if way not in config.means
     ]
+    found = [
+        own for way in directions if (own := list(_translation_blocks(run, tested.get((way,), []), way)))
+    ]
+    blocks = list(chain(*found[:2]))
+    blocks += [Section("Other directions", list(chain(*found[2:])), folded=True)] if found[2:] else []
     text = (
         "For each direction: the system with the largest mean gain on the test sets, beside the one that it"
         " was tested against (or without tests, the best and the worst). These are extremes, not typical"

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from taiyaku.config.stage import read_record
 from taiyaku.config.systems import THE_BASELINE, System
@@ -194,23 +195,29 @@ def _advice(
     return text
 
 
-def _recommendations(
-    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row]
+def _recommendation(
+    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row], direction: str
 ) -> Iterator[Block]:
-    for direction, chosen in translation.recommendations.items():
-        way = f"From {direction_name(direction)}"
-        rows = [row for row in scores if row["direction"] == direction]
-        if chosen is None:
-            sound = " whose training did not fail" if any(map(failed_training, rows)) else ""
-            metrics = listed((metric.label for metric in quality_metrics()), "or")
-            text = f"No system{sound} has a {metrics} score on finetune.dev."
-            yield Paragraph(text, lead=f"{way}: none.")
-        else:
-            yield Paragraph(
-                _advice(chosen, run.systems[chosen.system], translation, rows),
-                lead=f"{way}: {chosen.system}.",
-            )
-            yield _recommendation_table(chosen, translation.test_means(direction, chosen.metric))
+    way, rows = f"From {direction_name(direction)}", [row for row in scores if row["direction"] == direction]
+    if (chosen := translation.recommendations[direction]) is None:
+        sound = " whose training did not fail" if any(map(failed_training, rows)) else ""
+        metrics = listed((metric.label for metric in quality_metrics()), "or")
+        yield Paragraph(f"No system{sound} has a {metrics} score on finetune.dev.", lead=f"{way}: none.")
+    else:
+        advice = _advice(chosen, run.systems[chosen.system], translation, rows)
+        yield Paragraph(advice, lead=f"{way}: {chosen.system}.")
+        yield _recommendation_table(chosen, translation.test_means(direction, chosen.metric))
+
+
+def _recommendations(
+    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row], means: Sequence[str]
+) -> Iterator[Block]:
+    blocks = {
+        way: list(_recommendation(run, translation, scores, way)) for way in translation.recommendations
+    }
+    yield from chain(*(blocks.pop(way) for way in list(blocks) if way in means or not means))
+    if blocks:
+        yield Section("For each direction alone", list(chain(*blocks.values())), folded=True)
     yield Note(
         "The test sets play no part in the choice. The dev set may also have chosen each system's checkpoint,"
         " so quote the test scores. Any system could have come first, so Holm's correction covers every pair."
@@ -275,6 +282,12 @@ def sections(run: FinishedRun) -> list[Section]:
         translation = read_findings(run.results / "findings/translation", TranslationFindings)
         scores = read_table(run.results / "translation/scores.tsv")
         findings += translation.findings
+        if means := run.study.translation.means:
+            notes.append(
+                f"{listed(means)} are the means over the tuned directions from and to"
+                f" {run.study.translation.languages[0]}. The claims are judged on those, so one that is"
+                " supported need not hold for each language."
+            )
         notes += [_seeds_note(run.study.translation), *translation.notes]
         if values := [f"{key} {label}" for key, label in translation.judged_values.items()]:
             notes.append(
@@ -286,7 +299,7 @@ def sections(run: FinishedRun) -> list[Section]:
                 "The corpus is synthetic, so the translation findings say nothing about real text."
             )
         warnings += [*failure_notes(scores), *translation.warnings]
-        inner.append(Section("Which system to use", list(_recommendations(run, translation, scores))))
+        inner.append(Section("Which system to use", list(_recommendations(run, translation, scores, means))))
         if records := _baseline_records(scores, translation):
             inner.append(Section("Against the baseline", [_record_table(records)]))
     if run.study.instructions or run.study.neurons:

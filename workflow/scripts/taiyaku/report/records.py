@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import RECORD, Facts, read_record
 from taiyaku.config.study import Study
 from taiyaku.config.systems import System
@@ -59,10 +58,9 @@ def all_work(run: FinishedRun, *stages: str) -> Iterator[Work]:
 
 
 def filtered_corpora(run: FinishedRun) -> dict[str, Path]:
-    """Return the folder of each, by its variant."""
-    plain = run.results / "translation/filtered"
-    folders = (each for each in run.outputs if each.with_name(each.name.partition(VARIANT)[0]) == plain)
-    return {folder.name.removeprefix(plain.name): folder for folder in folders}
+    """Return the folder of each, by what follows `filtered` in its name."""
+    folders = (each for each in run.outputs if each.parent == run.results / "translation")
+    return {found[1]: each for each in folders if (found := re.fullmatch("filtered([.+].*|)", each.name))}
 
 
 class Terms(NamedTuple):

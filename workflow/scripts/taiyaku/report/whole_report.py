@@ -22,7 +22,7 @@ from taiyaku.report.latex import latex_document, latex_table
 from taiyaku.report.markdown import markdown_table
 from taiyaku.report.neurons import section as neuron_section
 from taiyaku.report.records import FinishedRun
-from taiyaku.report.translation import data_section, sweep_section, training_section
+from taiyaku.report.translation import data_section, mixture_section, sweep_section, training_section
 from taiyaku.stats.tables import write_table
 
 STAGE = Stage(
@@ -36,6 +36,7 @@ _IN_ORDER = (
     score_section,
     example_section,
     neuron_section,
+    mixture_section,
     data_section,
     training_section,
     cost_section,

@@ -271,18 +271,19 @@ def bootstrap(
     }
 
 
-def average(estimates: Sequence[Estimate]) -> Estimate:
-    """Return the unweighted mean over test sets or languages. To pair two means, list them in one order."""
-    count = len(estimates)
+def average(estimates: Sequence[Estimate], weights: Sequence[float] | None = None) -> Estimate:
+    """Return the mean over independent test sets or languages. To pair two means, list them in one order."""
+    weights = weights or [1] * len(estimates)
+    total = sum(weights)
     # The same models translated every set, so their luck does not average out.
     runs = [estimate.seeds for estimate in estimates if estimate.seeds]
     return Estimate(
-        float(np.mean([estimate.score for estimate in estimates])),
+        float(np.average([estimate.score for estimate in estimates], weights=weights)),
         tuple(
-            sample._replace(resampled=sample.resampled / count, step=sample.step / count)
-            for estimate in estimates
+            sample._replace(resampled=sample.resampled * weight / total, step=sample.step * weight / total)
+            for estimate, weight in zip(estimates, weights, strict=True)
             for sample in estimate.samples
         ),
         max(estimate.highest for estimate in estimates),
-        runs[0]._replace(scores=np.mean([each.scores for each in runs], axis=0)) if runs else None,
+        runs[0]._replace(scores=np.average([each.scores for each in runs], 0, weights)) if runs else None,
     )

@@ -1,4 +1,4 @@
-"""FLORES-200 for any pair of its languages, from its publisher's archive."""
+"""FLORES-200 for any of its languages, from its publisher's archive."""
 
 import langcodes
 
@@ -62,11 +62,12 @@ def flores_code(language: str) -> str:
     )
 
 
-def flores_entry(name: str, languages: tuple[str, str]) -> PairSet:
+def flores_entry(name: str, languages: tuple[str, ...]) -> PairSet:
     """Return the catalogue's entry for other languages than those that it lists."""
     codes, folder = [flores_code(language) for language in languages], FLORES_PARTS[name]
-    if codes[0] == codes[1]:
-        raise UserError(f"FLORES-200 has one text, {codes[0]}, for both {' and '.join(languages)}")
+    for code in codes:
+        if len(alike := [language for language in languages if flores_code(language) == code]) > 1:
+            raise UserError(f"FLORES-200 has one text, {code}, for both {' and '.join(alike)}")
     listed = catalogue().pairs[name]
     members = tuple(f"flores200_dataset/{folder}/{code}.{folder}" for code in codes)
     part = listed.parts[0].model_copy(update={"files": (ARCHIVE,), "members": members})

@@ -81,6 +81,26 @@ kftt/train:
       size: 440288
       size_confirmed: false
 # Any other pair of its languages is read from the publisher's archive; see flores.py.
+multi30k: &multi30k
+  languages: [en, de, fr]
+  licence: None stated for the text; Flickr30K, which it derives from, is for non-commercial research and education
+  credit: Elliott, Frank, Sima'an and Specia (2016); Elliott et al. (2017)
+  parts:
+    - layout: aligned
+      files: [multi30k/train.en, multi30k/train.de, multi30k/train.fr]
+      size: 29000
+multi30k/dev:
+  <<: *multi30k
+  parts:
+    - layout: aligned
+      files: [multi30k/val.en, multi30k/val.de, multi30k/val.fr]
+      size: 1014
+multi30k/test:
+  <<: *multi30k
+  parts:
+    - layout: aligned
+      files: [multi30k/test_2016_flickr.en, multi30k/test_2016_flickr.de, multi30k/test_2016_flickr.fr]
+      size: 1000
 flores200: &flores200
   languages: [en, ja]
   licence: CC BY-SA 4.0

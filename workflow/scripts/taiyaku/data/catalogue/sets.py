@@ -38,9 +38,9 @@ class Reading(Settings):
     """How some files give one run of pairs."""
 
     layout: str
-    """A name in `READERS`, `table` or `aligned` to choose by each file, or `synthetic`."""
-    per_language: tuple[int, int] = seldom((1, 1))
-    """How many of the aligned files each language has. Several are several references."""
+    """One of `READERS`, `table` or `aligned` to choose by file, `text` for one language, or `synthetic`."""
+    per_language: tuple[int, ...] = seldom((1, 1))
+    """How many of the aligned files each language has, or else one. Several are several references."""
     members: tuple[str, ...] = ()
     """If the file is an archive: what to read from it."""
     fields: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ class ListedPart(Reading):
 
 
 class PairSet(Entry):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     parts: tuple[ListedPart, ...]
 
 

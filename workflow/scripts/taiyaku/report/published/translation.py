@@ -19,6 +19,7 @@ _APART = (
     *("languages", "formats", "metrics", "untuned"),
     *(
         "corpus",
+        "temperature",
         "split",
         "filter",
         "pretrain",

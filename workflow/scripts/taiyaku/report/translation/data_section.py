@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,11 +10,15 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import Facts, read_record
+from taiyaku.config.translation import Translation
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.digests import SIMILARITIES
 from taiyaku.report.blocks import Block, Cell, Figure, Note, Paragraph, Section, Table, file_name, quoted
 from taiyaku.report.figures import BLUE, GREY, new_panels
 from taiyaku.report.records import FinishedRun, Work, all_work, filtered_corpora
+from taiyaku.report.translation.filter_page import unit_of
 from taiyaku.stats.tables import read_table
+from taiyaku.translation.corpus.select_pairs import IN_ANOTHER
 from taiyaku.translation.training.coverage import HEADER, Coverage
 
 _REASONS = {
@@ -22,6 +26,8 @@ _REASONS = {
     "duplicate": "repeats of another pair",
     "below_band": "below the similarity band",
     "above_band": "above the similarity band",
+    "in_an_earlier_corpus": "already in an earlier corpus",
+    "truncated": "its translation was cut off",
     "held_out": "shares a side with a held-out set",
 }
 
@@ -38,7 +44,7 @@ def _percent(part: int, whole: int) -> str:
 
 def _filter_blocks(facts: Facts) -> Iterator[Block]:
     read, kept = facts["read"], facts["kept"]
-    text = f"The filter kept {kept:,} of the {read:,} pairs in {facts['label']}."
+    text = f"The filter kept {kept:,} of the {read:,} {unit_of(facts)} in {facts['label']}."
     if caught := [
         f"{count - facts['planted_kept'].get(kind, 0):,} of {count:,} {kind}"
         for kind, count in facts["planted"].items()
@@ -82,14 +88,16 @@ def _histogram(described: Mapping[str, Any], encoder: str) -> Figure:
     return Figure("data.similarities", caption, alt, figure)
 
 
-def _samples(described: Mapping[str, Any], languages: tuple[str, str]) -> Table:
+def _samples(described: Mapping[str, Any], languages: Sequence[str]) -> Table:
     rows = [
         [
             Cell(zone),
             # Rounded down, or a pair just under the band would seem to be on its edge.
             Cell(f"{math.floor(sample['similarity'] * 1000) / 1000:.3f}", sample["similarity"]),
-            Cell(quoted(sample["first"]), language=languages[0]),
-            Cell(quoted(sample["second"]), language=languages[1]),
+            *(
+                Cell(quoted(sample[side]), language=code)
+                for side, code in zip(("first", "second"), sample.get("languages", languages), strict=True)
+            ),
         ]
         for zone, samples in described["samples"].items()
         for sample in samples
@@ -97,29 +105,53 @@ def _samples(described: Mapping[str, Any], languages: tuple[str, str]) -> Table:
     notes = ["Samples are taken at even steps of similarity, however common each is."]
     notes += [f"No pair is {zone} the band." for zone, samples in described["samples"].items() if not samples]
     caption = "Sample pairs from below, inside and above the band."
-    return Table("data.samples", caption, ["Band", "Similarity", *languages], rows, notes, 4, folded=True)
+    sides = languages if len(languages) == 2 else ["One side", "The other"]
+    return Table("data.samples", caption, ["Band", "Similarity", *sides], rows, notes, 4, folded=True)
 
 
-def _corpus(run: FinishedRun) -> list[Section]:
+def _encoder(config: Translation, name: str | None) -> str:
+    encoders = {
+        entry.own_filter(each.filter).encoder
+        for each in config.combinations.values()
+        for own, entry in each.named_corpora.items()
+        if name in (own, None)
+    } - {None}
+    return str(encoders.pop()) if len(encoders) == 1 else "this corpus's encoder"
+
+
+def _corpus(run: FinishedRun) -> list[Block]:
     if not (config := run.study.translation):
         return []
-    corpora, sections = filtered_corpora(run), []
-    for variant, folder in corpora.items():
-        blocks = list(_filter_blocks(read_record(folder)["facts"]))
+    corpora, sections, overview = filtered_corpora(run), list[Block](), list[list[Cell | str]]()
+    for suffix, folder in corpora.items():
+        facts, languages = read_record(folder)["facts"], Corpus(folder).languages
+        blocks = list(_filter_blocks(facts))
         if (folder / SIMILARITIES).exists():
             described = json.loads((folder / SIMILARITIES).read_bytes())
-            encoders = {each.filter.encoder for each in config.combinations.values()} - {None}
-            encoder = str(encoders.pop()) if len(encoders) == 1 else "this corpus's encoder"
-            blocks += [_histogram(described, encoder), _samples(described, config.languages)]
+            blocks += [
+                _histogram(described, _encoder(config, facts.get("name"))),
+                _samples(described, languages),
+            ]
         if len(corpora) > 1:
             blocks = [
-                replace(block, name=file_name(block.name + variant), folded=True)
+                replace(block, name=file_name(block.name + suffix), folded=not facts.get("name"))
                 if isinstance(block, Table | Figure)
                 else block
                 for block in blocks
             ]
-        sections.append(Section("Corpus" + f": {folder.name}" * (len(corpora) > 1), blocks))
-    return sections
+        if name := facts.get("name"):
+            name += "".join(suffix.partition(VARIANT)[1:])
+            sections.append(Section(name, blocks, folded=True))
+            counts = map(_count, (facts["read"], facts["dropped"].get(IN_ANOTHER, 0), facts["kept"]))
+            overview.append([name, facts["label"], " ".join(languages), unit_of(facts), *counts])
+        else:
+            sections.append(Section("Corpus" + f": {folder.name}" * (len(corpora) > 1), blocks))
+    if not overview:
+        return sections
+    header = ["Corpus", "Data", "Languages", "Of", "Read", "In an earlier corpus", "Kept"]
+    notes = ["A row of many languages counts as a pair of its first language with each other one."]
+    table = Table("data.corpora", "What the filter kept of each corpus.", header, overview, notes, 4)
+    return [Section("Corpora", [table, *sections])]
 
 
 def _overlap_blocks(work: Work) -> list[Block]:
@@ -168,7 +200,7 @@ def _set_row(work: Work) -> list[Cell | str]:
     elif work.stage == "split":
         use, name, read, kept = (
             "split off",
-            facts["part"] + "".join(work.folder.name.partition(VARIANT)[1:]),
+            work.folder.name,
             facts["corpus"],
             facts["kept"],
         )

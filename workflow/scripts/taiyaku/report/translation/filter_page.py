@@ -11,6 +11,7 @@ from pydantic import Field
 
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage, read_record
+from taiyaku.data.corpus import Corpus
 from taiyaku.data.digests import SIMILARITIES
 from taiyaku.report.markdown import bullets, escape, paragraph
 
@@ -18,6 +19,12 @@ STAGE = Stage("filter_page", version=1)
 
 _LONGEST_BAR = 50
 _LONGEST_SAMPLE = 200
+
+
+def unit_of(facts: Facts) -> str:
+    if facts.get("translated"):
+        return "synthetic pairs"
+    return "texts" if len(facts.get("languages", ())) == 1 else "pairs"
 
 
 def filter_summary(facts: Facts) -> list[str]:
@@ -30,7 +37,7 @@ def filter_summary(facts: Facts) -> list[str]:
                 " the workflow runs, and say nothing about the quality of real translation."
             )
         )
-    lines = [f"{escape(facts['label'])}: read {facts['read']:,} pairs and kept {facts['kept']:,}."]
+    lines = [f"{escape(facts['label'])}: read {facts['read']:,} {unit_of(facts)} and kept {facts['kept']:,}."]
     dropped = [
         f"{count:,} {escape(reason.replace('_', ' '))}" for reason, count in facts["dropped"].items() if count
     ]
@@ -86,15 +93,15 @@ def similarity_summary(described: Mapping[str, Any], languages: Sequence[str]) -
         lines = [
             # Rounded down, or a pair just under the band would seem to be on its edge.
             f"- {math.floor(sample['similarity'] * 1000) / 1000:.3f}\n"
-            f"  - {languages[0]}: {_shown(sample['first'])}\n  - {languages[1]}: {_shown(sample['second'])}"
+            f"  - {first}: {_shown(sample['first'])}\n  - {second}: {_shown(sample['second'])}"
             for sample in samples
+            for first, second in [sample.get("languages", languages)]
         ]
         blocks += [f"## {zone.capitalize()} the band", "\n".join(lines) or "No pair."]
     return blocks
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
     corpora: list[str] = Field(["filtered"])
     """The name of each folder after --corpus."""
 
@@ -105,6 +112,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
         blocks.append("# Corpus filter" + f": {escape(name)}" * (len(settings.corpora) > 1))
         blocks += filter_summary(read_record(corpus)["facts"])
         if (corpus / SIMILARITIES).exists():
-            blocks += similarity_summary(json.loads((corpus / SIMILARITIES).read_bytes()), settings.languages)
+            blocks += similarity_summary(
+                json.loads((corpus / SIMILARITIES).read_bytes()), Corpus(corpus).languages
+            )
     (job.out / "filter.md").write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return {}

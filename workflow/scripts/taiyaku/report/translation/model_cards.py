@@ -17,6 +17,7 @@ from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.report import markdown
 from taiyaku.report.records import data_terms, model_licence
 from taiyaku.stats.tables import Row, grouped, read_table
+from taiyaku.translation.scoring.compare import ZERO_SHOT
 from taiyaku.translation.scoring.failed_training import failure_notes
 from taiyaku.translation.scoring.metrics.table import FAULTS
 from taiyaku.translation.training.prompts import split_template
@@ -45,7 +46,7 @@ class Card(Settings):
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     cards: list[Card]
     template: str
     """Its digest, which the fingerprint of the code does not cover."""
@@ -67,7 +68,9 @@ def score_table(rows: Sequence[Row], own: Sequence[Row] = ()) -> str:
     seeds = max((int(row["seeds"]) for row in rows), default=1)
     cells = [
         [
-            *map(markdown.escape, place(row)),
+            markdown.escape(row["test_set"]),
+            markdown.escape(row["direction"] + " (zero-shot)" * (ZERO_SHOT in row["signature"])),
+            markdown.escape(row["metric"]),
             *([f"{alone[place(row)]:.1f}"] if seeds > 1 else []),
             "{:.1f}".format(float(row["score"])),
             "{:.1f} to {:.1f}".format(float(row["ci_low"]), float(row["ci_high"])) if row["ci_low"] else "",
@@ -129,6 +132,11 @@ def run(settings: StageSettings, job: Job) -> Facts:
             training=record["settings"]["training"],
             facts=record["facts"],
             data=_data_table(system, job.inputs["data"]),
+            synthetic=any(
+                read_record(job.inputs["data"][place])["facts"].get("translated")
+                for places in system.data.values()
+                for place in places
+            ),
             scores=score_table(rows, by_seed.get((system.system, str(system.seed)), [])),
             seeded=any(int(row["seeds"]) > 1 for row in rows),
             signatures=sorted({row["signature"] for row in rows if row["metric"] not in FAULTS}),

@@ -17,7 +17,9 @@ from taiyaku.report.translation.filter_page import filter_summary
 from taiyaku.stats.comparisons import ALPHA, is_marked
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.claims import direction_name
+from taiyaku.translation.scoring.compare import ZERO_SHOT
 from taiyaku.translation.scoring.failed_training import failed_training, failure_notes
+from taiyaku.translation.scoring.means import ALL_SETS, MEAN
 from taiyaku.translation.scoring.measurement import note_in
 from taiyaku.translation.scoring.metrics.faults import TRUNCATED
 from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
@@ -31,6 +33,8 @@ STAGE = Stage(
     version=3,
     change="Stars use the adjusted p, and faulty trainings and controls are named.",
 )
+
+MOST_OPEN_DIRECTIONS = 6
 
 Systems = Mapping[str, System]
 """By the name that rows give them."""
@@ -54,6 +58,10 @@ def _cell(row: Row | None, best: float) -> Cell:
     return Cell(text, score, bold=score == best and best > 0, underline=above, star=star)
 
 
+def is_mean(row: Row) -> bool:
+    return MEAN in row["signature"]
+
+
 def _signature(row: Row) -> dict[str, str]:
     return dict(field.partition(":")[::2] for field in row["signature"].split("|"))
 
@@ -62,7 +70,8 @@ def _caption(row: Row) -> str:
     """Name a table's metric and direction, and the setting that can double its scores."""
     metric = METRICS[row["metric"]]
     detail = f" ({metric.caption.format_map(_signature(row))})" if metric.caption else ""
-    return f"{metric.label}, {direction_name(row['direction'])}{detail}"
+    kind = ", zero-shot" * (ZERO_SHOT in row["signature"]) + ", as the mean over languages" * is_mean(row)
+    return f"{metric.label}, {direction_name(row['direction'])}{kind}{detail}"
 
 
 def _without_baseline(rows: Sequence[Row], systems: Systems) -> list[str]:
@@ -96,6 +105,12 @@ def _reference_counts(rows: Sequence[Row]) -> list[str]:
         f"{name} ({'varying' if count == 'var' else count})" for name, count in counts.items() if count != "1"
     ]
     return [f"Scored against several references: {', '.join(several)}."] if several else []
+
+
+def _members(rows: Sequence[Row]) -> list[str]:
+    over = {row["test_set"]: _signature(row)["mean"].replace(",", ", ") for row in rows if is_mean(row)}
+    notes = [f"{name} is the mean over {directions}." for name, directions in over.items()]
+    return notes + ["In that, each direction is the mean over its test sets."] * (ALL_SETS in over)
 
 
 def _combinations(systems: Iterable[System]) -> list[dict[str, str]]:
@@ -149,7 +164,7 @@ def score_tables(
         for direction in distinct(row["direction"] for row in rows):
             own = [row for row in rows if (row["metric"], row["direction"]) == (metric, direction)]
             notes = [*failure_notes(own), *(_without_baseline(own, systems) if has_baseline else [])]
-            notes += [*_endless_opponents(own, rows), *_reference_counts(own)]
+            notes += [*_endless_opponents(own, rows), *_reference_counts(own), *_members(own)]
             tables[metric, direction] = _score_table(own, systems, formats, notes)
     return tables
 
@@ -180,7 +195,12 @@ def notable_faults(rows: Sequence[Row]) -> Faults:
     """Give each system's highest rates over the test sets, so that many sets do not make many lines."""
     highest: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
     for row in rows:
-        if row["metric"] in FAULTS and row["score"] and float(row["score"]) >= NOTABLE_RATE:
+        if (
+            row["metric"] in FAULTS
+            and row["score"]
+            and not is_mean(row)
+            and float(row["score"]) >= NOTABLE_RATE
+        ):
             rates = highest[row["system"], row["direction"]]
             rates[row["metric"]] = max(float(row["score"]), rates.get(row["metric"], 0))
     return dict(highest)
@@ -266,8 +286,13 @@ def render(
         blocks += ["## Continued pre-training", table(["Format", "Tokens seen"], lines, 1)]
     blocks += _fault_notes(rows)
     # The scores come last, because the end is what a terminal still shows.
-    for scores in score_tables(rows, systems, formats).values():
-        blocks += _score_blocks(scores)
+    means = {row["direction"] for row in rows if is_mean(row)}
+    if means and len({row["direction"] for row in rows} - means) > MOST_OPEN_DIRECTIONS:
+        blocks.append(paragraph("The report and scores.tsv also have each direction alone."))
+        rows = [row for row in rows if is_mean(row)]
+    tables = score_tables(rows, systems, formats)
+    for key in sorted(tables, key=lambda key: key[1] in means):
+        blocks += _score_blocks(tables[key])
     return "\n\n".join([*blocks, paragraph(legend(rows, systems))]) + "\n"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning
-from taiyaku.data.corpus import Pair
+from taiyaku.data.corpus import Link, Pair, Row
 from taiyaku.data.formats.request import Warn
 from taiyaku.data.languages.calibration import LanguageCheck
 from taiyaku.data.languages.codes import name_of
@@ -33,13 +33,16 @@ def reasons(cleaning: Cleaning) -> list[str]:
 
 
 def language_checks(
-    sample: Sequence[Pair], cleaning: Cleaning, languages: Sequence[str], warn: Warn
+    sample: Sequence[Row | Pair], cleaning: Cleaning, languages: Sequence[str], warn: Warn
 ) -> dict[int, LanguageCheck]:
     """Return, by side, the checks that can be trusted on a corpus with this sample."""
-    sides, checks = [[pair.first for pair in sample], [pair.second for pair in sample]], {}
+    checks = {}
     for side, code in enumerate(languages):
         if code in cleaning.check_languages:
-            check = LanguageCheck(code, sides[side], languages[1 - side], sides[1 - side], noisy=True)
+            rows = [row.sides for row in sample if row.sides[side]]
+            other = max(set(range(len(languages))) - {side}, key=lambda n: sum(bool(row[n]) for row in rows))
+            ours, theirs = ([row[place] or "" for row in rows if row[other]] for place in (side, other))
+            check = LanguageCheck(code, ours, languages[other], theirs, noisy=True)
             if check.problem:
                 warn(f"no pair was dropped for the language of its {code} side, because {check.problem}")
                 continue
@@ -53,8 +56,10 @@ def language_checks(
     return checks
 
 
-def fault(pair: Pair, cleaning: Cleaning, checks: Mapping[int, LanguageCheck]) -> str | None:
-    """Return the first reason to drop the pair. The dearest check comes last."""
+def fault(
+    pair: Pair, cleaning: Cleaning, checks: Mapping[int, LanguageCheck], link: Link = (0, 1)
+) -> str | None:
+    """Return the first reason to drop the pair in this place of a row. The dearest check comes last."""
     if cleaning.min_length or cleaning.max_length or cleaning.max_length_ratio:
         shorter, longer = sorted((text_length(pair.first), text_length(pair.second)))
         if cleaning.min_length and shorter < cleaning.min_length:
@@ -63,6 +68,7 @@ def fault(pair: Pair, cleaning: Cleaning, checks: Mapping[int, LanguageCheck]) -
             return "above_max_length"
         if (ratio := cleaning.max_length_ratio) and longer > ratio * max(shorter, SHORTEST_FOR_RATIO):
             return "length_ratio"
-    if any(check.is_wrong(check.suspect(pair.texts[side])) for side, check in checks.items()):
+    checked = ((checks[side], text) for side, text in zip(link, pair.sides, strict=True) if side in checks)
+    if any(check.is_wrong(check.suspect(text)) for check, text in checked):
         return "wrong_language"
     return None

@@ -26,7 +26,7 @@ def write_untested(dev: Path, tests: HeldOut, out: Path, languages: Sequence[str
     """Write the dev pairs that share no side with a test set, and count the others."""
     corpus = Corpus(dev)
     read = len(corpus)
-    untested = (pair for pair in corpus.pairs(languages) if not tests.shares_a_side(pair))
+    untested = (row for row in corpus.rows(languages) if not tests.shares_a_side(row))
     kept = write_corpus(untested, out, languages)
     if not kept:
         raise UserError(
@@ -46,6 +46,4 @@ def run(settings: StageSettings, job: Job) -> Facts:
     dev = job.input("dev")
     # In the set's own order of columns, so that a set that loses nothing keeps its digest.
     languages = Corpus(dev).languages
-    return write_untested(
-        dev, HeldOut(job.inputs.get("tests", []), languages), job.out, languages, settings.key
-    )
+    return write_untested(dev, HeldOut(job.inputs.get("tests", [])), job.out, languages, settings.key)

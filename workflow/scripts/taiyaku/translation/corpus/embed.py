@@ -18,7 +18,7 @@ _PAIRS_AT_ONCE = 10_000
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     pooling: Pooling
     shard: int
     shards: int
@@ -40,6 +40,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     corpus = Corpus(job.input("corpus"))
     start, stop = (len(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1))
     encoder = Encoder(job.input("encoder"), settings.pooling)
-    pairs = corpus.pairs(settings.languages, start, stop)
-    np.save(job.out / "similarity.npy", score_pairs(encoder, pairs, stop - start, job.micro_batch, job.label))
-    return {"first_pair": start, "pairs": stop - start}
+    pairs = sum(len(row.links) for row in corpus.rows(None, start, stop))
+    scores = score_pairs(encoder, corpus.links(start, stop), pairs, job.micro_batch, job.label)
+    np.save(job.out / "similarity.npy", scores)
+    return {"first_pair": start, "pairs": pairs}

@@ -2,10 +2,11 @@
 
 import json
 
-from taiyaku.config.base import Settings
+from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Corpus
 from taiyaku.data.languages.scripts import wording_key
+from taiyaku.translation.corpus.repeats import HeldOut, is_prose
 
 STAGE = Stage(
     "find_seen",
@@ -18,29 +19,24 @@ SEEN = "seen.json"
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    directions: list[str]
     sets: list[str]
     """The name of each folder after --sets."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    first, second = settings.languages
     segments = {
-        f"{name}.{source}-{target}": [
-            set(map(wording_key, pair.texts)) - {""} for pair in Corpus(folder).direction(source, target)
-        ]
+        f"{name}.{direction}": [set(map(wording_key, pair.texts)) for pair in pairs]
         for name, folder in zip(settings.sets, job.inputs["sets"], strict=True)
-        for source, target in ((first, second), (second, first))
+        for direction in settings.directions
+        if (pairs := Corpus(folder).direction(*language_pair(direction)))
     }
-    wanted = {key for rows in segments.values() for keys in rows for key in keys}
     sft = (folder / part for folder in job.inputs["sft"] for part in ("train", "dev"))
-    trained_on = (
-        wording_key(side)
-        for folder in (*job.inputs["corpus"], *sft, *job.inputs.get("dev", []))
-        for pair in Corpus(folder).pairs(settings.languages)
-        for side in (pair.first, pair.second)
-    )
-    found = wanted.intersection(trained_on)
+    tested, found = HeldOut(job.inputs["sets"]), set()
+    for folder in (*job.inputs["corpus"], *sft, *job.inputs.get("dev", [])):
+        inside = is_prose(folder)
+        for row in Corpus(folder).rows():
+            found |= tested.found_in(row, inside=inside)
     seen = {part: [n for n, keys in enumerate(rows) if keys & found] for part, rows in segments.items()}
     (job.out / SEEN).write_text(json.dumps(seen) + "\n")
     warnings = [

@@ -1,9 +1,8 @@
-"""Stage: read a data set into stored pairs, counting every pair that is dropped."""
+"""Stage: read a data set into stored rows, counting every pair that is dropped."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,16 +13,16 @@ from taiyaku.config.base import Language, Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Cleaning
 from taiyaku.config.stage import Facts, Job, Stage, read_record
-from taiyaku.data.corpus import Pair, write_corpus
+from taiyaku.data.corpus import Corpus, Row, row_batches, write_corpus
 from taiyaku.data.formats.lines import MAX_LINE_CHARACTERS
 from taiyaku.data.formats.sides import within_limits
 from taiyaku.data.hub_sets import ROWS
 from taiyaku.data.languages.calibration import LanguageCheck
-from taiyaku.data.reading import read_source
+from taiyaku.data.rows import read_rows
 from taiyaku.data.sources import Source
 from taiyaku.translation.corpus.cleaning import fault, language_checks, reasons
 from taiyaku.translation.corpus.inspection import EvenSample, Inspector, Objections
-from taiyaku.translation.corpus.repeats import SeenHashes, hash_pair
+from taiyaku.translation.corpus.repeats import Repeats
 
 STAGE = Stage(
     "import_pairs",
@@ -33,28 +32,44 @@ STAGE = Stage(
 )
 
 MAX_TRAINING_CHARACTERS = 10_000
-_PAIRS_PER_LOOKUP = 100_000
+"""For a side of a pair. A monolingual document may be as long as a line."""
+_ROWS_AT_ONCE = 20_000
 _EXPECTED = ("empty_row", "not_sampled", "other_languages", "test_suite")
 
 
 class StageSettings(Settings):
     source: Source
-    languages: tuple[Language, Language]
+    languages: tuple[Language, ...]
     role: Literal["corpus", "train", "test"]
     """A test set keeps every segment; the others lose the pairs that are no use for training."""
     deduplicate: bool = True
     """Whether a corpus loses exact repeats of a pair."""
     cleaning: Cleaning | None = None
+    synthesis: str | None = None
+    """Says who translated the source's text, if the pairs come from --translated."""
+
+    @property
+    def label(self) -> str:
+        return self.source.label + (f" (synthetic: {self.synthesis})" if self.synthesis else "")
 
 
 @dataclass
 class _Tally:
+    """It counts pairs, of which a row may hold several, or monolingual texts."""
+
     read: int = 0
+    kept: int = 0
     empty_kept: int = 0
+    held: set[int] = field(default_factory=set)
+    """The places of the languages that any kept row has."""
     dropped: Counter[str] = field(default_factory=Counter)
     planted: Counter[str] = field(default_factory=Counter)
     planted_kept: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+
+    def skip(self, reason: str, count: int = 1) -> None:
+        self.read += count
+        self.dropped[reason] += count
 
 
 class _Reading(NamedTuple):
@@ -62,157 +77,189 @@ class _Reading(NamedTuple):
     fetched: Path | None
     documents: bool
     """Whether a table's column of document ids is read."""
+    translated: Sequence[Path]
 
 
-def _usable(reading: _Reading, tally: _Tally, *, inspected: bool) -> Iterator[Pair]:
-    settings, source = reading.settings, reading.settings.source
-    is_test = settings.role == "test"
-    inspector = Inspector(source.languages, Objections(source.trusted, tally.warnings.append))
-
-    def count_skipped(reason: str) -> None:
-        tally.read += 1
-        tally.dropped[reason] += 1
-
-    for pair in read_source(
-        source,
-        settings.languages,
-        complete=is_test,
-        warn=tally.warnings.append,
-        skip=count_skipped,
-        documents=reading.documents,
-        fetched=reading.fetched,
-        inspect=inspector if inspected else attrgetter("pairs"),
-    ):
-        tally.read += 1
-        if pair.planted:
-            tally.planted[pair.planted] += 1
-        length = max(len(pair.first), len(pair.second))
-        if length > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{settings.source.label}, pair {tally.read} ({pair.preview}): "
-                f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
-            )
-        if not is_test and _has_empty_side(pair):
-            tally.dropped["empty"] += 1
-        elif not is_test and length > MAX_TRAINING_CHARACTERS:
-            tally.dropped["too_long"] += 1
-        else:
-            yield pair
-    inspector.finish(source.label)
+def _read(reading: _Reading, tally: _Tally, inspector: Inspector | None) -> Iterator[Row]:
+    settings = reading.settings
+    if not reading.translated:
+        yield from read_rows(
+            settings.source,
+            settings.languages,
+            complete=settings.role == "test",
+            warn=tally.warnings.append,
+            skip=tally.skip,
+            documents=reading.documents,
+            fetched=reading.fetched,
+            inspect=inspector or attrgetter("pairs"),
+        )
+    for shard in reading.translated:
+        tally.skip("truncated", read_record(shard)["facts"]["truncated"])
+        yield from Corpus(shard).rows(settings.languages)
 
 
-def _has_empty_side(pair: Pair) -> bool:
-    return not (pair.first.strip() and pair.second.strip())
+def _trainable(row: Row, tally: _Tally) -> Row | None:
+    if not all(side and not side.isspace() for side in row.sides):
+        row = row._replace(sides=tuple(side if side and not side.isspace() else None for side in row.sides))
+        if len(row.sides) - row.sides.count(None) < 2:
+            tally.skip("empty")
+            return None
+    links = row.links
+    tally.read += len(links)
+    lengths = [len(side or "") for side in row.sides]
+    if len(lengths) == 1 or max(lengths) <= MAX_TRAINING_CHARACTERS:
+        return row
+    long = [length > MAX_TRAINING_CHARACTERS for length in lengths]
+    return row.sifted(
+        ["too_long" if long[one] or long[other] else None for one, other in links], tally.dropped
+    )
 
 
-def _distinct(pairs: Iterator[Pair], tally: _Tally) -> Iterator[Pair]:
-    seen = SeenHashes()
-    while batch := list(islice(pairs, _PAIRS_PER_LOOKUP)):
-        for pair, is_new in zip(batch, seen.add([hash_pair(pair) for pair in batch]), strict=True):
-            if is_new:
-                yield pair
-            else:
-                tally.dropped["duplicate"] += 1
+def _longest(row: Row) -> int:
+    return max(len(side or "") for side in row.sides)
 
 
-def _candidates(reading: _Reading, tally: _Tally, *, inspected: bool = True) -> Iterator[Pair]:
-    pairs, settings = _usable(reading, tally, inspected=inspected), reading.settings
-    return _distinct(pairs, tally) if settings.role == "corpus" and settings.deduplicate else pairs
+def _candidates(reading: _Reading, tally: _Tally, inspector: Inspector | None = None) -> Iterator[Row]:
+    settings = reading.settings
+
+    def usable() -> Iterator[Row]:
+        for row in _read(reading, tally, inspector):
+            if row.planted:
+                tally.planted[row.planted] += 1
+            if _longest(row) > MAX_LINE_CHARACTERS:
+                raise UserError(
+                    f"{settings.label}, pair {tally.read + 1} ({row.pair(row.links[0]).preview}): "
+                    f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
+                )
+            if settings.role == "test":
+                tally.read += len(row.links)
+                yield row
+            elif kept := _trainable(row, tally):
+                yield kept
+
+    if settings.role == "corpus" and settings.deduplicate:
+        return Repeats().without(usable(), settings.languages, tally.dropped, "duplicate")
+    return usable()
 
 
-def _sampled(reading: _Reading, size: int, tally: _Tally) -> Iterator[Pair]:
-    """Keep `size` pairs of each direction, in file order. Reading twice spares holding any text."""
+def _sampled(rows: Iterable[Row], reading: _Reading, size: int, tally: _Tally) -> Iterator[Row]:
+    """Keep `size` rows of each direction, in file order. Reading twice spares holding any text."""
     chosen, settings = {}, reading.settings
-    counts = Counter(pair.direction for pair in _candidates(reading, _Tally(), inspected=False))
-    for direction, count in counts.items():
+    for direction, count in Counter(row.direction for row in _candidates(reading, _Tally())).items():
         if count < size:
-            tally.warnings.append(f"{settings.source.label}: `sample` is {size}, but there are {count} pairs")
+            tally.warnings.append(f"{settings.label}: `sample` is {size}, but there are {count} pairs")
         # RandomState, unlike Generator, promises the same numbers in every NumPy release.
         flags = np.zeros(count, bool)
         flags[:size] = True
         np.random.RandomState(settings.source.seed).shuffle(flags)
         chosen[direction] = iter(flags)
-    for pair in _candidates(reading, tally):
-        if next(chosen[pair.direction]):
-            yield pair
+    for row in rows:
+        if next(chosen[row.direction]):
+            yield row
         else:
-            tally.dropped["not_sampled"] += 1
+            tally.dropped["not_sampled"] += len(row.links)
             # The filter never meets this pair, so it must get no credit for catching it.
-            if pair.planted:
-                tally.planted -= Counter([pair.planted])
+            if row.planted:
+                tally.planted -= Counter([row.planted])
 
 
 def _language_checks(reading: _Reading, cleaning: Cleaning, tally: _Tally) -> dict[int, LanguageCheck]:
     """These must be calibrated before the first pair is judged, which takes a pass of its own."""
     if not cleaning.check_languages:
         return {}
-    pairs, sample, settings = _candidates(reading, _Tally(), inspected=False), EvenSample(), reading.settings
-    while batch := list(islice(pairs, _PAIRS_PER_LOOKUP)):
+    sample, settings = EvenSample[Row](), reading.settings
+    for batch in row_batches(_candidates(reading, _Tally()), settings.languages, _ROWS_AT_ONCE):
         sample.offer(batch)
     return language_checks(
         sample.pairs,
         cleaning,
         settings.languages,
-        lambda text: tally.warnings.append(f"{settings.source.label}: {text}"),
+        lambda text: tally.warnings.append(f"{settings.label}: {text}"),
     )
 
 
-def _cleaned(pairs: Iterable[Pair], reading: _Reading, tally: _Tally) -> Iterator[Pair]:
-    cleaning, is_test = reading.settings.cleaning, reading.settings.role == "test"
-    checks = _language_checks(reading, cleaning, tally) if cleaning else {}
-    if cleaning:
-        tally.dropped.update(dict.fromkeys(reasons(cleaning), 0))
-    for pair in pairs:
-        if cleaning and (reason := fault(pair, cleaning, checks)):
-            tally.dropped[reason] += 1
-            continue
+def _cleaned(rows: Iterable[Row], reading: _Reading, cleaning: Cleaning, tally: _Tally) -> Iterator[Row]:
+    checks = _language_checks(reading, cleaning, tally)
+    tally.dropped.update(dict.fromkeys(reasons(cleaning), 0))
+    for row in rows:
+        faults = [fault(row.pair(link), cleaning, checks, link) for link in row.links]
+        if kept := row.sifted(faults, tally.dropped):
+            yield kept
+
+
+def _counted(rows: Iterable[Row], tally: _Tally, *, is_test: bool) -> Iterator[Row]:
+    for row in rows:
+        tally.kept += len(links := row.links)
+        tally.held.update(*links)
         if is_test:
-            tally.empty_kept += _has_empty_side(pair)
-        if pair.planted:
-            tally.planted_kept[pair.planted] += 1
-        yield pair
+            tally.empty_kept += sum(not all(map(str.strip, row.pair(link).sides)) for link in links)
+        if row.planted:
+            tally.planted_kept[row.planted] += 1
+        yield row
+
+
+def _check_counts(settings: StageSettings, tally: _Tally) -> None:
+    label, languages = settings.label, settings.languages
+    lacking = [code for place, code in enumerate(languages) if place not in tally.held]
+    if tally.kept == tally.empty_kept or lacking:
+        counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)
+        detail = f"{tally.read} read" + (f"; dropped: {counts}" if counts else "")
+        what = (
+            f"text in {lacking[0]}"
+            if lacking and len(languages) != 2
+            else f"pair of {' and '.join(languages)}"
+        )
+        raise UserError("; ".join([f"{label} has no usable {what} ({detail})", *tally.warnings]))
+    if tally.empty_kept:
+        tally.warnings.append(f"{label}: {tally.empty_kept} of {tally.kept} segments have an empty side")
+    unusable = ", ".join(f"{count} {why}" for why, count in tally.dropped.items() if why not in _EXPECTED)
+    if unusable and settings.role != "corpus":
+        tally.warnings.append(f"{label}: dropped {unusable}")
 
 
 def import_pairs(
-    settings: StageSettings, folder: Path, fetched: Path | None = None, *, documents: bool = False
+    settings: StageSettings,
+    folder: Path,
+    fetched: Path | None = None,
+    translated: Sequence[Path] = (),
+    *,
+    documents: bool = False,
 ) -> Facts:
-    """Write the source's pairs into an existing folder, and return the counts and warnings.
+    """Write the source's rows into an existing folder, and return the counts and warnings.
 
-    `fetched` is the output of `fetch_dataset`. Training makes no use of a table's `documents`, so a corpus
-    leaves them out, and its models do not depend on them.
+    `fetched` is the output of `fetch_dataset`, and `translated` are those of `synthesise`. Training makes no
+    use of a table's `documents`, so a corpus leaves them out, and its models do not depend on them.
     """
     source, tally, is_test = settings.source, _Tally(), settings.role == "test"
-    reading = _Reading(settings, fetched and fetched / ROWS, documents or is_test)
-    drawn = _sampled(reading, source.sample, tally) if source.sample else _candidates(reading, tally)
-    pairs: Iterable[Pair] = _cleaned(drawn, reading, tally)
+    reading = _Reading(settings, fetched and fetched / ROWS, documents or is_test, translated)
+    inspector = Inspector(Objections(source.trusted, tally.warnings.append))
+    rows: Iterable[Row] = _candidates(reading, tally, inspector)
+    if source.sample and not translated:
+        rows = _sampled(rows, reading, source.sample, tally)
+    if settings.cleaning:
+        rows = _cleaned(rows, reading, settings.cleaning, tally)
+    rows = _counted(rows, tally, is_test=is_test)
     if is_test:
-        pairs = list(within_limits(pairs, source.label, lambda pair: max(len(pair.first), len(pair.second))))
-    has_others = is_test and any(pair.first_others or pair.second_others for pair in pairs)
-    kept = write_corpus(pairs, folder, settings.languages, others=has_others)
-    if kept == tally.empty_kept:
-        counts = ", ".join(f"{count} {reason}" for reason, count in tally.dropped.items() if count)
-        detail = f"{tally.read} read" + (f"; dropped: {counts}" if counts else "")
-        problem = f"{source.label} has no usable pair of {' and '.join(settings.languages)} ({detail})"
-        raise UserError("; ".join([problem, *tally.warnings]))
-    if tally.empty_kept:
-        tally.warnings.append(f"{source.label}: {tally.empty_kept} of {kept} segments have an empty side")
-    unusable = ", ".join(f"{count} {why}" for why, count in tally.dropped.items() if why not in _EXPECTED)
-    if unusable and settings.role != "corpus":
-        tally.warnings.append(f"{source.label}: dropped {unusable}")
+        rows = list(within_limits(rows, source.label, _longest))
+    write_corpus(rows, folder, settings.languages, others=is_test and any(any(row.others) for row in rows))
+    inspector.finish(source.label)
+    _check_counts(settings, tally)
     return {
         "read": tally.read,
-        "kept": kept,
+        "kept": tally.kept,
         "dropped": dict(sorted(tally.dropped.items())),
         "planted": dict(sorted(tally.planted.items())),
         "planted_kept": {kind: tally.planted_kept[kind] for kind in sorted(tally.planted)},
-        "warnings": tally.warnings,
-        "label": source.label,
+        "warnings": list(dict.fromkeys(tally.warnings)),
+        "label": settings.label,
         "licence": source.licence,
         "synthetic": source.synthetic,
+        "languages": settings.languages,
+        "translated": bool(translated),
     }
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    fetched = job.input("hub") if settings.source.hub else None
-    facts = import_pairs(settings, job.out, fetched)
+    fetched = job.input("hub") if job.inputs.get("hub") else None
+    facts = import_pairs(settings, job.out, fetched, job.inputs.get("translated", []))
     return facts | ({"revision": read_record(fetched)["facts"]["revision"]} if fetched else {})

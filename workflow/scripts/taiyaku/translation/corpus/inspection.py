@@ -1,17 +1,20 @@
 """Checks that parallel text is what it is given for: in step, the right way round, and in its languages."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import combinations, islice
+from typing import Generic
 
 from taiyaku.config.datasets import Trust
 from taiyaku.config.errors import UserError
 from taiyaku.data.alignment import CONTEXT, MOST_AT_ONCE, find_shift, first_unrelated
-from taiyaku.data.corpus import Pair
+from taiyaku.data.corpus import AnyRow, Pair
 from taiyaku.data.formats.request import Warn
 from taiyaku.data.languages.sides import contradiction, find_swap
 from taiyaku.data.reading import Run
 
 _SAMPLE_SIZE = 2000
+_START_OF_A_DOCUMENT = 1000
 
 
 class Objections:
@@ -48,15 +51,15 @@ class Objections:
             )
 
 
-class EvenSample:
+class EvenSample(Generic[AnyRow]):
     """A few thousand pairs spread over a stream of unknown length. Corpora are often sorted."""
 
     def __init__(self) -> None:
-        self.pairs: list[Pair] = []
+        self.pairs: list[AnyRow] = []
         self._seen = 0
         self._stride = 1
 
-    def offer(self, pairs: Sequence[Pair]) -> None:
+    def offer(self, pairs: Sequence[AnyRow]) -> None:
         self.pairs += pairs[-self._seen % self._stride :: self._stride]
         self._seen += len(pairs)
         while len(self.pairs) >= 2 * _SAMPLE_SIZE:
@@ -76,17 +79,35 @@ def _unit(run: Run) -> str:
     return "line" if len(run.files) == 2 else "pair"
 
 
+def _name(run: Run, side: int, reference: int) -> str:
+    files, code = run.files, run.languages[side]
+    if len(files) == 2 and reference < len(files[side]):
+        return files[side][reference]
+    what = f"{code} reference {reference + 1}" if reference else f"the {code} side"
+    return f"{what} of {files[-side][0]}" if len(run.languages) > 1 else files[0][0]
+
+
 class Inspector:
     """Checks the pairs of a source as they pass, in the source's own order of languages."""
 
-    def __init__(self, languages: Sequence[str], objections: Objections) -> None:
-        self._languages, self._objections, self._sample = languages, objections, EvenSample()
+    def __init__(self, objections: Objections) -> None:
+        self._objections = objections
+        self._samples: dict[Sequence[str], EvenSample[Pair]] = defaultdict(EvenSample)
+        """By the languages of a run."""
 
     def __call__(self, run: Run) -> Iterator[Pair]:
+        return self._pairs(run) if len(run.languages) > 1 else self._documents(run)
+
+    def _documents(self, run: Run) -> Iterator[Pair]:
+        for pair in run.pairs:
+            self._samples[run.languages].offer([Pair(pair.first[:_START_OF_A_DOCUMENT], "")])
+            yield pair
+
+    def _pairs(self, run: Run) -> Iterator[Pair]:
         pairs, done = iter(run.pairs), 0
         earlier: list[Pair] = []
         while batch := list(islice(pairs, MOST_AT_ONCE)):
-            self._sample.offer(batch)
+            self._samples[run.languages].offer(batch)
             sides = [_columns(earlier + batch, side) for side in (0, 1)]
             if "languages" not in self._objections.raised:
                 self._check_order(run, sides[0][0], sides[1][0], done - len(earlier))
@@ -95,20 +116,10 @@ class Inspector:
             yield from batch
             done, earlier = done + len(batch), batch[-CONTEXT:]
 
-    def _name(self, files: Sequence[Sequence[str]], side: int, reference: int) -> str:
-        if len(files) == 2 and reference < len(files[side]):
-            return files[side][reference]
-        what = (
-            f"{self._languages[side]} reference {reference + 1}"
-            if reference
-            else f"the {self._languages[side]} side"
-        )
-        return f"{what} of {files[-side][0]}"
-
     def _check_order(self, run: Run, first: Sequence[str], second: Sequence[str], skipped: int) -> None:
-        if not (swap := find_swap(first, second, self._languages)):
+        if not (swap := find_swap(first, second, run.languages)):
             return
-        where, (ours, theirs) = " and ".join(files[0] for files in run.files), self._languages
+        where, (ours, theirs) = " and ".join(files[0] for files in run.files), run.languages
         message = f"{where}: the sides look swapped"
         if swap.throughout and not skipped:
             message += (
@@ -126,11 +137,20 @@ class Inspector:
         for ours, theirs in [(0, n) for n in range(len(sides[1]))] + [
             (n, 0) for n in range(1, len(sides[0]))
         ]:
-            names = self._name(run.files, 0, ours), self._name(run.files, 1, theirs)
+            names = _name(run, 0, ours), _name(run, 1, theirs)
             self._objections.check_shift((sides[0][ours], sides[1][theirs]), names, _unit(run), skipped)
 
     def finish(self, label: str) -> None:
         """Judge each language by all the files, as one small file says too little."""
-        for side, code in enumerate(self._languages) if "languages" not in self._objections.raised else ():
-            for reference, texts in enumerate(_columns(self._sample.pairs, side)):
-                self._objections.check_language(texts, code, self._name([[label]], side, reference))
+        for languages, sample in self._samples.items() if "languages" not in self._objections.raised else ():
+            whole = Run((), [[label]], languages)
+            for side, code in enumerate(languages):
+                for reference, texts in enumerate(_columns(sample.pairs, side)):
+                    self._objections.check_language(texts, code, _name(whole, side, reference))
+        for (one, ours), (other, theirs) in combinations(self._samples.items(), 2):
+            # A column that is called `target` fits every language.
+            if len(ours.pairs) > 1 and ours.pairs == theirs.pairs:
+                self._objections.raise_to(
+                    "languages",
+                    f"{label} gives the same text for {one[1]} and {other[1]}; name its `columns`",
+                )

@@ -84,21 +84,19 @@ class RunIndex:
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     sets: list[str]
     """The name of each folder after --sets."""
     corpora: list[str] = Field([""])
-    """The variant of each folder after --corpus."""
+    """What tells apart each folder after --corpus."""
     tunings: list[str]
     """The name of each folder after --sft."""
 
 
-def _overlapping(
-    keys: Sequence[str], index: RunIndex, training: Path, languages: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray]:
+def _overlapping(keys: Sequence[str], index: RunIndex, training: Path) -> tuple[np.ndarray, np.ndarray]:
     """Say of each segment whether it is a side of a training pair, and whether it is or shares a run."""
     unseen, found = set(keys), index.nothing_found()
-    sides = (wording_key(side) for pair in Corpus(training).pairs(languages) for side in pair[:2])
+    sides = (wording_key(side) for row in Corpus(training).rows() for side in row.sides if side)
     while batch := list(islice(sides, _SIDES_AT_ONCE)):
         unseen.difference_update(batch)
         index.mark(batch, found)
@@ -110,17 +108,19 @@ def run(settings: StageSettings, job: Job) -> Facts:
     keys: list[str] = []
     spans = {}
     for name, folder in zip(settings.sets, job.inputs["sets"], strict=True):
-        pairs = list(Corpus(folder).pairs(settings.languages))
-        for side, language in enumerate(settings.languages):
-            spans[name, language] = slice(len(keys), len(keys) + len(pairs))
-            keys += [wording_key(pair.texts[side]) for pair in pairs]
+        for language in settings.languages:
+            if texts := [
+                text for row in Corpus(folder).rows([language]) if (text := row.sides[0]) is not None
+            ]:
+                spans[name, language] = slice(len(keys), len(keys) + len(texts))
+                keys += map(wording_key, texts)
     corpora = zip(settings.corpora, job.inputs["corpus"], strict=True)
     training = {f"pretrain{variant}": folder for variant, folder in corpora} | {
         f"finetune.{tuning}": folder / "train"
         for tuning, folder in zip(settings.tunings, job.inputs["sft"], strict=True)
     }
     index = RunIndex(keys)
-    flags = {name: _overlapping(keys, index, folder, settings.languages) for name, folder in training.items()}
+    flags = {name: _overlapping(keys, index, folder) for name, folder in training.items()}
     rows = [
         (test_set, language, name, span.stop - span.start, exact[span].sum(), ngram[span].sum())
         for (test_set, language), span in spans.items()

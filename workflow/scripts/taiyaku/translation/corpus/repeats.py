@@ -1,20 +1,30 @@
 """Find pairs that repeat an earlier pair, or that would give a held-out sentence away."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import xxhash
+from ahocorasick_rs import AhoCorasick
 
-from taiyaku.data.corpus import Corpus, Pair
-from taiyaku.data.languages.scripts import wording_key
+from taiyaku.config.stage import RECORD, read_record
+from taiyaku.data.corpus import Corpus, Pair, Row, row_batches
+from taiyaku.data.languages.scripts import text_length, wording_key
 
 _BUCKET_BITS = 4
 
 
-def hash_pair(pair: Pair, seed: int = 0) -> int:
-    # The length marks where the first side ends, which no separator could: a side may hold any character.
-    text = f"{pair.direction} {len(pair.first)} {pair.first}{pair.second}"
+_SHORTEST_INSIDE = 20
+"""A shorter sentence, such as "Thank you", stands in many documents by chance."""
+_ROWS_PER_LOOKUP = 100_000
+
+
+def hash_row(row: Row | Pair, seed: int = 0) -> int:
+    # A length marks where a side ends, which no separator could: a side may hold any character.
+    *sides, last = (side or "" for side in row.sides)
+    text = f"{row.direction} {''.join(f'{len(side)} {side}' for side in sides)}{last}"
     return xxhash.xxh3_64_intdigest(text.encode(), seed)
 
 
@@ -43,12 +53,62 @@ class SeenHashes:
         return is_new.tolist()
 
 
+class Repeats:
+    """The pairs met so far, in whichever corpus or row they stood. Rows have their sides in one order."""
+
+    def __init__(self) -> None:
+        self._seen = SeenHashes()
+
+    def without(
+        self, rows: Iterable[Row], languages: Sequence[str], dropped: Counter[str], reason: str
+    ) -> Iterator[Row]:
+        """Yield the rows without the pairs that were met before, and count those."""
+        for batch in row_batches(rows, languages, _ROWS_PER_LOOKUP // len(languages)):
+            texts = (
+                f"{languages[one]} {languages[other]} {row.direction} "
+                f"{len(first := row.sides[one] or '')} {first}{row.sides[other]}"
+                for row in batch
+                for one, other in row.links
+            )
+            is_new = iter(self._seen.add([xxhash.xxh3_64_intdigest(text.encode()) for text in texts]))
+            for row in batch:
+                if kept := row.sifted([None if next(is_new) else reason for _ in row.links], dropped):
+                    yield kept
+
+    def meet(self, corpus: Corpus) -> None:
+        deque(self.without(corpus.rows(), corpus.languages, Counter(), "met"), maxlen=0)
+
+
+def is_prose(folder: Path) -> bool:
+    """Monolingual text, and what was translated from it, may have a held-out sentence within a paragraph."""
+    is_translated = (folder / RECORD).exists() and read_record(folder)["facts"].get("translated")
+    return bool(is_translated) or len(Corpus(folder).languages) == 1
+
+
 class HeldOut:
-    """The sentences, in either language, of some data sets."""
+    """The sentences, in any language, of some data sets."""
 
-    def __init__(self, folders: Iterable[Path], languages: Sequence[str]) -> None:
-        pairs = (pair for folder in folders for pair in Corpus(folder).pairs(languages))
-        self._keys = {wording_key(side) for pair in pairs for side in pair.texts} - {""}
+    def __init__(self, folders: Iterable[Path]) -> None:
+        rows = (row for folder in folders for row in Corpus(folder).rows())
+        self._keys = {wording_key(text) for row in rows for text in row.texts} - {""}
 
-    def shares_a_side(self, pair: Pair) -> bool:
-        return bool(self._keys) and not self._keys.isdisjoint(map(wording_key, (pair.first, pair.second)))
+    @cached_property
+    def _long_sentences(self) -> AhoCorasick:
+        return AhoCorasick([key for key in self._keys if text_length(key) >= _SHORTEST_INSIDE])
+
+    def found_in(self, row: Row | Pair, *, inside: bool = False) -> set[str]:
+        """Return the wording keys that are a side of the row or, with `inside`, stand within one."""
+        if not self._keys:
+            return set()
+        keys = [wording_key(side) for side in row.sides if side]
+        found = self._keys.intersection(keys)
+        if inside:
+            found |= self._keys.intersection(
+                wording_key(line) for side in row.sides if side and "\n" in side for line in side.splitlines()
+            )
+            for key in keys:
+                found.update(self._long_sentences.find_matches_as_strings(key, overlapping=True))
+        return found
+
+    def shares_a_side(self, row: Row | Pair) -> bool:
+        return bool(self.found_in(row))

@@ -1,10 +1,10 @@
-"""Stage: keep the pairs inside the similarity band that give no held-out sentence away."""
+"""Stage: keep the pairs inside the similarity band that are new, and give no held-out sentence away."""
 
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.stage import Facts, Job, Stage, read_record
-from taiyaku.data.corpus import Corpus, Pair, write_corpus
+from taiyaku.data.corpus import Corpus, Pair, Row, write_corpus
 from taiyaku.data.digests import SIMILARITIES
-from taiyaku.translation.corpus.repeats import HeldOut
+from taiyaku.translation.corpus.repeats import HeldOut, Repeats, is_prose
 
 STAGE = Stage(
     "select_pairs",
@@ -28,6 +28,7 @@ STAGE = Stage(
 
 BINS_PER_UNIT = 40
 SAMPLES_PER_ZONE = 8
+IN_ANOTHER = "in_an_earlier_corpus"
 
 
 def _histogram(scores: np.ndarray) -> dict[str, list[Any]]:
@@ -48,24 +49,37 @@ def _spread(scores: np.ndarray, zone: np.ndarray) -> list[int]:
     return sorted(numbers.tolist(), key=scores.__getitem__)
 
 
-def describe_similarities(
-    scores: np.ndarray, band: Band, corpus: Path, languages: tuple[str, str]
-) -> dict[str, Any]:
+def _numbered_pairs(corpus: Corpus, numbers: Collection[int]) -> dict[int, tuple[Pair, list[str]]]:
+    """Return some pairs with their languages. Only in rows of two is a pair's number its row's."""
+    if len(languages := corpus.languages) == 2:
+        return {number: (next(corpus.links(number, number + 1)), languages) for number in numbers}
+    links = enumerate((row, link) for row in corpus.rows() for link in row.links)
+    return {
+        n: (row.pair(link), [languages[each] for each in link]) for n, (row, link) in links if n in numbers
+    }
+
+
+def describe_similarities(scores: np.ndarray, band: Band, folder: Path) -> dict[str, Any]:
     """Return the histogram's `edges` and `counts`, the `band`, and `samples` from each side and inside."""
-
-    def sample(number: int) -> dict[str, str | float]:
-        [pair] = Corpus(corpus).pairs(languages, number, number + 1)
-        return {"first": pair.first, "second": pair.second, "similarity": float(scores[number])}
-
-    below, above = scores < band.min, scores >= band.max
+    below, above, corpus = scores < band.min, scores >= band.max, Corpus(folder)
     zones = {"below": below, "inside": ~(below | above), "above": above}
-    samples = {name: list(map(sample, _spread(scores, zone))) for name, zone in zones.items()}
+    chosen = {name: _spread(scores, zone) for name, zone in zones.items()}
+    pairs = _numbered_pairs(corpus, set(chain(*chosen.values())))
+
+    def sample(number: int) -> dict[str, object]:
+        pair, languages = pairs[number]
+        described = {"first": pair.first, "second": pair.second, "similarity": float(scores[number])}
+        return described | ({"languages": languages} if len(corpus.languages) > 2 else {})
+
+    samples = {name: list(map(sample, numbers)) for name, numbers in chosen.items()}
     return _histogram(scores) | {"band": [band.min, band.max], "samples": samples}
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     band: Band | None
+    name: str | None = None
+    """The corpus's, in a study of several."""
 
 
 def read_similarities(job: Job) -> np.ndarray:
@@ -88,41 +102,72 @@ def select_band(scores: np.ndarray, band: Band, pairs: Iterable[Pair]) -> tuple[
     return ~(below | above), {"below_band": int(below.sum()), "above_band": int(above.sum())}
 
 
-def run(settings: StageSettings, job: Job) -> Facts:
-    corpus = job.input("corpus")
-    imported = read_record(corpus)["facts"]
-    dropped = Counter(imported["dropped"])
-    inside = np.ones(len(Corpus(corpus)), dtype=bool)
-    if settings.band:
-        scores = read_similarities(job)
-        inside, outside = select_band(scores, settings.band, Corpus(corpus).pairs(settings.languages))
-        if not inside.any():
-            raise UserError(
-                f"translation.filter: no pair is left in the band from {settings.band.min} to "
-                f"{settings.band.max}; {describe_range(scores)}"
-            )
-        dropped.update(outside)
-        described = describe_similarities(scores, settings.band, corpus, settings.languages)
-        (job.out / SIMILARITIES).write_text(json.dumps(described, indent=1) + "\n")
-    held_out = HeldOut(job.inputs.get("held-out", []), settings.languages)
+def rows_in_band(corpus: Corpus, inside: np.ndarray | None) -> Iterator[tuple[Row, Row | None]]:
+    """Yield each row, and what is left of it. `inside` has a flag for each pair, if there is a band."""
+    flags, uncounted = repeat(True) if inside is None else iter(inside.data), Counter[str]()
+    for row in corpus.rows():
+        yield row, row.sifted([None if next(flags) else "outside" for _ in row.links], uncounted)
+
+
+def _band_flags(band: Band, job: Job, dropped: Counter[str]) -> np.ndarray:
+    scores, folder = read_similarities(job), job.input("corpus")
+    inside, outside = select_band(scores, band, Corpus(folder).links())
+    if not inside.any():
+        raise UserError(
+            f"no pair is left in the band from {band.min} to {band.max}; {describe_range(scores)}"
+        )
+    dropped.update(outside)
+    (job.out / SIMILARITIES).write_text(
+        json.dumps(describe_similarities(scores, band, folder), indent=1) + "\n"
+    )
+    return inside
+
+
+def _select(settings: StageSettings, job: Job) -> Facts:
+    corpus, imported = Corpus(job.input("corpus")), read_record(job.input("corpus"))["facts"]
+    dropped, languages = Counter(imported["dropped"]), corpus.languages
+    inside = _band_flags(settings.band, job, dropped) if settings.band else None
+    held_out, in_prose = HeldOut(job.inputs.get("held-out", [])), is_prose(job.input("corpus"))
     dropped["held_out"] = 0
-    planted_kept = Counter(dict.fromkeys(imported["planted"], 0))
+    kept, planted_kept = Counter[str](), Counter(dict.fromkeys(imported["planted"], 0))
 
-    def kept_pairs() -> Iterator[Pair]:
-        for pair, in_band in zip(Corpus(corpus).pairs(settings.languages), inside.data, strict=True):
-            if in_band and held_out.shares_a_side(pair):
-                dropped["held_out"] += 1
-            elif in_band:
-                if pair.planted:
-                    planted_kept[pair.planted] += 1
-                yield pair
+    def unseen() -> Iterator[Row]:
+        for whole, row in rows_in_band(corpus, inside):
+            # The other sides of a row translate the held-out one, so all of them go.
+            if row and held_out.found_in(whole, inside=in_prose):
+                dropped["held_out"] += len(row.links)
+            elif row:
+                yield row
 
-    kept = write_corpus(kept_pairs(), job.out, settings.languages)
-    if not kept:
+    def counted(rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            for _, other in row.links:
+                kept[languages[other]] += 1
+            if row.planted:
+                planted_kept[row.planted] += 1
+            yield row
+
+    rows, repeats = unseen(), Repeats()
+    if earlier := job.inputs.get("earlier", []):
+        for folder in earlier:
+            repeats.meet(Corpus(folder))
+        dropped[IN_ANOTHER] = 0
+        rows = repeats.without(rows, languages, dropped, IN_ANOTHER)
+    if not write_corpus(counted(rows), job.out, languages):
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items() if count)
-        raise UserError(f"translation.filter: no pair is left (dropped: {reasons})")
+        raise UserError(f"no pair is left (dropped: {reasons})")
     return imported | {
-        "kept": kept,
+        "name": settings.name,
+        "kept": kept.total(),
+        "kept_by_language": dict(kept),
         "dropped": dict(dropped),
         "planted_kept": dict(planted_kept),
     }
+
+
+def run(settings: StageSettings, job: Job) -> Facts:
+    try:
+        return _select(settings, job)
+    except UserError as error:
+        key = f"corpora.{settings.name}" if settings.name else "filter"
+        raise UserError(f"translation.{key}: {error}") from None

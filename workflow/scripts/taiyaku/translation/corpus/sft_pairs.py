@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.data.corpus import Corpus, Pair, write_corpus
+from taiyaku.data.corpus import Corpus, Row, write_corpus
 from taiyaku.translation.corpus.dev_pairs import write_untested
 from taiyaku.translation.corpus.repeats import HeldOut
 
@@ -19,27 +19,27 @@ STAGE = Stage(
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     decontaminate: bool
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
     languages = settings.languages
-    tests = HeldOut(job.inputs.get("tests", []), languages)
-    held_out = {"test": tests, "dev": HeldOut(job.inputs.get("guarded-dev", []), languages)}
+    tests = HeldOut(job.inputs.get("tests", []))
+    held_out = {"test": tests, "dev": HeldOut(job.inputs.get("guarded-dev", []))}
     overlaps = Counter(dict.fromkeys(held_out, 0))
 
-    def kept_pairs() -> Iterator[Pair]:
+    def kept_rows() -> Iterator[Row]:
         for folder in job.inputs["train"]:
-            for pair in Corpus(folder).pairs(languages):
-                overlap = next((kind for kind, sets in held_out.items() if sets.shares_a_side(pair)), None)
+            for row in Corpus(folder).rows(languages):
+                overlap = next((kind for kind, sets in held_out.items() if sets.shares_a_side(row)), None)
                 overlaps.update([overlap] if overlap else [])
                 if not (overlap and settings.decontaminate):
-                    yield pair
+                    yield row
 
     for part in ("train", "dev"):
         (job.out / part).mkdir()
-    kept = write_corpus(kept_pairs(), job.out / "train", languages)
+    kept = write_corpus(kept_rows(), job.out / "train", languages)
     if not kept:
         raise UserError(
             f"translation.finetune.train: every pair shares a side with a test set ({overlaps['test']}) or "

@@ -3,17 +3,20 @@
 import heapq
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-
 from taiyaku.config.base import Language, Settings
 from taiyaku.config.datasets import Split, SplitPart
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.data.corpus import Corpus, Pair, write_corpus
+from taiyaku.data.corpus import Corpus, Row, write_corpus
 from taiyaku.data.languages.scripts import wording_key
-from taiyaku.translation.corpus.repeats import hash_pair
-from taiyaku.translation.corpus.select_pairs import describe_range, read_similarities, select_band
+from taiyaku.translation.corpus.repeats import hash_row
+from taiyaku.translation.corpus.select_pairs import (
+    describe_range,
+    read_similarities,
+    rows_in_band,
+    select_band,
+)
 
 STAGE = Stage(
     "split",
@@ -24,33 +27,37 @@ STAGE = Stage(
 # A part depends on the sizes of those before it, and never on those after it.
 DRAW_ORDER: tuple[SplitPart, ...] = ("test", "dev", "finetune")
 
+_MONOLINGUAL_PARTS = 10
+"""Monolingual text gives at most one of so many parts, as nobody asked for its split."""
+
 
 class StageSettings(Settings):
-    languages: tuple[Language, Language]
+    languages: tuple[Language, ...]
     split: Split
     part: SplitPart
     band: Band | None = None
     """For the SFT pairs. The similarities are then an input."""
+    name: str | None = None
+    """The corpus's, in a study of several."""
 
 
 def draw_parts(
-    shuffled: Iterable[tuple[Pair, bool]], sizes: Mapping[SplitPart, int]
-) -> dict[SplitPart, list[Pair]]:
-    """Fill the parts in turn, passing over pairs that share a sentence with another part.
+    shuffled: Iterable[tuple[Row, Row | None]], sizes: Mapping[SplitPart, int]
+) -> dict[SplitPart, list[Row]]:
+    """Fill the parts in turn, passing over rows that share a sentence with another part.
 
-    Test and dev also take each sentence once only. A part comes out short if the pairs run out.
-    Each pair comes with whether it may serve for SFT.
+    Test and dev also take each sentence once only. A part comes out short if the rows run out.
+    Each row comes with what of it may serve for SFT.
     """
     remaining = iter(shuffled)
     taken: set[str] = set()
-    parts: dict[SplitPart, list[Pair]] = {}
+    parts: dict[SplitPart, list[Row]] = {}
     for part, size in sizes.items():
         drawn = parts[part] = []
         while len(drawn) < size and (entry := next(remaining, None)):
-            pair, for_sft = entry
-            keys = wording_key(pair.first), wording_key(pair.second)
-            if taken.isdisjoint(keys) and (for_sft or part != "finetune"):
-                drawn.append(pair)
+            keys = list(map(wording_key, entry[0].texts))
+            if taken.isdisjoint(keys) and (row := entry[part == "finetune"]):
+                drawn.append(row)
                 if part != "finetune":
                     taken.update(keys)
     return parts
@@ -62,24 +69,30 @@ def run(settings: StageSettings, job: Job) -> Facts:
     if not sizes[part]:
         raise UserError(f"a data set asks for `split: {part}`, but split.{part} is 0; give it a size")
     total = len(corpus)
+    if len(corpus.languages) == 1:
+        sizes[part] = min(sizes[part], total // _MONOLINGUAL_PARTS)
     # The order of `languages` must not change the draw.
-    languages = sorted(settings.languages)
-    for_sft = np.ones(total, dtype=bool)
-    if settings.band:
-        for_sft, _ = select_band(read_similarities(job), settings.band, corpus.pairs(languages))
-    # The pairs with the lowest hashes are the start of a shuffle, and only that start is held in memory.
+    languages = sorted(corpus.languages)
+    places = list(map(corpus.languages.index, languages))
+
+    def in_order(row: Row) -> Row:
+        return row._replace(sides=tuple(row.sides[place] for place in places))
+
+    inside = select_band(read_similarities(job), settings.band, corpus.links())[0] if settings.band else None
+    # The rows with the lowest hashes are the start of a shuffle, and only that start is held in memory.
     reach = 2 * sum(sizes.values())
     while True:
-        sound = (
-            each for each in zip(corpus.pairs(languages), for_sft.data, strict=True) if not each[0].planted
-        )
-        shuffled = heapq.nsmallest(reach, sound, key=lambda each: hash_pair(each[0], settings.split.seed))
+        sound = ((in_order(row), kept) for row, kept in rows_in_band(corpus, inside) if not row.planted)
+        lowest = heapq.nsmallest(reach, sound, key=lambda each: hash_row(each[0], settings.split.seed))
+        shuffled = [(row, kept and in_order(kept)) for row, kept in lowest]
         parts = draw_parts(shuffled, sizes)
-        if len(parts[part]) == sizes[part]:
+        if len(parts[part]) == sizes[part] or len(languages) == 1:
             break
         if len(shuffled) < reach:
             short = next(name for name in sizes if len(parts[name]) < sizes[name])
             where, advice = "", "lower it"
+            if settings.name:
+                advice += f", or leave {settings.name} out of split.corpora"
             if settings.band and short == "finetune":
                 where = " in the band"
                 advice += f", or widen the band: {describe_range(read_similarities(job))}"

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from taiyaku.config.base import Settings
+from taiyaku.config.datasets import seldom
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Margins
 from taiyaku.config.sweeps import BUDGET, Level, largest_first
@@ -33,6 +34,11 @@ class Design(Settings):
     """What the claims need to know of a study's config."""
 
     directions: list[str]
+    """The two that claims are judged in. With more than two languages, they are means."""
+    means: dict[str, list[str]] = seldom({})
+    """The directions that each of those is then over."""
+    tuned: list[str] = seldom([])
+    """Likewise, all single directions that systems were tuned for."""
     formats: list[tuple[str, list[str]]]
     """Each compared format, built-in ones first, with the directions in which it joins the two sides."""
     tunings: list[tuple[str, bool]]

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, product
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ from taiyaku.config.scoring import DEV_SET, Statistics
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.stats.comparisons import Difference, correct_rows, enough_resamples, paired_test
-from taiyaku.stats.resampling import bootstrap, document_units
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring.failed_training import FAILED, loss_rise
+from taiyaku.translation.scoring.means import ALL_SETS, Parts, Scored, mean_over, resample_systems
 from taiyaku.translation.scoring.measurement import HEADER
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
@@ -43,6 +43,8 @@ SEED_COLUMNS = ("test_set", "direction", "system", "seed", "metric", "score")
 
 UNSEEN = ".unseen"
 """It ends the name of a test set without the segments that training saw."""
+ZERO_SHOT = "|zero-shot:yes"
+"""In a signature, it marks a direction that no system was tuned for."""
 
 Row = dict[str, Any]
 
@@ -52,13 +54,14 @@ class Contest(NamedTuple):
 
     test_set: str
     direction: str
-    systems: Mapping[str, Runs]
+    systems: Mapping[str, Scored]
     versus: Mapping[str, str]
     """What each system is tested against in scores.tsv. Those that others are tested against are left out."""
     other_pairs: Sequence[tuple[str, str, str]] = ()
     """The kind of comparison, the system and its opponent, for comparisons.tsv."""
     failed: Mapping[str, str] = MappingProxyType({})
     """The failed training that a system rests on. Such a system is scored, and takes part in no test."""
+    zero_shot: bool = False
 
 
 class Tables(NamedTuple):
@@ -79,10 +82,10 @@ class _Entry(NamedTuple):
 
 def _check_paired(contest: Contest) -> None:
     optional = {name: "" for name, metric in METRICS.items() if metric.needs_decoder}
-    (first, expected), *others = (
-        (name, each) for name, runs in contest.systems.items() for each in runs.measurements
-    )
-    for system, measurement in others:
+    # The parts of a mean are contests too, and are checked as such.
+    plain = {name: runs for name, runs in contest.systems.items() if isinstance(runs, Runs)}
+    measured = [(name, each) for name, runs in plain.items() for each in runs.measurements]
+    for (first, expected), (system, measurement) in product(measured[:1], measured[1:]):
         problem = f"cannot compare {system} with {first} on {contest.test_set} {contest.direction}"
         if (measurement.test_digest, measurement.documents) != (expected.test_digest, expected.documents):
             raise UserError(f"{problem}: their sources, references or document ids differ")
@@ -106,18 +109,8 @@ def _entries(contest: Contest) -> Iterator[_Entry]:
 
 
 def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tuple[_Entry, Row]]:
-    documents = next(iter(contest.systems.values())).first.documents if settings.unit == "document" else None
-    estimates = bootstrap(
-        {
-            (system, metric): runs.mean(metric)
-            for system, runs in contest.systems.items()
-            for metric in runs.metrics
-        },
-        resamples=resamples,
-        seed=settings.seed,
-        documents=documents,
-    )
-    unit = "document" if document_units(documents) else "segment"
+    raised = settings.model_copy(update={"resamples": resamples})
+    estimates, _, unit, _ = resample_systems(contest.systems, lambda _: True, raised)
     for entry in _entries(contest):
         row: Row = {
             "test_set": contest.test_set,
@@ -125,7 +118,7 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
             "system": entry.system,
             "metric": entry.metric,
             "signature": contest.systems[entry.system].signatures[entry.metric],
-            "seeds": len(contest.systems[entry.system].measurements),
+            "seeds": contest.systems[entry.system].seeds,
         }
         if estimate := estimates.get((entry.system, entry.metric)):
             row["score"], (row["ci_low"], row["ci_high"]) = estimate.score, estimate.interval
@@ -135,6 +128,7 @@ def _rows(contest: Contest, settings: Statistics, resamples: int) -> Iterator[tu
                 opponent = estimates[entry.versus, entry.metric]
                 difference = paired_test(estimate, opponent, METRICS[entry.metric].rounding)
                 row |= {"versus": entry.versus, **difference._asdict()}
+        row["signature"] += ZERO_SHOT * contest.zero_shot
         if entry.system in contest.failed:
             row["signature"] += FAILED + contest.failed[entry.system]
         yield entry, row
@@ -167,6 +161,9 @@ class StageSettings(Settings):
     statistics: Statistics = Statistics()
     trainings: list[tuple[str, list[str]]] = Field([])
     """The name of each folder of --trained, and the systems that are built on it."""
+    means: dict[str, list[str]] = Field({})
+    """The directions that each mean is over."""
+    zero_shot: list[str] = Field([])
 
     @field_validator("systems")
     @classmethod
@@ -238,12 +235,31 @@ def _seed_rows(contest: Contest, systems: Sequence[System]) -> Iterator[Row]:
     for system in systems:
         if runs := contest.systems.get(system.name):
             where = {"test_set": contest.test_set, "direction": contest.direction, "system": system.name}
-            scores = {metric: [each.score for each in runs.by_seed(metric)] for metric in runs.metrics}
+            scores = {metric: runs.scores(metric) for metric in runs.metrics}
             for place, seed in enumerate(system.seeds or [None]):
                 yield from (
                     where | {"seed": seed, "metric": name, "score": each[place]}
                     for name, each in scores.items()
                 )
+
+
+def _means(
+    measured: Parts, unseen: Parts, means: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[tuple[str, str], Mapping[str, Scored]]]:
+    """Yield those of each test set, and of all. `unseen` has each part without what training saw."""
+    names = list(dict.fromkeys(name for name, _ in measured))
+    for mean, directions in means.items():
+        for name in names:
+            whole, clean = (
+                {key: each for key, each in parts.items() if key[0] == name} for parts in (measured, unseen)
+            )
+            ways = [key for key in whole if key[1] in directions]
+            if len(ways) > 1 or len(names) == 1:
+                yield (name, mean), mean_over(whole, directions)
+                if any(whole[key] is not clean.get(key) for key in ways):
+                    yield (name + UNSEEN, mean), mean_over(clean, directions)
+        if len(names) > 1:
+            yield (ALL_SETS, mean), mean_over(unseen, directions)
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -260,18 +276,25 @@ def run(settings: StageSettings, job: Job) -> Facts:
                 measured[test_set, direction][name] = given.read(name, header.parent.name)
 
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
-    for (test_set, direction), systems in list(measured.items()):
-        numbers = set(seen.get(f"{test_set}.{direction}", []))
-        if 0 < len(numbers) < len(next(iter(systems.values())).first.documents):
-            unseen = {system: runs.without(numbers) for system, runs in systems.items()}
-            measured[test_set + UNSEEN, direction] = unseen
+    scored: dict[tuple[str, str], Mapping[str, Scored]] = dict(sorted(measured.items()))
+    unseen = {}
+    for (test_set, direction), systems in sorted(measured.items()):
+        if not (numbers := set(seen.get(f"{test_set}.{direction}", []))):
+            unseen[test_set, direction] = systems
+        elif len(numbers) < len(next(iter(systems.values())).first.documents):
+            unseen[test_set, direction] = {system: runs.without(numbers) for system, runs in systems.items()}
+            scored[test_set + UNSEEN, direction] = unseen[test_set, direction]
+    scored |= {
+        key: each for key, each in _means(dict(sorted(measured.items())), unseen, settings.means) if each
+    }
 
     failed, warnings = _failures(settings, job)
     contests = []
-    for (test_set, direction), systems in sorted(measured.items()):
-        present = [system for system in settings.systems if system.name in systems]
-        versus = choose_versus(present)
-        contests.append(Contest(test_set, direction, systems, versus, other_pairs(present, versus), failed))
+    for (test_set, direction), entrants in sorted(scored.items()):
+        present = [system for system in settings.systems if system.name in entrants]
+        versus, zero_shot = choose_versus(present), direction in settings.zero_shot
+        others = other_pairs(present, versus)
+        contests.append(Contest(test_set, direction, entrants, versus, others, failed, zero_shot))
     tables = score_rows(contests, settings.statistics)
     write_table(job.out / "scores.tsv", SCORE_COLUMNS, tables.scores)
     write_table(job.out / "comparisons.tsv", COMPARISON_COLUMNS, tables.comparisons)

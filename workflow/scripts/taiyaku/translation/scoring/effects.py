@@ -6,21 +6,21 @@ from typing import NamedTuple
 from taiyaku.config.scoring import Statistics
 from taiyaku.stats.comparisons import Contrast, Difference, contrast
 from taiyaku.stats.power import Spread
-from taiyaku.stats.resampling import Estimate, average, bootstrap, combined, document_units
+from taiyaku.stats.resampling import Estimate, average, combined
 from taiyaku.stats.verdicts import FEWEST_UNITS
+from taiyaku.translation.scoring.means import Mean, Scored, resample_systems
 from taiyaku.translation.scoring.metrics.faults import TRUNCATED
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
 )
-from taiyaku.translation.scoring.runs import Runs
 
 Weights = Mapping[str, float]
 """By system. They add up to 0."""
 
 
 class ResampledSet(NamedTuple):
-    """One test or dev set in one direction."""
+    """One test or dev set in one direction, or a mean over several."""
 
     name: str
     direction: str
@@ -33,32 +33,21 @@ class ResampledSet(NamedTuple):
     """The percentage of each system's outputs that were cut off, if its decoder said so."""
 
 
-def resample(name: str, direction: str, systems: Mapping[str, Runs], settings: Statistics) -> ResampledSet:
-    segments = next(iter(systems.values())).first.documents
-    documents = segments if settings.unit == "document" else None
-    estimates = bootstrap(
-        {
-            (system, metric): runs.mean(metric)
-            for system, runs in systems.items()
-            for metric in runs.metrics
-            if metric not in FAULTS
-        },
-        resamples=settings.resamples,
-        seed=settings.seed,
-        documents=documents,
-        stream=name,
+def _cut_off(scored: Scored) -> float:
+    """In a mean, one direction of endless outputs is enough to flatter an opponent."""
+    members = scored.members if isinstance(scored, Mean) else [scored]
+    return max(each.mean(TRUNCATED.name).score for each in members)
+
+
+def resample(name: str, direction: str, systems: Mapping[str, Scored], settings: Statistics) -> ResampledSet:
+    estimates, units, unit, segments = resample_systems(
+        systems, lambda each: each not in FAULTS, settings, name
     )
     by_system: dict[str, dict[str, Estimate]] = {system: {} for system in systems}
     for (system, metric), estimate in estimates.items():
         by_system[system][metric] = estimate
-    truncated = {
-        system: runs.mean(TRUNCATED.name).score
-        for system, runs in systems.items()
-        if TRUNCATED.name in runs.metrics
-    }
-    units = document_units(documents)
-    count, unit = (max(units) + 1, "documents") if units else (len(segments), "segments")
-    return ResampledSet(name, direction, by_system, count, unit, len(segments), truncated)
+    truncated = {system: _cut_off(each) for system, each in systems.items() if TRUNCATED.name in each.metrics}
+    return ResampledSet(name, direction, by_system, units, f"{unit}s", segments, truncated)
 
 
 class Effect(NamedTuple):

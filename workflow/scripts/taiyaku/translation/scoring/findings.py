@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from math import comb
 from statistics import fmean
 from typing import NamedTuple
@@ -18,8 +18,9 @@ from taiyaku.stats.verdicts import FEWEST_UNITS, Finding, judge, listed, write_f
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring.claims import Design, direction_name, endless_controls, translation_claims
 from taiyaku.translation.scoring.compare import UNSEEN
-from taiyaku.translation.scoring.effects import ResampledSet, resample
+from taiyaku.translation.scoring.effects import ResampledSet, counted_sets, resample
 from taiyaku.translation.scoring.failed_training import failed_training
+from taiyaku.translation.scoring.means import ALL_SETS, Scored, mean_over
 from taiyaku.translation.scoring.measurement import HEADER
 from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
 from taiyaku.translation.scoring.metrics.table import METRICS, quality_metrics
@@ -107,7 +108,7 @@ def _choosing_metric(names: Iterable[str]) -> str | None:
     )
 
 
-def resample_dev(direction: str, systems: Mapping[str, Runs], settings: Statistics) -> ResampledSet | None:
+def resample_dev(direction: str, systems: Mapping[str, Scored], settings: Statistics) -> ResampledSet | None:
     """Return None if no system has a dev score."""
     if not _choosing_metric(metric for runs in systems.values() for metric in runs.metrics):
         return None
@@ -125,11 +126,15 @@ def recommend(dev: ResampledSet, margins: Margins) -> Recommendation:
 class _SoundSystems:
     """The measurements of the systems that rest on no failed training."""
 
-    def __init__(self, scores: Sequence[Row], measured: MeasuredSystems) -> None:
+    def __init__(self, scores: Sequence[Row], measured: MeasuredSystems, means: Collection[str]) -> None:
         self._measured = measured
         self._systems: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for row in scores:
-            if not failed_training(row) and not row["test_set"].endswith(UNSEEN):
+            if (
+                not failed_training(row)
+                and not row["test_set"].endswith(UNSEEN)
+                and row["direction"] not in means
+            ):
                 self._systems[row["test_set"], row["direction"]][row["system"]] = None
         self.left_out: list[str] = []
 
@@ -196,25 +201,37 @@ class StageSettings(Settings):
 def run(settings: StageSettings, job: Job) -> Facts:
     design, statistics, scores = settings.design, settings.statistics, read_table(job.input("scores"))
     systems = settings.systems
-    sound = _SoundSystems(scores, MeasuredSystems(systems, job.inputs["measured"]))
+    sound = _SoundSystems(scores, MeasuredSystems(systems, job.inputs["measured"]), design.means)
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
     raised = _for_family(
         statistics, max([design.most_checks, *(comb(len(each), 2) for _, each in design.varied)])
     )
-    sets = (
-        [resample(*each, raised) for each in sound.test_sets(seen)] if quality_metrics(design.metrics) else []
-    )
+    parts = {each[:2]: each[2] for each in sound.test_sets(seen)} if quality_metrics(design.metrics) else {}
+    sets = [resample(*key, each, raised) for key, each in parts.items()]
+    for mean, directions in design.means.items():
+        counted = counted_sets([each for each in sets if each.direction in directions], [])
+        if means := mean_over({each[:2]: parts[each[:2]] for each in counted}, directions):
+            sets.append(resample(ALL_SETS, mean, means, raised))
     claims = translation_claims(
         design, systems, statistics.margins, sets, failed=any(map(failed_training, scores))
     )
-    notes, warnings = list(_notes(sets, sound.left_out)), _control_warnings(systems, sets)
+    notes, warnings = (
+        list(_notes(sets, sound.left_out)),
+        _control_warnings(systems, [each for each in sets if each.direction not in design.means]),
+    )
     found = TranslationFindings(
         judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [], design.judged_values
     )
-    for direction in (way for way in design.directions if any(row["direction"] == way for row in scores)):
-        dev = resample_dev(direction, sound.dev_set(direction), statistics)
+    dev_sets = {(DEV_SET, way): sound.dev_set(way) for way in design.tuned or design.directions}
+    for direction in dict.fromkeys([*design.directions, *design.tuned]):
+        if not any(row["direction"] == direction for row in scores):
+            continue
+        candidates: Mapping[str, Scored] = dev_sets.get((DEV_SET, direction)) or mean_over(
+            {key: each for key, each in dev_sets.items() if each}, design.means.get(direction, [])
+        )
+        dev = resample_dev(direction, candidates, statistics)
         found.recommendations[direction] = chosen = recommend(dev, statistics.margins) if dev else None
-        if not (dev and chosen):
+        if not (dev and chosen and direction in design.directions):
             continue
         margin, tests = (
             statistics.margins.of(chosen.metric),

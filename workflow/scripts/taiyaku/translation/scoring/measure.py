@@ -1,13 +1,16 @@
 """Stage: turn one system's translations into per-segment statistics, so that comparing tokenises nothing."""
 
 import json
+from dataclasses import replace
 
 from pydantic import Field
+from xxhash import xxh3_64_hexdigest
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS
 from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.data.languages.scripts import wording_key
 from taiyaku.translation.scoring.measurement import (
     SEGMENT_SCORES,
     SegmentScores,
@@ -32,6 +35,8 @@ class StageSettings(Settings):
     """By target language."""
     libraries: dict[str, str] = Field({})
     """The versions of what decides a measurement. They are here so that an upgrade measures again."""
+    hub: str | None = None
+    """In a study of more than two languages."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -39,7 +44,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     counts, tokenizers = {}, {}
     for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
         name = path.parent.name
-        _, target = language_pair(direction := name.rpartition(".")[2])
+        source, target = language_pair(direction := name.rpartition(".")[2])
         segments = read_json_lines(path)
         if not segments:
             raise UserError(f"{path} holds no segments to score")
@@ -58,7 +63,13 @@ def run(settings: StageSettings, job: Job) -> Facts:
             if METRICS[metric].runs_model
         }
         flags = None if None in truncated else truncated
-        write_measurement(scorer.measure(hypotheses, documents, flags, model_scores), job.out / name)
+        measurement = scorer.measure(hypotheses, documents, flags, model_scores)
+        if settings.hub in (source, target):
+            texts = (segment["source" if source == settings.hub else "reference"] for segment in segments)
+            measurement = replace(
+                measurement, anchors=[xxh3_64_hexdigest(wording_key(each).encode()) for each in texts]
+            )
+        write_measurement(measurement, job.out / name)
         counts[name] = len(segments)
     if not counts:
         raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")

@@ -36,6 +36,9 @@ class Measurement:
     """By metric, in table order."""
     statistics: dict[str, list[list[float]]]
     """By metric, a row per segment. A metric with a signature and no statistics could not be measured."""
+    anchors: list[str] | None = None
+    """In a study of many languages, a hash of each segment's side in the hub. Directions that share a
+    segment are resampled together."""
 
     @property
     def methods(self) -> dict[str, str]:
@@ -45,7 +48,9 @@ class Measurement:
     def without(self, segments: Collection[int]) -> "Measurement":
         kept = [number for number in range(len(self.documents)) if number not in segments]
         statistics = {metric: [rows[number] for number in kept] for metric, rows in self.statistics.items()}
-        return replace(self, documents=[self.documents[number] for number in kept], statistics=statistics)
+        documents = [self.documents[number] for number in kept]
+        anchors = self.anchors and [self.anchors[number] for number in kept]
+        return replace(self, documents=documents, statistics=statistics, anchors=anchors)
 
 
 def read_json_lines(path: Path) -> list[dict[str, Any]]:
@@ -64,7 +69,8 @@ def write_measurement(measurement: Measurement, folder: Path) -> None:
     with (folder / STATISTICS).open("w", encoding="utf-8") as file:
         for segment, document in enumerate(measurement.documents):
             statistics = {metric: rows[segment] for metric, rows in measurement.statistics.items()}
-            file.write(json.dumps({"document": document, **statistics}, ensure_ascii=False) + "\n")
+            anchor = {"anchor": measurement.anchors[segment]} if measurement.anchors else {}
+            file.write(json.dumps({"document": document, **anchor, **statistics}, ensure_ascii=False) + "\n")
 
 
 def read_measurement(folder: Path) -> Measurement:
@@ -78,4 +84,5 @@ def read_measurement(folder: Path) -> Measurement:
         [segment["document"] for segment in segments],
         header["signatures"],
         {metric: [segment[metric] for segment in segments] for metric in measured},
+        [segment["anchor"] for segment in segments] if "anchor" in segments[0] else None,
     )

@@ -39,6 +39,14 @@ class Runs(NamedTuple):
             if all(metric in each.statistics for each in self.measurements)
         ]
 
+    @property
+    def seeds(self) -> int:
+        return len(self.measurements)
+
+    def scores(self, metric: str) -> list[float]:
+        """Return each seed's."""
+        return [each.score for each in self.by_seed(metric)]
+
     def by_seed(self, metric: str) -> list[Measured]:
         return [Measured(each.statistics[metric], METRICS[metric].formula) for each in self.measurements]
 

@@ -49,6 +49,8 @@ class StageSettings(Settings):
     direction: str
     decode: Decode = Decode()
     dev: bool = False
+    zero_shot: str | None = None
+    """The prompt, in a direction that the tuned model has none for."""
     prompted: Prompted | None = None
     dedicated: Dedicated | None = None
 
@@ -69,8 +71,8 @@ class Translator:
         return translations
 
 
-def tuned_translator(model: Path, direction: str, manner: Manner) -> Translator:
-    prompt = tuned_prompt(model, direction)
+def tuned_translator(model: Path, direction: str, manner: Manner, prompt: str | None = None) -> Translator:
+    prompt = prompt or tuned_prompt(model, direction)
     generator = open_generator(model, Continuing(), manner)
     template = generator.bare(prompt)
     return Translator(generator, lambda source: render_prompt(template, source), extract_answer)
@@ -100,7 +102,7 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
     languages, shots = language_pair(direction), []
     if prompted.shots:
         offered = Corpus(job.input("pairs") / "train").pairs(languages)
-        shots = draw_shots(offered, HeldOut([job.input("set")], languages), prompted.shots, prompted.seed)
+        shots = draw_shots(offered, HeldOut([job.input("set")]), prompted.shots, prompted.seed)
     generator = open_generator(job.input("model"), Continuing(one_line=True), manner)
     template = generator.bare(prompted.prompt)
     examples = _solved_examples(template, shots)
@@ -115,16 +117,23 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
     return Translator(generator, lambda source: examples + render_prompt(template, source), extract_answer)
 
 
+def source_translator(
+    model: Path, direction: str, prefix: str | None, manner: Manner, *, both_ways: bool = False
+) -> Translator:
+    """Open a model that takes the source as it is."""
+    generator = open_generator(model, Translating(*language_pair(direction), prefix), manner)
+    generator.check_direction(both_ways=both_ways)
+    return Translator(generator, str, lambda output: one_line(output).strip())
+
+
 def _dedicated_translator(model: Path, direction: str, dedicated: Dedicated, manner: Manner) -> Translator:
     # Not validated, as `baseline.beam_size` has no upper bound.
     manner = replace(manner, decode=manner.decode.model_copy(update={"beams": dedicated.beam_size}))
     try:
-        generator = open_generator(model, Translating(*language_pair(direction), dedicated.prefix), manner)
-        generator.check_direction(both_ways=dedicated.both_ways)
+        return source_translator(model, direction, dedicated.prefix, manner, both_ways=dedicated.both_ways)
     except UserError as error:
         advice = "; give `model` by direction, as in {en-de: A}" if dedicated.both_ways else ""
         raise UserError(f"translation.baseline, {direction}: {error}{advice}") from None
-    return Translator(generator, str, lambda output: one_line(output).strip())
 
 
 def _translator(settings: StageSettings, job: Job) -> Translator:
@@ -133,7 +142,7 @@ def _translator(settings: StageSettings, job: Job) -> Translator:
         return _dedicated_translator(job.input("model"), direction, settings.dedicated, manner)
     if settings.prompted:
         return _prompted_translator(job, direction, settings.prompted, manner)
-    return tuned_translator(job.input("model"), direction, manner)
+    return tuned_translator(job.input("model"), direction, manner, settings.zero_shot)
 
 
 def run(settings: StageSettings, job: Job) -> Facts:

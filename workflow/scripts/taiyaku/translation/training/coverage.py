@@ -1,15 +1,16 @@
 """Stage: see whether each starting model's tokenizer can write the languages, before anything trains."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.data.corpus import Corpus, Pair
+from taiyaku.data.corpus import Corpus, Row
 from taiyaku.models.files.tokenizer import Tokenizer
 
 STAGE = Stage("coverage", version=1)
@@ -53,11 +54,11 @@ def _characters(text: str) -> Counter[str]:
 
 
 def coverage(
-    tokenizer: Tokenizer, model: str, pairs: Sequence[Pair], languages: Sequence[str]
+    tokenizer: Tokenizer, model: str, rows: Sequence[Row], languages: Sequence[str]
 ) -> Iterator[Coverage]:
     unknown = tokenizer.unknown()
     for side, language in enumerate(languages):
-        texts = [pair.texts[side] for pair in pairs]
+        texts = [text for row in rows if (text := row.sides[side])]
         encoded = [ids[len(tokenizer.start) :] for ids in tokenizer.encode(texts)]
         known = [[token for token in ids if token != unknown] for ids in encoded]
         written = list(map(_characters, texts))
@@ -76,6 +77,14 @@ def coverage(
         )
 
 
+def by_language(samples: Iterable[Coverage]) -> list[Coverage]:
+    """Add up the samples of several corpora."""
+    counts = defaultdict(list)
+    for each in dict.fromkeys(samples):
+        counts[each.model, each.language].append(each[2:])
+    return [Coverage(*key, *map(sum, zip(*each, strict=True))) for key, each in counts.items()]
+
+
 def refusal(found: Coverage, limit: float) -> str | None:
     if found.worst_share <= limit:
         return None
@@ -87,24 +96,23 @@ def refusal(found: Coverage, limit: float) -> str | None:
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
     max_unknown: float
     models: list[str]
     """The name of each folder after --models, whose corpus is in the same place after --corpora."""
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    found: list[Coverage] = []
+    samples, open_tokenizer = list[Coverage](), cache(Tokenizer)
     for name, model, folder in zip(settings.models, job.inputs["models"], job.inputs["corpora"], strict=True):
         corpus = Corpus(folder)
-        sample = list(islice(corpus.pairs(settings.languages), 0, None, len(corpus) // SAMPLE_SIZE + 1))
-        for each in coverage(Tokenizer(model), name, sample, settings.languages):
-            if reason := refusal(each, settings.max_unknown):
-                raise UserError(f"translation.model: {reason}")
-            found.append(each)
+        sample = list(islice(corpus.rows(), 0, None, len(corpus) // SAMPLE_SIZE + 1))
+        samples += coverage(open_tokenizer(model), name, sample, corpus.languages)
+    for each in (found := by_language(samples)):
+        if reason := refusal(each, settings.max_unknown):
+            raise UserError(f"translation.model: {reason}")
     warnings = [
         f"the tokenizer of {each.model} cannot write all of {each.language}: {each}"
         for each in found
         if each.worst_share >= _NOTABLE_SHARE
     ]
-    return {"coverage": [each._asdict() for each in dict.fromkeys(found)], "warnings": warnings}
+    return {"coverage": [each._asdict() for each in found], "warnings": warnings}

@@ -91,4 +91,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
         for kind, count in {"examples": too_long, "dev examples": dev_too_long}.items()
         if count
     ]
+    warnings += [
+        f"the SFT data has no pair for {direction}, which the model was to be tuned for"
+        for direction in settings.prompts
+        if not any(Corpus(pairs / "train").pairs(language_pair(direction)))
+    ]
     return facts | {"too_long": too_long, "dev_too_long": dev_too_long, "warnings": warnings}

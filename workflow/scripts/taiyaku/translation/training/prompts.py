@@ -1,6 +1,7 @@
 """A direction's prompt template, the text that it puts before an answer, and the answer in an output."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 
 import langcodes
@@ -14,6 +15,11 @@ def prompt_template(source: str, target: str, configured: Mapping[str, str]) -> 
     """Return a template with {source} and {target}, in the source language where there is one."""
     if f"{source}-{target}" in configured:
         return configured[f"{source}-{target}"]
+    return _default_template(source, target)
+
+
+@cache
+def _default_template(source: str, target: str) -> str:
     templates = yaml.safe_load(files("taiyaku.translation.training").joinpath("prompts.yaml").read_bytes())
     codes = {"source_language": source, "target_language": target}
     for code in codes.values():

@@ -9,7 +9,7 @@ import torch
 from transformers import GPTNeoXConfig, GPTNeoXForCausalLM
 
 from taiyaku.config.base import Settings
-from taiyaku.config.pretraining import built_in_formats
+from taiyaku.config.pretraining import ALONE
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.config.training import SmallModel
 from taiyaku.data.corpus import Corpus
@@ -17,7 +17,7 @@ from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import best_device
 from taiyaku.models.training.examples import read_blocks
 from taiyaku.models.training.loop import train
-from taiyaku.translation.training.pack import pack_pairs
+from taiyaku.translation.training import pack
 
 STAGE = Stage("small_model", version=1, stored=True, trains=True)
 
@@ -31,7 +31,7 @@ _WORD = (
 
 
 class StageSettings(Settings):
-    languages: tuple[str, str]
+    languages: tuple[str, ...]
     model: SmallModel
     seed: int
 
@@ -63,13 +63,13 @@ def train_tokenizer(sentences: Iterable[str], vocabulary: int, folder: Path) -> 
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus, languages, shape = job.input("corpus"), settings.languages, settings.model
-    sentences = (side for pair in Corpus(corpus).pairs(languages) for side in (pair.first, pair.second))
+    corpora, shape = job.inputs["corpus"], settings.model
+    sentences = (text for corpus in corpora for row in Corpus(corpus).rows() for text in row.texts)
     vocabulary = train_tokenizer(sentences, shape.vocabulary, job.out)
-    alone = built_in_formats(languages)["monolingual"].documents
-    pack_pairs(
-        corpus, languages, alone, Tokenizer(job.out), shape.block_size, settings.seed, job.work / "packed"
+    alone = pack.StageSettings(
+        languages=settings.languages, documents=ALONE, block_size=shape.block_size, seed=settings.seed
     )
+    pack.pack_corpora(corpora, alone, Tokenizer(job.out), job.work / "packed")
 
     config = GPTNeoXConfig(
         vocab_size=vocabulary,

@@ -82,6 +82,13 @@ def _field(request: PairRequest, side: int, column: Column | None) -> Field:
     )
 
 
+def document_field(request: PairRequest) -> Field:
+    """The column of monolingual text. In a dump of the web, `source` names the site, and is not taken."""
+    field = _field(request, 0, request.columns[0][0] if request.columns else None)
+    likely = ("text", "content|raw_content|body|document|sentence")
+    return field._replace(aliases=(*field.aliases[:-1], *likely)) if field.aliases else field
+
+
 def _fields(request: PairRequest, side: int) -> list[Field]:
     columns: Sequence[Column | None] = request.columns[side] if request.columns else [None]
     return [_field(request, side, column) for column in columns]

@@ -1,0 +1,233 @@
+"""Every data set of a study with its languages, and the directions that follow from them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from taiyaku.config.base import OTHERS, hub_directions, language_pair, placeholders
+from taiyaku.config.corpora import CorpusEntry
+from taiyaku.config.datasets import DataSet, each_set
+from taiyaku.config.errors import UserError
+from taiyaku.config.filtering import Filter
+from taiyaku.config.translation import Translation
+from taiyaku.config.tunings import NamedTuning
+from taiyaku.data.rows import check_multiway
+from taiyaku.data.sources import Languages, Source, languages_of, resolve
+from taiyaku.translation.corpus.cleaning import check_cleaning
+
+
+class Resolved(NamedTuple):
+    source: Source
+    languages: Languages
+    """In the study's order."""
+
+
+class PlannedCorpus(NamedTuple):
+    name: str
+    key: str
+    """Its place in the config."""
+    entry: CorpusEntry
+    languages: Languages
+    """In the study's order, with the one that it is translated into."""
+    filter: Filter
+
+    @property
+    def kind(self) -> Literal["synthetic", "parallel", "monolingual"]:
+        return (
+            "synthetic" if self.entry.translate else "parallel" if len(self.languages) > 1 else "monolingual"
+        )
+
+
+def _holds(sets: Sequence[Languages], direction: str) -> bool:
+    return any(set(language_pair(direction)) <= set(languages) for languages in sets)
+
+
+class StudyData:
+    """Making one checks the data of every combination, without the network."""
+
+    def __init__(self, study: Translation) -> None:
+        self._study = study
+        self._resolved: dict[str, Resolved] = {}
+        self._corpora: dict[int, list[PlannedCorpus]] = {}
+        tuned = set()
+        for config in study.combinations.values():
+            self._resolve_sets(config)
+            self._corpora[id(config)] = [self._planned(config, name) for name in config.named_corpora]
+            self._check_corpora(config)
+            self._check_templates(config)
+            tuned |= {way for tuning in config.finetune.tunings for way in self.tuned_for(config, tuning)}
+        self.tuned = [way for way in dict.fromkeys([*study.directions, *sorted(tuned)]) if way in tuned]
+        """The directions that any system is tuned for."""
+        self.tested = {name: self._tested(name, data) for name, data in study.test_sets.items()}
+        """By test set."""
+        self.zero_shot = sorted({way for ways in self.tested.values() for way in ways} - tuned)
+        self.dev = self.held(study, each_set(study.finetune.dev), self.tuned)
+        """The tuned directions in which systems can be ranked."""
+
+    def __getitem__(self, data: DataSet) -> Resolved:
+        return self._resolved[data.model_dump_json()]
+
+    def _in_order(self, languages: Sequence[str]) -> Languages:
+        return tuple(code for code in self._study.languages if code in languages)
+
+    def _resolve_sets(self, config: Translation) -> None:
+        for key, data in config.data_sets():
+            if data.split:
+                continue
+            try:
+                if (written := data.model_dump_json()) not in self._resolved:
+                    languages = languages_of(data, config.languages)
+                    check_multiway(source := resolve(data, languages, ""))
+                    self._resolved[written] = Resolved(source, self._in_order(languages))
+                if len(languages := self[data].languages) < 2 and not key.startswith(
+                    ("corpora.", "pretrain.")
+                ):
+                    raise UserError(f"this needs two languages or more, and has only {languages[0]}")
+            except UserError as error:
+                raise UserError(f"translation.{key}: {error}") from None
+
+    def _planned(self, config: Translation, name: str) -> PlannedCorpus:
+        entry, key = config.named_corpora[name], f"translation.{config.corpus_key(name)}"
+        languages, own = self[entry.data].languages, entry.own_filter(config.filter)
+        if entry.translate:
+            if len(languages) > 1 or entry.translate.into in languages:
+                raise UserError(
+                    f"{key}.translate: this takes text in one language other than "
+                    f"{entry.translate.into}, and the "
+                    f"corpus has {' and '.join(languages)}; say which in `languages`"
+                )
+            languages = self._in_order([*languages, entry.translate.into])
+        if len(languages) == 1:
+            try:
+                return PlannedCorpus(name, key, entry, languages, entry.monolingual_filter(config.filter))
+            except ValueError as error:
+                raise UserError(f"{key}.{error}") from None
+        if "held_out" in entry.model_fields_set:
+            raise UserError(f"{key}.held_out: this is for monolingual text; pairs are held out by `split`")
+        if "check_languages" in entry.filter:
+            check_cleaning(own, languages, f"{key}.filter.check_languages")
+        checked = [code for code in own.check_languages if code in languages]
+        return PlannedCorpus(name, key, entry, languages, own.model_copy(update={"check_languages": checked}))
+
+    def corpora(self, config: Translation) -> list[PlannedCorpus]:
+        # Beside `vary`, the section's own settings are those of its first combination.
+        return self._corpora.get(id(config)) or next(iter(self._corpora.values()))
+
+    def mixture(self, config: Translation) -> list[PlannedCorpus]:
+        """Return the corpora that are trained on. Of a pair that stands in two, the first keeps it."""
+        used = (corpus for corpus in self.corpora(config) if corpus.entry.share != 0)
+        return sorted(used, key=lambda corpus: corpus.kind == "synthetic")
+
+    def split_from(self, config: Translation) -> list[PlannedCorpus]:
+        named = config.split.corpora
+        return [
+            each
+            for each in self.corpora(config)
+            if each.kind == "parallel" and each.name in (named or [each.name])
+        ]
+
+    def _check_corpora(self, config: Translation) -> None:
+        corpora = self.corpora(config)
+        check_cleaning(config.filter, config.languages, "translation.filter.check_languages")
+        for code in config.languages:
+            if not any(code in corpus.languages for corpus in corpora):
+                raise UserError(f"translation.languages: no corpus holds {code}")
+        if all(corpus.kind == "monolingual" for corpus in self.mixture(config)):
+            raise UserError("translation.corpora: no parallel or synthetic corpus is left to train on")
+        if config.small_model and all(corpus.kind == "synthetic" for corpus in corpora):
+            raise UserError(
+                "translation.small_model: this trains on no synthetic corpus, and there is no other"
+            )
+        splittable = [corpus.name for corpus in self.split_from(config)]
+        if unusable := [name for name in config.split.corpora or [] if name not in splittable]:
+            raise UserError(
+                f"translation.split.corpora: {unusable[0]} is no parallel corpus, or is synthetic"
+            )
+        if not splittable and (config.split.test or config.split.dev or config.split.finetune):
+            raise UserError(
+                "translation.split: nothing is held out of synthetic pairs, and there are no others"
+            )
+
+    def _check_templates(self, config: Translation) -> None:
+        """A template that names languages leaves out, unseen, every corpus that lacks one."""
+        written = [(each.key, each.languages) for each in self.mixture(config) if len(each.languages) > 1]
+        for name in config.pretrained_formats:
+            for share in config.known_formats[name].documents:
+                needs = [set(placeholders(template)) & set(config.languages) for template in share.templates]
+                for key, languages in written:
+                    if not any(codes <= set(languages) for codes in needs):
+                        raise UserError(
+                            f"translation.formats: {name} cannot write {key}, which lacks "
+                            f"{min(needs[0] - set(languages))}; use {{source}} and "
+                            f"{{target}}, or {{text}} with `join`"
+                        )
+
+    def _languages(self, config: Translation, sets: Sequence[DataSet]) -> Iterator[Languages]:
+        for data in sets:
+            yield from (
+                [each.languages for each in self.split_from(config)] if data.split else [self[data].languages]
+            )
+
+    def languages(self, data: DataSet) -> Languages:
+        return self._in_order([code for each in self._languages(self._study, [data]) for code in each])
+
+    def held(self, config: Translation, sets: Sequence[DataSet], directions: Sequence[str]) -> list[str]:
+        languages = list(self._languages(config, sets))
+        return [way for way in directions if _holds(languages, way)]
+
+    def _spelt_out(self, asked: Sequence[str], sets: Sequence[Languages], key: str, what: str) -> list[str]:
+        every, found = self._study.directions, []
+        shorthands = dict(
+            zip(hub_directions([self._study.languages[0], OTHERS]), (every[::2], every[1::2]), strict=True)
+        )
+        for way in asked:
+            if not (held := [each for each in shorthands.get(way, [way]) if _holds(sets, each)]):
+                raise UserError(f"translation.{key}: {what} has no pairs for {way}")
+            found += held
+        return list(dict.fromkeys(found))
+
+    def tuned_for(self, config: Translation, tuning: NamedTuning) -> list[str]:
+        sft = config.finetune.for_tuning(tuning)
+        sets = list(self._languages(config, sft.train))
+        if tuning.corpus_band:
+            sets = [corpus.languages for corpus in self.mixture(config)]
+        key, what = "finetune.directions", f"the SFT data of {tuning.name}"
+        found = self._spelt_out(sft.directions or [], sets, key, what) or [
+            way for way in config.directions if _holds(sets, way)
+        ]
+        for languages in sets if not (sft.directions or tuning.corpus_band) else []:
+            if config.languages[0] not in languages:
+                raise UserError(
+                    f"translation.{key}: SFT data in {' and '.join(languages)} would go "
+                    "unused, as only directions "
+                    f"from and to {config.languages[0]} are tuned by default; list all that are wanted"
+                )
+        if not self.held(config, each_set(sft.dev), found):
+            raise UserError(f"translation.finetune.dev: it holds none of the directions of {tuning.name}")
+        return found
+
+    def _tested(self, name: str, data: DataSet) -> list[str]:
+        sets, key = list(self._languages(self._study, [data])), f"test_sets.{name}"
+        if data.directions:
+            return self._spelt_out(data.directions, sets, f"{key}.directions", "the set")
+        if found := [way for way in self.tuned if _holds(sets, way)]:
+            return found
+        raise UserError(
+            f"translation.{key}: no system is tuned for a direction of this set; "
+            "to test it zero-shot, give it "
+            f"`directions`, such as [{'-'.join(sets[0][:2])}]"
+        )
+
+    def testable(self, name: str) -> list[str]:
+        """Return the directions in which a baseline can be scored on a test set, if need be alone."""
+        data = self._study.test_sets[name]
+        alone = [] if data.directions else self.held(self._study, [data], self._study.directions)
+        return [*self.tested[name], *alone]
+
+    @property
+    def means(self) -> dict[str, list[str]]:
+        """The tuned directions behind each mean."""
+        halves = self._study.directions[::2], self._study.directions[1::2]
+        return {
+            mean: [way for way in ways if way in self.tuned]
+            for mean, ways in zip(self._study.means, halves, strict=False)
+        }

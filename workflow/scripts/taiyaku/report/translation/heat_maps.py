@@ -1,0 +1,143 @@
+"""The heat maps that open the translation scores: each format's gain, or else each system's score."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from taiyaku.config.pretraining import ORIGINAL
+from taiyaku.config.translation import Translation
+from taiyaku.report.blocks import Block, Cell, Figure, Table, file_name
+from taiyaku.report.figures import new_figure
+from taiyaku.report.translation.table import Systems, distinct
+from taiyaku.stats.tables import Row, grouped
+from taiyaku.stats.verdicts import signed
+from taiyaku.translation.scoring.claims import direction_name
+from taiyaku.translation.scoring.metrics.table import FAULTS, METRICS
+
+Numbers = dict[tuple[str, str, str], float]
+"""By metric, format or system, and direction."""
+
+_ALT = "A heat map of the {} by direction. The table below has its numbers."
+
+
+def _mean_gains(rows: Sequence[Row], systems: Systems, versus: str) -> Numbers:
+    """Average over the test sets and tunings that a format shares with `versus`."""
+    gains = defaultdict(list)
+    for (_, direction, metric), own in grouped(rows, "test_set", "direction", "metric").items():
+        scores = {systems[row["system"]]: float(row["score"]) for row in own if metric not in FAULTS}
+        for other in (system for system in scores if system.format == versus):
+            for system, score in scores.items():
+                if system.tuning == other.tuning and system.format and system.format != versus:
+                    gains[metric, system.format, direction].append(score - scores[other])
+    return {key: fmean(each) for key, each in gains.items()}
+
+
+def _mean_scores(rows: Sequence[Row]) -> Numbers:
+    """Leave out a system in a direction where it lacks a test set, as its mean would be of other text."""
+    sets = {key: {row["test_set"] for row in own} for key, own in grouped(rows, "direction").items()}
+    return {
+        (metric, system, direction): fmean(float(row["score"]) for row in own)
+        for (metric, system, direction), own in grouped(rows, "metric", "system", "direction").items()
+        if metric not in FAULTS and len(own) == len(sets[direction,])
+    }
+
+
+def _text(number: float, *, gains: bool) -> str:
+    return signed(number) if gains else f"{number:.1f}"
+
+
+def _draw(axes: Axes, grid: np.ndarray, reach: float, *, gains: bool) -> None:
+    axes.imshow(grid, cmap="RdBu" if gains else "Blues", vmin=-reach * gains, vmax=reach, aspect="auto")
+    for (row, column), number in np.ndenumerate(grid):
+        text = "not run" if np.isnan(number) else _text(number, gains=gains)
+        colour = "white" if abs(number) > 0.6 * reach else "black"
+        axes.text(column, row, text, ha="center", va="center", color=colour, size=9 if len(grid) < 9 else 7)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _grid(numbers: Numbers, metric: str, names: Sequence[str], directions: Sequence[str]) -> np.ndarray:
+    return np.array([[numbers.get((metric, name, way), np.nan) for way in directions] for name in names])
+
+
+def _two_languages(
+    gains: Numbers, formats: Sequence[str], directions: Sequence[str], caption: str
+) -> list[Block]:
+    metrics = distinct(metric for metric, _, _ in gains)
+    figure = new_figure(0.7 + 0.32 * len(formats))
+    for place, metric in enumerate(metrics, start=1):
+        axes, grid = figure.add_subplot(1, len(metrics), place), _grid(gains, metric, formats, directions)
+        _draw(axes, grid, max(1.0, np.nanmax(np.abs(grid))), gains=True)
+        axes.set_xticks(range(len(directions)), map(direction_name, directions))
+        axes.set_yticks(range(len(formats)), formats)
+        axes.set_title(METRICS[metric].label)
+        axes.label_outer()
+    columns = [(metric, way) for metric in metrics for way in directions]
+    lines: list[list[Cell | str]] = []
+    for name in formats:
+        found = [gains.get((metric, name, way)) for metric, way in columns]
+        lines.append([name, *("" if gain is None else Cell(signed(gain), gain) for gain in found)])
+    header = ["Format", *(f"{METRICS[metric].label}, {direction_name(way)}" for metric, way in columns)]
+    return [
+        Figure("gains", caption, _ALT.format("formats"), figure),
+        Table("gains", "The gains as numbers", header, lines, folded=True),
+    ]
+
+
+def _many_languages(
+    numbers: Numbers, names: Sequence[str], config: Translation, caption: str, *, gains: bool
+) -> list[Block]:
+    """Draw a row for each language, in a panel for each side of the hub. A metric has a figure of its own."""
+    present = {way for _, _, way in numbers}
+    halves = dict(zip(config.means, (config.directions[::2], config.directions[1::2]), strict=True))
+    panels: Mapping[str, Sequence[str]] = {
+        mean: [mean, *held]
+        for mean, ways in halves.items()
+        if (held := [way for way in ways if way in present])
+    }
+    if not panels:
+        return []
+    stem, blocks, lines = "gains" if gains else "heat", list[Block](), list[list[Cell | str]]()
+    for number, metric in enumerate(distinct(metric for metric, _, _ in numbers)):
+        grids = [_grid(numbers, metric, names, ways[1:]).T for ways in panels.values()]
+        grids = [np.vstack([grid.mean(axis=0), grid]) for grid in grids]
+        reach = max(1.0, *(np.nanmax(np.abs(grid)) for grid in grids))
+        figure = new_figure(1.3 + 0.22 * max(map(len, grids)))
+        for place, (ways, grid) in enumerate(zip(panels.values(), grids, strict=True), start=1):
+            _draw(axes := figure.add_subplot(1, len(panels), place), grid, reach, gains=gains)
+            axes.axhline(0.5, color="white", linewidth=3)
+            axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+            axes.set_yticks(range(len(ways)), ["mean", *ways[1:]])
+            axes.set_title(f"{METRICS[metric].label}, {direction_name(ways[0])}")
+            for way, row in zip(ways, grid.tolist(), strict=True):
+                cells = (Cell("") if np.isnan(each) else Cell(_text(each, gains=gains), each) for each in row)
+                lines.append([METRICS[metric].label, way, *cells])
+        title, alt = f"{caption}, in {METRICS[metric].label}", _ALT.format("formats" if gains else "systems")
+        blocks.append(Figure(file_name(stem, metric), title, alt, figure, folded=number > 0))
+    header = ["In metric", "From and to", *names]
+    return [*blocks, Table(stem, "The heat maps as numbers", header, lines, text_columns=2, folded=True)]
+
+
+def heat_maps(rows: Sequence[Row], systems: Systems, config: Translation) -> list[Block]:
+    """With two languages there is none, unless two formats share a tuning."""
+    formats = config.compared_formats
+    versus = ORIGINAL if ORIGINAL in formats else formats[0]
+    where = ", at the values where the claims are judged" * bool(config.levels)
+    if not (gains := _mean_gains(rows, systems, versus)):
+        scores = _mean_scores(rows) if config.means else {}
+        names, caption = (
+            distinct(key[1] for key in scores),
+            f"Each system's mean over the findings' test sets{where}",
+        )
+        return _many_languages(scores, names, config, caption, gains=False) if scores else []
+    formats = [name for name in formats if any(key[1] == name for key in gains)]
+    caption = (
+        f"Gain of each format over {versus}, as the mean over the tunings and the findings' test sets{where}"
+    )
+    if config.means:
+        return _many_languages(gains, formats, config, caption, gains=True)
+    directions = [way for way in config.directions if any(key[2] == way for key in gains)]
+    return _two_languages(gains, formats, directions, caption)
