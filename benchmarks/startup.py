@@ -1,6 +1,6 @@
 """What `taiyaku --help` and a rerun with nothing to do cost, beside an empty program and an empty Snakefile.
 
-Each must take under twice as long as its reference, or under 2 seconds. A dry run of a large study may take 15.
+Each must take under twice as long as its reference, or under 2 seconds. A large study may take 15.
 """
 
 import argparse

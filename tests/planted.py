@@ -1,6 +1,7 @@
 """Measurements whose true or observed scores are known, for testing what is concluded from them."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def write_training(folder, losses, kept_step=None, **facts):
     return folder
 
 
-def write_translation(results, parts, seen=None, synthetic=False, trainings=None):
+def write_translation(results, parts, seen=None, synthetic=False, trainings=None, **settings):
     """Lay out a finished study from each `<set>.<direction>`'s measurements, scored by the real stage.
 
     `trainings` has each folder's losses, and the systems that are built on it.
@@ -117,9 +118,7 @@ def write_translation(results, parts, seen=None, synthetic=False, trainings=None
         for system, each in measured.items():
             listed = {metric: rows.tolist() for metric, rows in each.statistics.items()}
             systems[system] = folder / "measured" / system
-            write_measurement(
-                Measurement(each.test_digest, each.documents, each.signatures, listed), systems[system] / part
-            )
+            write_measurement(replace(each, statistics=listed), systems[system] / part)
     inputs = {"measured": list(systems.values())}
     if seen:
         (folder / "seen").mkdir()
@@ -131,11 +130,12 @@ def write_translation(results, parts, seen=None, synthetic=False, trainings=None
         systems=list(map(system_of, systems)),
         statistics=Statistics(resamples=1000),
         trainings=[(name, built) for name, (_, built) in trainings.items()],
+        **settings,
     )
     compare.run(settings, Job(folder, folder, inputs))
 
 
-def write_findings(results, config):
+def write_findings(results, config, sets=None):
     """Run the stages that store what the report says of a study that was laid out here."""
 
     def job(name, **inputs):
@@ -146,7 +146,7 @@ def write_findings(results, config):
         folder = results / "translation"
         settings = findings.StageSettings(
             systems=list(systems_of(config).values()),
-            design=design_of(translation),
+            design=design_of(translation, sets),
             statistics=config.statistics,
         )
         measured = [folder / "measured" / system.name for system in translation.systems]

@@ -106,6 +106,7 @@ def test_a_table_with_a_pair_in_each_row_joins_no_two_of_them(folder, imported):
         (en, None, fr) for en, _, fr in ROWS[3:]
     ]
     assert (facts["read"], facts["dropped"]) == (7, {"other_languages": 1})
+    assert "1 rows pair no language with en" in facts["warnings"][0]
 
 
 def test_a_folder_whose_files_hold_different_pairs_is_refused(folder, imported):
@@ -132,11 +133,17 @@ def test_each_language_of_a_test_set_may_have_further_references(folder, importe
     assert [row.others for row in rows] == [([], [], [line.upper()]) for line in FRENCH]
 
 
-def test_files_of_unequal_length_are_refused_before_any_job(folder):
-    check_multiway(resolve(DataSet(**BY_LANGUAGE), STUDY, ""))
+def test_a_blank_in_a_multi_way_test_set_is_no_segment(folder, imported):
+    (folder / "a.fr").write_text(as_lines(["", *FRENCH[1:]]))
+    assert sides(imported(BY_LANGUAGE, "test")[0]) == [(*ROWS[0][:2], None), *ROWS[1:]]
+
+
+@pytest.mark.parametrize("data", [BY_LANGUAGE, {"path": "a.*"}])
+def test_files_of_unequal_length_are_refused_before_any_job(folder, data):
+    check_multiway(resolve(DataSet(**data), STUDY, ""))
     (folder / "a.fr").write_text(as_lines(FRENCH[:-1]))
     with pytest.raises(UserError, match=r"a.en has 6 lines and a.fr has 5"):
-        check_multiway(resolve(DataSet(**BY_LANGUAGE), STUDY, ""))
+        check_multiway(resolve(DataSet(**data), STUDY, ""))
 
 
 def test_a_shift_in_the_third_file_is_found(folder, imported):
@@ -209,3 +216,25 @@ def test_each_line_of_plain_text_is_a_document(folder, imported):
 def test_monolingual_text_in_another_language_is_refused(imported):
     with pytest.raises(UserError, match="looks like German, not French"):
         imported({"path": {"fr": "a.de"}})
+
+
+def test_a_file_of_another_language_among_many_is_named(folder, imported):
+    (folder / "a.en").write_text(as_lines(f"{line} {number}" for number in range(50) for line in ENGLISH))
+    with pytest.raises(UserError, match=r"a\.de looks like German, not English"):
+        imported({"path": {"en": "a.*"}})
+
+
+def test_records_that_name_another_language_are_left_out(folder, imported):
+    records = [{"text": text, "lang": code} for code in ("eng_Latn", "de") for text in TEXTS[code[:2]]]
+    (folder / "web.jsonl").write_text(as_lines(map(json.dumps, records)))
+    rows, facts = imported({"path": {"en": "web.jsonl"}})
+    assert (sides(rows), facts["dropped"]) == ([(text,) for text in ENGLISH], {"other_languages": 6})
+
+
+@pytest.mark.parametrize(("name", "before"), [("sentences.tsv", ["eng"]), ("sentences.txt", [])])
+def test_a_table_without_a_header_is_never_taken_for_text(folder, imported, name, before):
+    (folder / name).write_text(table([str(number), *before, text] for number, text in enumerate(ENGLISH)))
+    with pytest.raises(UserError, match="which column holds the text"):
+        imported({"path": {"en": name}})
+    rows, _ = imported({"path": {"en": name}, "columns": [2 + len(before)]})
+    assert sides(rows) == [(text,) for text in ENGLISH]

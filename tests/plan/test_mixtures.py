@@ -104,6 +104,13 @@ def parts(run, system):
             "{formats: [{name: mine, documents: [{templates: '{source}', direction: de-en}]}]}",
             "neither en-xx nor xx-en",
         ),
+        ("{finetune: {dev: {split: null, path: [a.en, a.de]}}}", "it has no pairs for en-fr"),
+        ("{formats: [{name: mine, documents: [{templates: '{en}'}]}]}", "would leave out the de of"),
+        ("{vary: {corpora.made.translate.shards: [1, 2]}}", "changes no result"),
+        (
+            "{temperature: 2, corpora: {three: {path: three.tsv, share: 0}, made: {share: 0.1}}}",
+            "no languages to even out",
+        ),
         ("{vary: {corpora.wep.share: [0, 0.1]}}", "wep is none of the corpora"),
         ("{vary: {corpora.web.share: [0.1, 1]}}", r"leaves nothing.*corpora.web.share at 1"),
     ],
@@ -251,3 +258,26 @@ def test_more_languages_add_no_job_to_a_multi_way_study():
     assert count("[en, de, fr]") == count(
         "[en, de, fr, es, it, nl, pl, cs, ru, uk, ja, ko, zh, ar, hi, tr, fi, sv, el, he]"
     )
+
+
+def test_a_corpus_that_is_left_out_changes_no_small_model_through_its_duplicates():
+    study = MIXTURE | {
+        "translation": {key: each for key, each in MIXTURE["translation"].items() if key != "model"}
+    }
+    for name in ("three", "crawl"):
+        run = run_of(f"{{small_model: {{}}, vary: {{corpora.{name}.share: [0, 0.2]}}}}", study)
+        assert len(jobs_of(run, "small_model")) == 1
+
+
+def test_a_value_that_adds_a_corpus_to_split_the_test_set_from_is_refused():
+    changes = """{corpus: null, corpora: {a: 'crawl {1}.tsv'}, pretrain: {dev: null}, split: {dev: 0},
+        finetune: {dev: {split: null, path: [a.en, a.de]}}, test_sets: {held: {decontaminate: false}},
+        vary: {corpora: {one: {}, two: {b: "it's $clean.tsv"}}}}"""
+    with pytest.raises(UserError, match=r"changes the corpus that test_sets.held is split from"):
+        run_of(changes, STUDY)
+
+
+def test_few_shot_systems_translate_only_what_their_examples_hold():
+    tunings = "[{name: de, method: full, train: [[a.en, a.de]]}, full]"
+    run = run_of(f"{{untuned: {{shots: [1]}}, finetune: {{tunings: {tunings}}}}}")
+    assert {part["direction"] for part in parts(run, "untuned.1-shot").values()} == {"en-de", "de-en"}

@@ -102,3 +102,10 @@ def test_united_sets_keep_each_side_under_its_language(tmp_path):
     assert [pair.sides for pair in Corpus(job.out).direction("de", "en")] == [(GERMAN[0], ENGLISH[0])]
     assert [pair.sides for pair in Corpus(job.out).direction("en", "fr")] == [ROWS[1][::2]]
     assert Corpus(job.out).direction("de", "fr") == []
+
+
+def test_a_line_of_a_held_out_document_leaves_the_pairs_but_takes_no_document_with_it(tmp_path):
+    held = {"held-out": store_rows(tmp_path / "held", ("en",), [("\n".join(ENGLISH[:2]),)])}
+    assert select(tmp_path / "pairs", THREE, ROWS[:3], held)[0] == [ROWS[2]]
+    pages = [("\n".join(ENGLISH[1:3]),)]
+    assert select(tmp_path / "pages", ("en",), pages, held)[0] == pages

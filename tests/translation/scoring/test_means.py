@@ -58,7 +58,7 @@ def test_nine_directions_of_the_same_sentences_are_worth_one_and_of_others_nine(
     scores, settings = np.random.default_rng(0).random(200), Statistics(resamples=4000)
 
     def part(start, order):
-        documents = [str((start + number) // 4) for number in order] if in_documents else None
+        documents = [f"{order[0]}-{number // 4}" for number in order] if in_documents else None
         return {"one": runs(scores[order], anchors=start + order, documents=documents)}
 
     def spread(starts):

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import Share, built_in_formats
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import read_blocks
@@ -149,3 +150,21 @@ def test_pre_training_counts_the_tokens_that_it_saw_of_each_corpus(tmp_path, max
         is_replay[16 * block : 16 * block + 16].sum() for block in order[: facts["tokens_seen"] // 16]
     )
     assert facts["mixture"]["trained"] == [facts["tokens_seen"] - replayed, replayed]
+
+
+def test_monolingual_text_does_not_make_a_languages_pairs_look_plentiful():
+    strata = [*STRATA[:2], Stratum(2, ("fr",), 10**6)]
+    assert wanted_tokens(strata, [None] * 3, 2, "en") == pytest.approx([750, 250, 10**6])
+
+
+def test_a_share_that_is_less_than_a_document_is_an_error(tmp_path):
+    books = ("en",), [("word " * 2000,)] * 2
+    with pytest.raises(UserError, match="whole documents come to is 0"):
+        packed(tmp_path, FORMATS["en-xx"].documents, rows_of(THREE, 50), books, shares=[None, 0.02])
+
+
+def test_a_lone_side_among_many_languages_is_written_once(tmp_path):
+    texts, _, _ = packed(
+        tmp_path, FORMATS["en-xx"].documents, (THREE, [("alone", None, None), ("E", "D", None)])
+    )
+    assert sorted(texts) == ["E D", "alone"]

@@ -93,6 +93,12 @@ def hub_directions(languages: Sequence[str]) -> list[str]:
     return [way for other in others for way in (f"{hub}-{other}", f"{other}-{hub}")]
 
 
+def hub_sides(languages: Sequence[str]) -> dict[str, list[str]]:
+    """Return the directions that `hub-xx` and `xx-hub` stand for."""
+    every = hub_directions(languages)
+    return dict(zip(hub_directions([languages[0], OTHERS]), (every[::2], every[1::2]), strict=True))
+
+
 def without_secrets(value: Any) -> Any:
     """Take the password and query out of each address in a setting: results are made to be passed on."""
     if isinstance(value, dict):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from taiyaku.config.base import OTHERS, Name, Settings, hub_directions, placeholders
+from taiyaku.config.base import OTHERS, Name, Settings, hub_directions, hub_sides, placeholders
 from taiyaku.config.datasets import DataSets, seldom
 from taiyaku.config.training import ALL_LAYERS, Lora, Method, Training
 
@@ -34,7 +34,7 @@ class Share(Settings):
 
     def directions(self, languages: Sequence[str]) -> set[str]:
         """Return those in which it joins sides, of `hub-xx` and `xx-hub`."""
-        forward, backward = both = hub_directions([languages[0], OTHERS])
+        forward, backward = both = list(hub_sides(languages))
         found = set()
         for names in map(placeholders, self.templates):
             if {"source", "target"} <= set(names) or self.join is not None:
@@ -61,7 +61,7 @@ class Share(Settings):
                 raise ValueError(f"`join` puts together what {{text}} writes, which {template!r} lacks")
             if self.direction and not of_a_pair and self.join is None:
                 raise ValueError(f"`direction` does nothing to {template!r}; use {{source}} and {{target}}")
-        allowed = hub_directions([languages[0], OTHERS]) + hub_directions(languages) * (len(languages) == 2)
+        allowed = list(hub_sides(languages)) + hub_directions(languages) * (len(languages) == 2)
         if self.direction not in (None, *allowed):
             raise ValueError(f"the direction {self.direction} is neither {' nor '.join(allowed)}")
 

@@ -121,6 +121,8 @@ def _check_key(key: str, section: Section, known: Sequence[str]) -> None:
     for refused, reason in _NOT_VARIED.items():
         if _holds(refused, key):
             raise ValueError(f"this cannot be varied: {reason}")
+    if re.fullmatch(r"corpora\.[^.]+\.(filter|translate)\.shards", key):
+        raise ValueError(f"this cannot be varied: {_NOT_VARIED['filter.shards']}")
     if re.search(r"\.train[.\[]", key):
         raise ValueError("vary the whole list, as in finetune.train: [[{path: a.tsv, sample: 100}], [a.tsv]]")
     names = [str(each.get("name")) for each in _tunings(section)]

@@ -15,7 +15,15 @@ from pydantic import (
     model_validator,
 )
 
-from taiyaku.config.base import OTHERS, Language, Name, Settings, WholeNumber, hub_directions, placeholders
+from taiyaku.config.base import (
+    Language,
+    Name,
+    Settings,
+    WholeNumber,
+    hub_directions,
+    hub_sides,
+    placeholders,
+)
 from taiyaku.config.corpora import CorpusEntry, check_shares
 from taiyaku.config.datasets import DataSet, Split
 from taiyaku.config.decoding import Decode
@@ -114,7 +122,7 @@ class Translation(Settings):
     @property
     def means(self) -> list[str]:
         """The directions that stand for means over the other languages, if there are several of those."""
-        return hub_directions([self.languages[0], OTHERS]) if len(self.languages) > 2 else []
+        return list(hub_sides(self.languages)) if len(self.languages) > 2 else []
 
     @property
     def named_corpora(self) -> dict[str, CorpusEntry]:
@@ -249,8 +257,6 @@ class Translation(Settings):
             raise ValueError(f"corpus: {problem}")
         _require_distinct(self.corpora, "corpora")
         check_shares(self.named_corpora)
-        if self.temperature != 1 and not self.means and len(self.named_corpora) == 1:
-            raise ValueError("temperature: one corpus of two languages has nothing to even out")
         encoders = []
         for name, entry in self.named_corpora.items():
             key = self.corpus_key(name)
@@ -315,7 +321,7 @@ class Translation(Settings):
         for number, tuning in enumerate(self.finetune.tunings):
             listed[f"finetune.tunings[{number}].directions"] = tuning.directions
         listed |= {f"test_sets.{name}.directions": data.directions for name, data in self.test_sets.items()}
-        summary = hub_directions([self.languages[0], OTHERS])
+        summary = hub_sides(self.languages)
         listed = {key: [way for way in ways or [] if way not in summary] for key, ways in listed.items()}
         listed["prompts"] = list(self.prompts)
         if baseline := self.baseline:

@@ -5,7 +5,7 @@ import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from functools import cache
+from functools import lru_cache
 from itertools import chain, islice, repeat
 from itertools import count as numbers
 from pathlib import Path
@@ -73,7 +73,7 @@ class Pair(NamedTuple):
         return " / ".join(f"{side[:40]!r}{'...' * (len(side) > 40)}" for side in (self.first, self.second))
 
 
-@cache
+@lru_cache(4096)
 def _links(present: Sequence[int]) -> Sequence[Link]:
     return [(present[0], other) for other in present[1:] or present]
 
@@ -97,8 +97,7 @@ class Row(NamedTuple):
         """
         if None not in self.sides:
             return _links(range(len(self.sides)))
-        present = [place for place, side in enumerate(self.sides) if side is not None]
-        return [(present[0], other) for other in present[1:] or present]
+        return _links(tuple(place for place, side in enumerate(self.sides) if side is not None))
 
     @property
     def texts(self) -> tuple[str, ...]:

@@ -12,13 +12,14 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair, Row
-from taiyaku.data.digests import cache_folder, digest_json
+from taiyaku.data.digests import cache_folder, digest_file, digest_json
 from taiyaku.data.formats.lines import Text
 from taiyaku.data.formats.monolingual import read_documents
 from taiyaku.data.formats.readers import reader_of
 from taiyaku.data.formats.request import EMPTY_ROW, OTHER_LANGUAGES, PairRequest, Skip, Warn, uncounted
-from taiyaku.data.own_files import LocalFile, paths_of
+from taiyaku.data.own_files import files_in, paths_of, shared_name
 from taiyaku.data.reading import Inspect, Run, read_source
 from taiyaku.data.sources import ALIGNED, Source
 
@@ -74,8 +75,18 @@ class _Weaving:
         def inspect(run: Run) -> Iterable[Pair]:
             return self._inspect(run._replace(pairs=noted(run.pairs)))
 
-        for pair in self._read(view, view.languages, skip=skip, inspect=inspect, pass_over=self._pass_over):
-            yield places.popleft(), side, pair
+        try:
+            for pair in self._read(
+                view, view.languages, skip=skip, inspect=inspect, pass_over=self._pass_over
+            ):
+                yield places.popleft(), side, pair
+        except UserError as error:
+            if self._source.parts[0].layout == ALIGNED or len(self._source.local_paths) < 2:
+                raise
+            raise UserError(
+                f"{error}. Each file here must hold all of {', '.join(self._source.languages)}, or have a "
+                "partner in each; otherwise give each pair as a set of its own"
+            ) from None
 
     def _row(self, pairs: dict[int, Pair]) -> Row:
         first, later = next(iter(pairs.values())), range(1, len(self._source.languages))
@@ -103,6 +114,12 @@ class _Weaving:
             yield from map(self._row, rows.values())
         for _ in range(self._foreign):
             self._skip(OTHER_LANGUAGES)
+        if self._foreign > 0:
+            self._warn(
+                f"{self._source.label}: {self._foreign:,} rows pair no language with "
+                f"{self._source.languages[0]}, "
+                "and were left out; to read another pair, list the set again with those `languages`"
+            )
 
 
 def read_rows(
@@ -130,12 +147,11 @@ def read_rows(
     return (Row(pair[:2], *pair[2:5], pair[5:]) for pair in pairs)
 
 
-def _count_lines(file: LocalFile, encoding: str) -> int | None:
+def _count_lines(texts: Sequence[Text]) -> int | None:
     """Return None for what is not plain lines. The count is kept, as every dry run asks for it."""
-    note = cache_folder() / "lines" / digest_json([file.digest, encoding])
+    note = cache_folder() / "lines" / digest_json([(digest_file(text.path), text.encoding) for text in texts])
     if not (note.exists() and note.read_text().endswith("\n")):
-        texts = [Text(path, encoding=encoding) for path in paths_of(file)]
-        if any(map(reader_of, texts)):
+        if any(reader_of(text, refuse=False) for text in texts):
             return None
         count = sum(1 for text in texts for _ in text.lines())
         note.parent.mkdir(parents=True, exist_ok=True)
@@ -145,8 +161,13 @@ def _count_lines(file: LocalFile, encoding: str) -> int | None:
 
 def check_multiway(source: Source) -> None:
     """Refuse the user's aligned files of three languages or more, if their lengths differ."""
-    if len(source.languages) > 2 and source.parts[0].layout == ALIGNED:
-        counts = {_count_lines(file, source.encoding) for file in source.local_files}
-        if len(counts) > 1 or None in counts:
-            # The reader knows which lines count, and names the files.
-            deque(read_rows(source, source.languages, complete=False, warn=lambda _: None), maxlen=0)
+    if len(source.languages) < 3 or len(paths := source.local_paths) < 2:
+        return
+    if source.parts[0].layout == ALIGNED:
+        sides = [files_in(file.path) for file in source.local_files]
+    else:
+        sides = [[path for path in paths if shared_name(path, code)] for code in source.languages]
+    counts = {_count_lines([Text(path, encoding=source.encoding) for path in side]) for side in sides}
+    if len(counts - {None}) > 1 or (None in counts and source.parts[0].layout == ALIGNED):
+        # The reader knows which lines count, and names the files.
+        deque(read_rows(source, source.languages, complete=False, warn=lambda _: None), maxlen=0)

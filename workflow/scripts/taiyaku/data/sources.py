@@ -139,6 +139,9 @@ def _check_aligned(sides: Sequence[Sequence[str]], languages: Languages) -> None
 def _own_part(dataset: DataSet, languages: Languages) -> Part:
     path = dataset.path or str(dataset.name)
     if len(languages) == 1:
+        named = dataset.columns.values() if isinstance(dataset.columns, dict) else ()
+        if dataset.num_refs or any(isinstance(each, tuple) and len(each) > 1 for each in named):
+            raise UserError("monolingual text has one column, and no `num_refs`")
         typed = _by_language("path", path, languages)[0] if isinstance(path, dict) else path
         return Part(layout=TEXT, files=tuple(map(local_files, [typed] if isinstance(typed, str) else typed)))
     if isinstance(path, tuple) and len(path) != len(languages):

@@ -129,15 +129,21 @@ class OneCorpus:
             "split", f"split/{stem}{self._suffix}", settings, corpus=[self.imported], scores=scores
         )
 
-    def select(self, band: Band | None, held_out: Sequence[str], earlier: Sequence[str]) -> str:
-        """Keep what is in a tuning's band, or else in the filter's."""
+    def select(
+        self, band: Band | None, held_out: Sequence[str], earlier: Sequence[str], use: str = ""
+    ) -> str:
+        """Keep what is in a tuning's band, or else in the filter's. `use` names a further selection."""
         rule, stem = ("select_band", f"bands/{band.min}_{band.max}") if band else ("select_pairs", "filtered")
         if band and not self._similarities:
             raise UserError(f"{self.planned.key}.filter: a tuning's `corpus_band` needs an encoder here")
         return self._add(
             rule,
-            stem + self._suffix,
-            as_json(languages=self.planned.languages, band=band or _band(self.planned.filter), **self._named),
+            stem + self._suffix + use,
+            as_json(
+                languages=self.planned.languages,
+                band=band or _band(self.planned.filter),
+                **{key: name + use for key, name in self._named.items()},
+            ),
             corpus=[self.imported],
             scores=self._similarities,
             held_out=held_out,
@@ -189,8 +195,7 @@ class CorpusJobs:
         self._guarded_tests = [
             self.tests[name] for name, data in sorted(config.test_sets.items()) if data.decontaminate
         ]
-        self._selected = self._select(self.mixture, None)
-        self.filtered = [self._selected[each] for each in self.mixture]
+        self.filtered = list(self._select(self.mixture, None).values())
         self.sft = {
             tuning.name: self._sft_pairs(tuning.name, tuning.corpus_band)
             for tuning in config.finetune.tunings
@@ -211,7 +216,7 @@ class CorpusJobs:
         return [each for each in self._corpora.values() if each.planned.kind != "synthetic"]
 
     def human_text(self) -> list[str]:
-        return [self._selected.get(each) or self._select([each], None)[each] for each in self.human_corpora]
+        return list(self._select(self.human_corpora, None, for_small_model=True).values())
 
     def _united(self, name: str, folders: Sequence[str]) -> str:
         if len(folders) == 1:
@@ -267,16 +272,25 @@ class CorpusJobs:
         folders = {*self._splits.values(), *filter(None, [self._texts.get(corpus.name)])}
         return sorted(folders | (self._guarded_sets if corpus.filter.decontaminate else set()))
 
-    def _select(self, corpora: Sequence[OneCorpus], band: Band | None) -> dict[OneCorpus, str]:
+    def _select(
+        self, corpora: Sequence[OneCorpus], band: Band | None, *, for_small_model: bool = False
+    ) -> dict[OneCorpus, str]:
         selected: dict[OneCorpus, str] = {}
+        unsteady = {
+            each for each in corpora if for_small_model and self._sets.ever_left_out(each.planned.name)
+        }
         for corpus in corpora:
             planned = corpus.planned
             earlier = [
-                folder for other, folder in selected.items() if _may_share_pairs(other.planned, planned)
+                each
+                for each in selected
+                if planned.filter.deduplicate and _may_share_pairs(each.planned, planned)
             ]
-            selected[corpus] = corpus.select(
-                band, self._held_out(planned), earlier * planned.filter.deduplicate
-            )
+            # In a mixture it keeps the pairs of a corpus that is left out, and here it never does.
+            apart = not unsteady.isdisjoint(earlier)
+            unsteady.update([corpus] * apart)
+            folders = [selected[each] for each in earlier]
+            selected[corpus] = corpus.select(band, self._held_out(planned), folders, ".small_model" * apart)
         return selected
 
     @property

@@ -4,7 +4,7 @@ import posixpath
 from importlib.metadata import version
 from pathlib import Path
 
-from taiyaku.config.base import OTHERS, VARIANT, hub_directions
+from taiyaku.config.base import OTHERS, VARIANT, hub_sides
 from taiyaku.config.errors import UserError
 from taiyaku.config.pretraining import papers_formats
 from taiyaku.config.scoring import Statistics
@@ -55,7 +55,7 @@ def _joined_directions(config: Translation, name: str) -> set[str]:
         share for earlier in config.pretrainings(name) for share in config.known_formats[earlier].documents
     )
     joined = {way for share in shares for way in share.directions(config.languages)}
-    means = hub_directions([config.languages[0], OTHERS])
+    means = hub_sides(config.languages)
     return {
         judged
         for mean, judged in zip(means, config.means or config.directions, strict=True)

@@ -1,9 +1,11 @@
 """Every data set of a study with its languages, and the directions that follow from them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Literal, NamedTuple
 
-from taiyaku.config.base import OTHERS, hub_directions, language_pair, placeholders
+from taiyaku.config.base import hub_sides, language_pair, placeholders
 from taiyaku.config.corpora import CorpusEntry
 from taiyaku.config.datasets import DataSet, each_set
 from taiyaku.config.errors import UserError
@@ -13,6 +15,7 @@ from taiyaku.config.tunings import NamedTuning
 from taiyaku.data.rows import check_multiway
 from taiyaku.data.sources import Languages, Source, languages_of, resolve
 from taiyaku.translation.corpus.cleaning import check_cleaning
+from taiyaku.translation.training.mixture import Stratum
 
 
 class Resolved(NamedTuple):
@@ -55,6 +58,13 @@ class StudyData:
             self._check_corpora(config)
             self._check_templates(config)
             tuned |= {way for tuning in config.finetune.tunings for way in self.tuned_for(config, tuning)}
+        tempered = [config for config in study.combinations.values() if config.temperature != 1]
+        if tempered and not any(map(self._evens_out, tempered)):
+            raise UserError(
+                "translation.temperature: there are no languages to even out. It "
+                "acts among the corpora without "
+                "a share, and within each that has one"
+            )
         self.tuned = [way for way in dict.fromkeys([*study.directions, *sorted(tuned)]) if way in tuned]
         """The directions that any system is tuned for."""
         self.tested = {name: self._tested(name, data) for name, data in study.test_sets.items()}
@@ -62,6 +72,12 @@ class StudyData:
         self.zero_shot = sorted({way for ways in self.tested.values() for way in ways} - tuned)
         self.dev = self.held(study, each_set(study.finetune.dev), self.tuned)
         """The tuned directions in which systems can be ranked."""
+        if lacking := [way for ways in self.means.values() for way in ways if way not in self.dev]:
+            raise UserError(
+                f"translation.finetune.dev: it has no pairs for {lacking[0]}, so "
+                "systems would be chosen by the "
+                "other languages alone; list a set for it too, or use {split: dev}"
+            )
 
     def __getitem__(self, data: DataSet) -> Resolved:
         return self._resolved[data.model_dump_json()]
@@ -148,18 +164,28 @@ class StudyData:
             )
 
     def _check_templates(self, config: Translation) -> None:
-        """A template that names languages leaves out, unseen, every corpus that lacks one."""
-        written = [(each.key, each.languages) for each in self.mixture(config) if len(each.languages) > 1]
-        for name in config.pretrained_formats:
+        """A template that names languages would leave out, unseen, those that it does not name."""
+        advice = "use {source} and {target}, or {text} with `join`"
+        paired = [each for each in self.mixture(config) if len(each.languages) > 1]
+        for name, corpus in product(config.pretrained_formats, paired):
+            held, written = set(corpus.languages), set[str]()
             for share in config.known_formats[name].documents:
                 needs = [set(placeholders(template)) & set(config.languages) for template in share.templates]
-                for key, languages in written:
-                    if not any(codes <= set(languages) for codes in needs):
-                        raise UserError(
-                            f"translation.formats: {name} cannot write {key}, which lacks "
-                            f"{min(needs[0] - set(languages))}; use {{source}} and "
-                            f"{{target}}, or {{text}} with `join`"
-                        )
+                if not (fitting := [codes or held for codes in needs if codes <= held]):
+                    problem = f"cannot write {corpus.key}, which lacks {min(needs[0] - held)}"
+                    raise UserError(f"translation.formats: {name} {problem}; {advice}")
+                written.update(*fitting)
+            if len(held) > 2 and held - written:
+                problem = f"would leave out the {min(held - written)} of {corpus.key}"
+                raise UserError(f"translation.formats: {name} {problem}; {advice}")
+
+    def _evens_out(self, config: Translation) -> bool:
+        """Rows of many languages may each lack some, which only reading them shows."""
+        pools = defaultdict[object, set[str]](set)
+        for corpus in self.mixture(config):
+            pool = corpus.entry.share and corpus.name, corpus.kind == "monolingual"
+            pools[pool].update(Stratum(0, corpus.languages, 0).counted_languages(config.languages[0]))
+        return any(len(languages) > 1 for languages in pools.values())
 
     def _languages(self, config: Translation, sets: Sequence[DataSet]) -> Iterator[Languages]:
         for data in sets:
@@ -175,21 +201,30 @@ class StudyData:
         return [way for way in directions if _holds(languages, way)]
 
     def _spelt_out(self, asked: Sequence[str], sets: Sequence[Languages], key: str, what: str) -> list[str]:
-        every, found = self._study.directions, []
-        shorthands = dict(
-            zip(hub_directions([self._study.languages[0], OTHERS]), (every[::2], every[1::2]), strict=True)
-        )
+        shorthands, found = hub_sides(self._study.languages), []
         for way in asked:
             if not (held := [each for each in shorthands.get(way, [way]) if _holds(sets, each)]):
                 raise UserError(f"translation.{key}: {what} has no pairs for {way}")
             found += held
         return list(dict.fromkeys(found))
 
-    def tuned_for(self, config: Translation, tuning: NamedTuning) -> list[str]:
-        sft = config.finetune.for_tuning(tuning)
-        sets = list(self._languages(config, sft.train))
+    def _sft_languages(self, config: Translation, tuning: NamedTuning) -> list[Languages]:
         if tuning.corpus_band:
-            sets = [corpus.languages for corpus in self.mixture(config)]
+            return [corpus.languages for corpus in self.mixture(config)]
+        return list(self._languages(config, config.finetune.for_tuning(tuning).train))
+
+    def with_examples(self, config: Translation) -> list[str]:
+        """Return the tuned directions that the first tuning has pairs for, which few-shot prompts draw on."""
+        sets = self._sft_languages(config, config.finetune.tunings[0])
+        return [way for way in self.tuned if _holds(sets, way)]
+
+    def ever_left_out(self, name: str) -> bool:
+        return any(
+            each.name == name and each.entry.share == 0 for own in self._corpora.values() for each in own
+        )
+
+    def tuned_for(self, config: Translation, tuning: NamedTuning) -> list[str]:
+        sft, sets = config.finetune.for_tuning(tuning), self._sft_languages(config, tuning)
         key, what = "finetune.directions", f"the SFT data of {tuning.name}"
         found = self._spelt_out(sft.directions or [], sets, key, what) or [
             way for way in config.directions if _holds(sets, way)
@@ -197,9 +232,10 @@ class StudyData:
         for languages in sets if not (sft.directions or tuning.corpus_band) else []:
             if config.languages[0] not in languages:
                 raise UserError(
-                    f"translation.{key}: SFT data in {' and '.join(languages)} would go "
-                    "unused, as only directions "
-                    f"from and to {config.languages[0]} are tuned by default; list all that are wanted"
+                    f"translation.{key}: SFT data in {' and '.join(languages)} "
+                    "would go unused, as by default "
+                    f"only directions from and to {config.languages[0]} are tuned; list all that are wanted, "
+                    "or leave that data out of `train` or split.corpora"
                 )
         if not self.held(config, each_set(sft.dev), found):
             raise UserError(f"translation.finetune.dev: it holds none of the directions of {tuning.name}")
@@ -226,8 +262,5 @@ class StudyData:
     @property
     def means(self) -> dict[str, list[str]]:
         """The tuned directions behind each mean."""
-        halves = self._study.directions[::2], self._study.directions[1::2]
-        return {
-            mean: [way for way in ways if way in self.tuned]
-            for mean, ways in zip(self._study.means, halves, strict=False)
-        }
+        sides = hub_sides(self._study.languages)
+        return {mean: [way for way in sides[mean] if way in self.tuned] for mean in self._study.means}

@@ -172,7 +172,7 @@ class TrainingJobs:
             "translate_untuned",
             system,
             self.config.seed[0],
-            self._sets.tuned,
+            self._sets.with_examples(self.config) if system.shots else self._sets.tuned,
             model=[self.base],
             pairs=pairs,
         )

@@ -65,9 +65,14 @@ class TranslationJobs:
             )
 
     def _check_varied_keys(self) -> None:
-        shared = {f"test_sets.{name}": folder for name, folder in self.tests.items()}
-        for name, folder in (shared | {"finetune.dev": self.combinations[0].data.dev}).items():
-            for key in self.grid.affecting(folder):
+        shared = {
+            f"test_sets.{name}": {each.data.tests[name] for each in self.combinations} for name in self.tests
+        }
+        shared["finetune.dev"] = {each.data.dev for each in self.combinations}
+        for name, folders in shared.items():
+            # Where a value adds a corpus, another job makes the set, and no key affects either.
+            blamed = self.grid.affecting(min(folders)) or self.config.levels
+            for key in blamed if len(folders) > 1 else []:
                 raise UserError(
                     f"translation.vary.{key}: this changes the corpus that {name} is split from, and systems"
                     " can be compared only on the same segments; give the test and dev sets as files of"

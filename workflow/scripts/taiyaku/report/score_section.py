@@ -41,8 +41,7 @@ def _translation(run: FinishedRun, config: Translation) -> list[Section]:
     systems = run.systems
     if tables := score_tables(rows, systems, config.compared_formats):
         findings = read_findings(run.results / "findings/translation", TranslationFindings)
-        judged = [row for row in rows if not systems[row["system"]].differences(findings.judged_values)]
-        blocks += heat_maps(findings.counted_rows(judged), systems, config)
+        blocks += heat_maps(findings, systems, config)
         blocks += [Note(legend(rows, systems)), *_by_direction(tables, config)]
         # A paper's number belongs to one setting, one corpus and one pair.
         if config.corpus and not (config.levels or config.means):

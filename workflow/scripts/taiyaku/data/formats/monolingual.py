@@ -1,27 +1,22 @@
 """Text in one language: a document on each line, or in a column of JSON Lines or another table."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats.readers import TableReader, reader_of
-from taiyaku.data.formats.request import PairRequest
-from taiyaku.data.formats.tables.columns import TableRequest, as_text
+from taiyaku.data.formats.request import COLUMNS_SETTING, OTHER_LANGUAGES, PairRequest
+from taiyaku.data.formats.tables.columns import Field, TableRequest, as_text
 from taiyaku.data.formats.tables.delimited import read_delimited
-from taiyaku.data.formats.tables.table_pairs import document_field
-from taiyaku.data.languages.codes import check_variety, label_in_name
+from taiyaku.data.formats.tables.table_pairs import ReadTable, document_field
+from taiyaku.data.languages.codes import check_variety, is_same_language, label_in_name, parse
+
+_LANGUAGE = Field("lang", ("lang(uage)?(_code)?",))
+_FIRST_TEXTS = 20
 
 
-def read_documents(request: PairRequest) -> Iterator[str]:
+def _column(read: ReadTable, request: PairRequest) -> Iterator[str]:
     text, [code] = request.text, request.languages
-    check_variety(code, label_in_name(text.name, code), f"by its name, {text}")
-    reader = reader_of(text, has_columns=bool(request.columns))
-    if not reader and not request.columns:
-        yield from text.lines()
-        return
-    if reader and not isinstance(reader, TableReader):
-        raise UserError(
-            f"{text} is a format of parallel text; give monolingual text as plain lines, or in a table"
-        )
     table = TableRequest(
         text.path,
         [document_field(request)],
@@ -30,7 +25,30 @@ def read_documents(request: PairRequest) -> Iterator[str]:
         complete=False,
         warn=request.warn,
         skip=request.skip,
+        extras=[_LANGUAGE],
         sheet=request.sheet,
     )
-    for place, [value] in (reader.read if reader else read_delimited)(table):
-        yield as_text(value, text.path, place)
+    for place, [value, label] in read(table):
+        if isinstance(label, str) and label != value and parse(label) and not is_same_language(code, label):
+            request.skip(OTHER_LANGUAGES)
+        else:
+            yield as_text(value, text.path, place)
+
+
+def read_documents(request: PairRequest) -> Iterator[str]:
+    text, [code] = request.text, request.languages
+    check_variety(code, label_in_name(text.name, code), f"by its name, {text}")
+    reader = reader_of(text, has_columns=bool(request.columns))
+    if reader and not isinstance(reader, TableReader):
+        raise UserError(f"{text} is a format of parallel text; give monolingual text as lines, or in a table")
+    is_plain = not (reader or request.columns)
+    documents = text.lines() if is_plain else _column(reader.read if reader else read_delimited, request)
+    head = list(islice(documents, _FIRST_TEXTS))
+    filled = [each for each in head if each.strip()]
+    advice = f"say in {COLUMNS_SETTING} which column holds the text, as in [2]"
+    if is_plain and len(filled) > 1 and all("\t" in each.strip() for each in filled):
+        raise UserError(f"{text} has a tab in every line; {advice}")
+    # Where a column labels each row's language, its first cell passes for a header.
+    if not is_plain and len(filled) > 1 and len(set(filled)) == 1:
+        raise UserError(f"{text} has {filled[0]!r:.40} in every row; {advice}")
+    return chain(head, documents)

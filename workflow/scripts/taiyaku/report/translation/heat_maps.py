@@ -1,21 +1,23 @@
 """The heat maps that open the translation scores: each format's gain, or else each system's score."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from taiyaku.config.base import hub_sides
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.translation import Translation
 from taiyaku.report.blocks import Block, Cell, Figure, Table, file_name
 from taiyaku.report.figures import new_figure
 from taiyaku.report.translation.table import Systems, distinct
-from taiyaku.stats.tables import Row, grouped
 from taiyaku.stats.verdicts import signed
 from taiyaku.translation.scoring.claims import direction_name
-from taiyaku.translation.scoring.metrics.table import FAULTS, METRICS
+from taiyaku.translation.scoring.findings import ScoredSet, TranslationFindings
+from taiyaku.translation.scoring.metrics.table import METRICS
 
 Numbers = dict[tuple[str, str, str], float]
 """By metric, format or system, and direction."""
@@ -23,26 +25,28 @@ Numbers = dict[tuple[str, str, str], float]
 _ALT = "A heat map of the {} by direction. The table below has its numbers."
 
 
-def _mean_gains(rows: Sequence[Row], systems: Systems, versus: str) -> Numbers:
+def _mean_gains(sets: Sequence[ScoredSet], systems: Systems, versus: str) -> Numbers:
     """Average over the test sets and tunings that a format shares with `versus`."""
     gains = defaultdict(list)
-    for (_, direction, metric), own in grouped(rows, "test_set", "direction", "metric").items():
-        scores = {systems[row["system"]]: float(row["score"]) for row in own if metric not in FAULTS}
-        for other in (system for system in scores if system.format == versus):
-            for system, score in scores.items():
-                if system.tuning == other.tuning and system.format and system.format != versus:
-                    gains[metric, system.format, direction].append(score - scores[other])
+    for each in sets:
+        for name, other in product(
+            each.scores, (name for name in each.scores if systems[name].format == versus)
+        ):
+            system = systems[name]
+            if system.tuning == systems[other].tuning and system.format and system.format != versus:
+                for metric, score in each.scores[name].items():
+                    gains[metric, system.format, each.direction].append(score - each.scores[other][metric])
     return {key: fmean(each) for key, each in gains.items()}
 
 
-def _mean_scores(rows: Sequence[Row]) -> Numbers:
+def _mean_scores(sets: Sequence[ScoredSet]) -> Numbers:
     """Leave out a system in a direction where it lacks a test set, as its mean would be of other text."""
-    sets = {key: {row["test_set"] for row in own} for key, own in grouped(rows, "direction").items()}
-    return {
-        (metric, system, direction): fmean(float(row["score"]) for row in own)
-        for (metric, system, direction), own in grouped(rows, "metric", "system", "direction").items()
-        if metric not in FAULTS and len(own) == len(sets[direction,])
-    }
+    scores, wanted = defaultdict(list), Counter(each.direction for each in sets)
+    for each in sets:
+        for name, own in each.scores.items():
+            for metric, score in own.items():
+                scores[metric, name, each.direction].append(score)
+    return {key: fmean(own) for key, own in scores.items() if len(own) == wanted[key[2]]}
 
 
 def _text(number: float, *, gains: bool) -> str:
@@ -92,18 +96,16 @@ def _many_languages(
 ) -> list[Block]:
     """Draw a row for each language, in a panel for each side of the hub. A metric has a figure of its own."""
     present = {way for _, _, way in numbers}
-    halves = dict(zip(config.means, (config.directions[::2], config.directions[1::2]), strict=True))
     panels: Mapping[str, Sequence[str]] = {
         mean: [mean, *held]
-        for mean, ways in halves.items()
+        for mean, ways in hub_sides(config.languages).items()
         if (held := [way for way in ways if way in present])
     }
     if not panels:
         return []
     stem, blocks, lines = "gains" if gains else "heat", list[Block](), list[list[Cell | str]]()
     for number, metric in enumerate(distinct(metric for metric, _, _ in numbers)):
-        grids = [_grid(numbers, metric, names, ways[1:]).T for ways in panels.values()]
-        grids = [np.vstack([grid.mean(axis=0), grid]) for grid in grids]
+        grids = [_grid(numbers, metric, names, ways).T for ways in panels.values()]
         reach = max(1.0, *(np.nanmax(np.abs(grid)) for grid in grids))
         figure = new_figure(1.3 + 0.22 * max(map(len, grids)))
         for place, (ways, grid) in enumerate(zip(panels.values(), grids, strict=True), start=1):
@@ -121,13 +123,23 @@ def _many_languages(
     return [*blocks, Table(stem, "The heat maps as numbers", header, lines, text_columns=2, folded=True)]
 
 
-def heat_maps(rows: Sequence[Row], systems: Systems, config: Translation) -> list[Block]:
-    """With two languages there is none, unless two formats share a tuning."""
+def heat_maps(findings: TranslationFindings, systems: Systems, config: Translation) -> list[Block]:
+    """Show the scores that the verdicts rest on. Two languages and one format give no map."""
+    sets = [
+        each._replace(
+            scores={
+                name: own
+                for name, own in each.scores.items()
+                if not systems[name].differences(findings.judged_values)
+            }
+        )
+        for each in findings.counted_sets
+    ]
     formats = config.compared_formats
     versus = ORIGINAL if ORIGINAL in formats else formats[0]
     where = ", at the values where the claims are judged" * bool(config.levels)
-    if not (gains := _mean_gains(rows, systems, versus)):
-        scores = _mean_scores(rows) if config.means else {}
+    if not (gains := _mean_gains(sets, systems, versus)):
+        scores = _mean_scores(sets) if config.means else {}
         names, caption = (
             distinct(key[1] for key in scores),
             f"Each system's mean over the findings' test sets{where}",

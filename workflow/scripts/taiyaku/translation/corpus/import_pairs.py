@@ -98,12 +98,17 @@ def _read(reading: _Reading, tally: _Tally, inspector: Inspector | None) -> Iter
         yield from Corpus(shard).rows(settings.languages)
 
 
+def _without_blanks(row: Row, tally: _Tally) -> Row | None:
+    if all(side and not side.isspace() for side in row.sides):
+        return row
+    row = row._replace(sides=tuple(side if side and not side.isspace() else None for side in row.sides))
+    if len(row.sides) - row.sides.count(None) < 2:
+        tally.skip("empty")
+        return None
+    return row
+
+
 def _trainable(row: Row, tally: _Tally) -> Row | None:
-    if not all(side and not side.isspace() for side in row.sides):
-        row = row._replace(sides=tuple(side if side and not side.isspace() else None for side in row.sides))
-        if len(row.sides) - row.sides.count(None) < 2:
-            tally.skip("empty")
-            return None
     links = row.links
     tally.read += len(links)
     lengths = [len(side or "") for side in row.sides]
@@ -131,10 +136,14 @@ def _candidates(reading: _Reading, tally: _Tally, inspector: Inspector | None = 
                     f"{settings.label}, pair {tally.read + 1} ({row.pair(row.links[0]).preview}): "
                     f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
                 )
+            # With two languages a blank is a segment, as other tools count it. With more, it is a gap.
+            keeps_blanks = settings.role == "test" and len(row.sides) == 2
+            if not (filled := row if keeps_blanks else _without_blanks(row, tally)):
+                continue
             if settings.role == "test":
-                tally.read += len(row.links)
-                yield row
-            elif kept := _trainable(row, tally):
+                tally.read += len(filled.links)
+                yield filled
+            elif kept := _trainable(filled, tally):
                 yield kept
 
     if settings.role == "corpus" and settings.deduplicate:

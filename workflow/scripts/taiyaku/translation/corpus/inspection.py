@@ -14,7 +14,7 @@ from taiyaku.data.languages.sides import contradiction, find_swap
 from taiyaku.data.reading import Run
 
 _SAMPLE_SIZE = 2000
-_START_OF_A_DOCUMENT = 1000
+_START_OF_A_DOCUMENT, _FEWEST_DOCUMENTS = 1000, 5
 
 
 class Objections:
@@ -99,9 +99,16 @@ class Inspector:
         return self._pairs(run) if len(run.languages) > 1 else self._documents(run)
 
     def _documents(self, run: Run) -> Iterator[Pair]:
+        own = EvenSample[Pair]()
         for pair in run.pairs:
-            self._samples[run.languages].offer([Pair(pair.first[:_START_OF_A_DOCUMENT], "")])
+            for sample in (own, self._samples[run.languages]):
+                sample.offer([Pair(pair.first[:_START_OF_A_DOCUMENT], "")])
             yield pair
+        # A folder may hold a file of another language, which the others would outvote.
+        if len(own.pairs) >= _FEWEST_DOCUMENTS and "languages" not in self._objections.raised:
+            self._objections.check_language(
+                [pair.first for pair in own.pairs], run.languages[0], run.files[0][0]
+            )
 
     def _pairs(self, run: Run) -> Iterator[Pair]:
         pairs, done = iter(run.pairs), 0

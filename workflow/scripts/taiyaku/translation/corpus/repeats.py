@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import xxhash
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.corpus import Corpus, Pair, Row, row_batches
@@ -18,6 +18,8 @@ _BUCKET_BITS = 4
 
 _SHORTEST_INSIDE = 20
 """A shorter sentence, such as "Thank you", stands in many documents by chance."""
+_LONGEST_INSIDE = 2000
+"""A longer text is a document itself. Searching for those would take some 100 bytes for each character."""
 _ROWS_PER_LOOKUP = 100_000
 
 
@@ -89,19 +91,25 @@ class HeldOut:
     """The sentences, in any language, of some data sets."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
-        rows = (row for folder in folders for row in Corpus(folder).rows())
-        self._keys = {wording_key(text) for row in rows for text in row.texts} - {""}
+        self._keys: set[str] = set()
+        self._lines: set[str] = set()
+        """Those of monolingual documents. They count as sides only, since documents share boilerplate."""
+        for row in (row for folder in folders for row in Corpus(folder).rows()):
+            self._keys.update(filter(None, map(wording_key, row.texts)))
+            lines = map(wording_key, row.texts[0].splitlines() if len(row.texts) == 1 else ())
+            self._lines.update(key for key in lines if text_length(key) >= _SHORTEST_INSIDE)
 
     @cached_property
     def _long_sentences(self) -> AhoCorasick:
-        return AhoCorasick([key for key in self._keys if text_length(key) >= _SHORTEST_INSIDE])
+        keys = [key for key in self._keys if _SHORTEST_INSIDE <= text_length(key) <= _LONGEST_INSIDE]
+        return AhoCorasick(keys, implementation=Implementation.ContiguousNFA)
 
     def found_in(self, row: Row | Pair, *, inside: bool = False) -> set[str]:
         """Return the wording keys that are a side of the row or, with `inside`, stand within one."""
         if not self._keys:
             return set()
         keys = [wording_key(side) for side in row.sides if side]
-        found = self._keys.intersection(keys)
+        found = self._keys.intersection(keys) | self._lines.intersection(keys)
         if inside:
             found |= self._keys.intersection(
                 wording_key(line) for side in row.sides if side and "\n" in side for line in side.splitlines()

@@ -1,11 +1,11 @@
 """Stage: make one dev, test or SFT set of several, which may each hold other languages."""
 
-from collections import Counter
+from collections.abc import Iterator
 
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import Facts, Job, Stage
-from taiyaku.data.corpus import Corpus, write_corpus
-from taiyaku.translation.corpus.repeats import Repeats
+from taiyaku.data.corpus import Corpus, Row, write_corpus
+from taiyaku.translation.corpus.repeats import hash_row
 
 STAGE = Stage("unite", version=1)
 
@@ -15,12 +15,13 @@ class StageSettings(Settings):
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    languages, dropped = settings.languages, Counter[str]()
-    rows = (
-        # Two sets may each call a document d1.
-        row._replace(document=row.document and f"{number}/{row.document}")
-        for number, folder in enumerate(job.inputs["sets"], start=1)
-        for row in Corpus(folder).rows(languages)
-    )
-    kept = write_corpus(Repeats().without(rows, languages, dropped, "duplicate"), job.out, languages)
-    return {"kept": kept, "dropped": dict(dropped)}
+    def rows() -> Iterator[Row]:
+        earlier: set[int] = set()
+        for number, folder in enumerate(job.inputs["sets"], start=1):
+            for row in Corpus(folder).rows(settings.languages):
+                if hash_row(row) not in earlier:
+                    # Two sets may each call a document d1.
+                    yield row._replace(document=row.document and f"{number}/{row.document}")
+            earlier.update(map(hash_row, Corpus(folder).rows(settings.languages)))
+
+    return {"kept": write_corpus(rows(), job.out, settings.languages)}

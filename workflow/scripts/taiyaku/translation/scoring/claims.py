@@ -318,4 +318,10 @@ def translation_claims(
         ]
     if not sets:
         return [Untested(claim.text, "a test set that training has not seen") for claim in claims]
-    return claims
+    everywhere = ", with scores in every tuned direction from or to the hub" * bool(design.means)
+    return [
+        Untested(each.text, each.needs + everywhere)
+        if isinstance(each, Untested) and not each.needs.startswith(_SOUND_CONTROL)
+        else each
+        for each in claims
+    ]

@@ -17,10 +17,10 @@ from taiyaku.stats.tables import Row, read_table
 from taiyaku.stats.verdicts import FEWEST_UNITS, Finding, judge, listed, write_findings
 from taiyaku.translation.corpus.find_seen import SEEN
 from taiyaku.translation.scoring.claims import Design, direction_name, endless_controls, translation_claims
-from taiyaku.translation.scoring.compare import UNSEEN
+from taiyaku.translation.scoring.compare import UNSEEN, ZERO_SHOT
 from taiyaku.translation.scoring.effects import ResampledSet, counted_sets, resample
 from taiyaku.translation.scoring.failed_training import failed_training
-from taiyaku.translation.scoring.means import ALL_SETS, Scored, mean_over
+from taiyaku.translation.scoring.means import ALL_SETS, Parts, Scored, mean_over
 from taiyaku.translation.scoring.measurement import HEADER
 from taiyaku.translation.scoring.metrics.metric import NOTABLE_RATE
 from taiyaku.translation.scoring.metrics.table import METRICS, quality_metrics
@@ -73,19 +73,11 @@ class TranslationFindings(NamedTuple):
         systems = set.intersection(*map(set, sets)) if sets else set()
         return {system: fmean(each[system][metric] for each in sets) for system in systems}
 
-    def counted_rows(self, scores: Sequence[Row]) -> list[Row]:
-        """Keep the rows of scores.tsv that verdicts rest on: of the large sets, if a direction has any."""
+    @property
+    def counted_sets(self) -> list[ScoredSet]:
+        """Those that verdicts rest on: the large ones, if a direction has any."""
         served = {each.direction for each in self.sets if each.units >= FEWEST_UNITS}
-        counted = {
-            (each.name, each.direction)
-            for each in self.sets
-            if each.units >= FEWEST_UNITS or each.direction not in served
-        }
-        return [
-            row
-            for row in scores
-            if (row["test_set"], row["direction"]) in counted and not failed_training(row)
-        ]
+        return [each for each in self.sets if each.units >= FEWEST_UNITS or each.direction not in served]
 
 
 def _scored(resampled: ResampledSet) -> ScoredSet:
@@ -130,11 +122,8 @@ class _SoundSystems:
         self._measured = measured
         self._systems: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
         for row in scores:
-            if (
-                not failed_training(row)
-                and not row["test_set"].endswith(UNSEEN)
-                and row["direction"] not in means
-            ):
+            is_derived = row["test_set"].endswith(UNSEEN) or row["direction"] in means
+            if not (failed_training(row) or is_derived or ZERO_SHOT in row["signature"]):
                 self._systems[row["test_set"], row["direction"]][row["system"]] = None
         self.left_out: list[str] = []
 
@@ -191,6 +180,25 @@ def _notes(sets: Sequence[ResampledSet], left_out: Sequence[str]) -> Iterator[st
         yield f"Too small to count towards a verdict, which takes {FEWEST_UNITS}: {sizes}.{hint}"
 
 
+def _mean_sets(
+    parts: Parts, sets: Sequence[ResampledSet], design: Design, settings: Statistics
+) -> tuple[list[ResampledSet], list[str]]:
+    """Return the means that verdicts rest on, and a warning for each that lacks a direction."""
+    names = {name for name, _ in parts}
+    found, warnings = [], []
+    for mean, directions in design.means.items():
+        counted = counted_sets([each for each in sets if each.direction in directions], [])
+        if systems := mean_over({each[:2]: parts[each[:2]] for each in counted}, directions):
+            found.append(resample(min(names) if len(names) == 1 else ALL_SETS, mean, systems, settings))
+            if lacking := [way for way in directions if all(each.direction != way for each in counted)]:
+                warnings.append(
+                    f"The findings on {mean} leave out {listed(lacking)}, for want "
+                    "of a test set that is large"
+                    " enough and that training has not seen."
+                )
+    return found, warnings
+
+
 class StageSettings(Settings):
     systems: list[System]
     """In the order of --measured."""
@@ -208,23 +216,21 @@ def run(settings: StageSettings, job: Job) -> Facts:
     )
     parts = {each[:2]: each[2] for each in sound.test_sets(seen)} if quality_metrics(design.metrics) else {}
     sets = [resample(*key, each, raised) for key, each in parts.items()]
-    for mean, directions in design.means.items():
-        counted = counted_sets([each for each in sets if each.direction in directions], [])
-        if means := mean_over({each[:2]: parts[each[:2]] for each in counted}, directions):
-            sets.append(resample(ALL_SETS, mean, means, raised))
+    means, narrowed = _mean_sets(parts, sets, design, raised)
+    sets += means
     claims = translation_claims(
         design, systems, statistics.margins, sets, failed=any(map(failed_training, scores))
     )
     notes, warnings = (
-        list(_notes(sets, sound.left_out)),
-        _control_warnings(systems, [each for each in sets if each.direction not in design.means]),
+        list(_notes([each for each in sets if each.direction not in design.means], sound.left_out)),
+        narrowed + _control_warnings(systems, [each for each in sets if each.direction not in design.means]),
     )
     found = TranslationFindings(
         judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [], design.judged_values
     )
     dev_sets = {(DEV_SET, way): sound.dev_set(way) for way in design.tuned or design.directions}
     for direction in dict.fromkeys([*design.directions, *design.tuned]):
-        if not any(row["direction"] == direction for row in scores):
+        if not any(row["direction"] == direction and ZERO_SHOT not in row["signature"] for row in scores):
             continue
         candidates: Mapping[str, Scored] = dev_sets.get((DEV_SET, direction)) or mean_over(
             {key: each for key, each in dev_sets.items() if each}, design.means.get(direction, [])

@@ -5,12 +5,15 @@ for independent would make an interval too short by up to the root of their numb
 segments are resampled together, and only the others apart.
 """
 
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 
 from taiyaku.config.scoring import Statistics
 from taiyaku.stats.resampling import (
@@ -31,7 +34,7 @@ MEAN = "|mean:"
 """In a signature, it comes before the directions that a mean is over."""
 
 _SHARED = 0.05
-"""Sets that share a smaller part of their units, such as a "Yes.", are taken for independent."""
+"""Sets that share a smaller part of their segments, such as a "Yes.", are taken for independent."""
 
 Parts = Mapping[tuple[str, str], Mapping[str, Runs]]
 """By test set and direction, and then by system."""
@@ -101,14 +104,34 @@ class Resampling(NamedTuple):
     segments: int
 
 
-def _units_of(measurement: Measurement, settings: Statistics) -> tuple[list[Hashable], bool]:
-    """Name each segment's unit as another direction would, and say whether those are documents."""
-    by_document = settings.unit == "document" and bool(document_units(measurement.documents))
-    occurrences, units = Counter[str](), list[Hashable]()
-    for document, anchor in zip(measurement.documents, measurement.anchors or [], strict=True):
-        occurrences[anchor] += 1
-        units.append(document if by_document and document is not None else (anchor, occurrences[anchor]))
-    return units, by_document
+def _sentences(measurement: Measurement) -> list[tuple[str, int]]:
+    """Name each segment as another direction would: by its hub side, and how often that came before."""
+    occurrences = defaultdict[str, Iterator[int]](count)
+    return [(anchor, next(occurrences[anchor])) for anchor in measurement.anchors or []]
+
+
+def _has_documents(measurement: Measurement, settings: Statistics) -> bool:
+    return settings.unit == "document" and bool(document_units(measurement.documents))
+
+
+def _joint_units(members: Sequence[Measurement], settings: Statistics) -> list[Array]:
+    """Number each member's segments, alike where a document or a sentence ties them, whatever their ids."""
+    nodes = defaultdict[Hashable, int](count().__next__)
+    owners, ties = [], []
+    for number, member in enumerate(members):
+        repeats = Counter(member.anchors)
+        documents = member.documents if _has_documents(member, settings) else [None] * len(member.documents)
+        segments = list(zip(documents, _sentences(member), strict=True))
+        owners.append([nodes[sentence if name is None else (number, name)] for name, sentence in segments])
+        # A "Yes." that stands in many documents says nothing about which of them are the same.
+        ties += [
+            (nodes[number, name], nodes[each])
+            for name, each in segments
+            if name is not None and repeats[each[0]] == 1
+        ]
+    graph = coo_matrix((np.ones(len(ties)), np.array(ties, int).reshape(-1, 2).T), (len(nodes), len(nodes)))
+    _, units = connected_components(graph, directed=False)
+    return [units[own] for own in owners]
 
 
 def _dependent_groups(units: Sequence[Sequence[Hashable]]) -> list[list[int]]:
@@ -145,11 +168,10 @@ def _resample_means(
     systems: Mapping[str, Mean], keys: Sequence[tuple[str, str]], settings: Statistics, stream: str
 ) -> Resampling:
     first = next(iter(systems.values()))
-    units, by_document = zip(*(_units_of(each.first, settings) for each in first.members), strict=True)
-    found, shares, segments = [], [], 0
-    for group in _dependent_groups(units):
-        numbers: dict[Hashable, int] = {}
-        places = [np.array([numbers.setdefault(unit, len(numbers)) for unit in units[n]]) for n in group]
+    tested = [each.first for each in first.members]
+    found, shares, smallest, segments = [], [], [], 0
+    for group in _dependent_groups(list(map(_sentences, tested))):
+        places = _joint_units([tested[n] for n in group], settings)
         weights, measured = [first.weights[n] for n in group], {}
         for system, metric in keys:
             members = [systems[system].members[n] for n in group]
@@ -160,7 +182,7 @@ def _resample_means(
             measured, resamples=settings.resamples, seed=settings.seed, stream=f"{stream}{group[0]}"
         )
         # A small member's spread is known no better for standing beside large ones.
-        fewest = min(len(set(units[n])) for n in group)
+        smallest.append(fewest := min(len(set(each)) for each in places))
         for key, estimate in estimates.items():
             [sample] = estimate.samples
             estimates[key] = replace(
@@ -168,10 +190,10 @@ def _resample_means(
             )
         found.append(estimates)
         shares.append(sum(weights))
-        segments += max(len(units[n]) for n in group)
+        segments += max(map(len, places))
     means = {key: average([each[key] for each in found], shares) for key in keys}
-    unit = "document" if any(by_document) else "segment"
-    return Resampling(means, min(len(set(each)) for each in units), unit, segments)
+    unit = "document" if any(_has_documents(each, settings) for each in tested) else "segment"
+    return Resampling(means, min(smallest), unit, segments)
 
 
 def resample_systems(
@@ -192,5 +214,5 @@ def resample_systems(
         stream=stream,
     )
     units = document_units(documents)
-    count, unit = (max(units) + 1, "document") if units else (len(segments), "segment")
-    return Resampling(estimates, count, unit, len(segments))
+    number, unit = (max(units) + 1, "document") if units else (len(segments), "segment")
+    return Resampling(estimates, number, unit, len(segments))

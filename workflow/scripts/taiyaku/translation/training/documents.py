@@ -47,10 +47,10 @@ class Writer:
 
     def documents(self, row: Row) -> Iterator[str]:
         """Monolingual text stands as it is in every format."""
-        if len(row.sides) == 1:
+        present = [place for place, side in enumerate(row.sides) if side is not None]
+        if len(present) == 1:
             yield from row.texts
             return
-        present = [place for place, side in enumerate(row.sides) if side is not None]
         for template, names in self._templates:
             if "source" in names or "target" in names:
                 yield from self._of_pairs(template, row)

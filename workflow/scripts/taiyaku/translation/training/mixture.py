@@ -54,12 +54,18 @@ def wanted_tokens(
     if temperature == 1 and not any(shares):
         return [stratum.tokens for stratum in strata]
     total, wanted = _total(strata, shares), [0.0] * len(strata)
+    free = sum(stratum.tokens for stratum in strata if shares[stratum.corpus] is None)
     pools = defaultdict(list)
     for place, stratum in enumerate(strata):
-        pools[None if shares[stratum.corpus] is None else stratum.corpus].append(place)
-    for corpus, places in pools.items():
-        share = 1 - sum(filter(None, shares)) if corpus is None else shares[corpus] or 0
+        # Much monolingual text must not make a language's few pairs look plentiful.
+        pools[None if shares[stratum.corpus] is None else stratum.corpus, len(stratum.languages) > 1].append(
+            place
+        )
+    for (corpus, _), places in pools.items():
         pool = [strata[place] for place in places]
+        share = None if corpus is None else shares[corpus]
+        if share is None:
+            share = (1 - sum(filter(None, shares))) * sum(each.tokens for each in pool) / free
         sizes = tokens_by_language(pool, hub)
         weights = [
             each.tokens * fmean(sizes[code] ** (1 / temperature - 1) for code in each.counted_languages(hub))

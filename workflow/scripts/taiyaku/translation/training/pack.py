@@ -79,13 +79,11 @@ def shuffle_apart(owners: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 class _Tokenised:
     """The documents of some corpora in a file, in their order. Only a few numbers for each stay in memory."""
 
-    def __init__(self, settings: StageSettings, tokenizer: Tokenizer, rng: np.random.Generator) -> None:
-        self._settings, self._tokenizer, self._rng, self._draw = (
-            settings,
-            tokenizer,
-            rng,
-            Random(settings.seed),
-        )
+    def __init__(
+        self, corpora: Sequence[Path], settings: StageSettings, tokenizer: Tokenizer, rng: np.random.Generator
+    ) -> None:
+        self._folders, self._settings, self._tokenizer = corpora, settings, tokenizer
+        self._rng, self._draw = rng, Random(settings.seed)
         self._owners, self._lengths, self._kinds = array("I"), array("I"), array("I")
         self._numbers: dict[tuple[int, tuple[str, ...]], int] = {}
         """Of each corpus's sets of languages."""
@@ -107,9 +105,9 @@ class _Tokenised:
             self._kinds.append(self._numbers.setdefault(kind, len(self._numbers)))
             yield from documents
 
-    def write(self, corpora: Sequence[Path], path: Path) -> None:
+    def write(self, path: Path) -> None:
         with path.open("wb") as file:
-            for number, folder in enumerate(corpora):
+            for number, folder in enumerate(self._folders):
                 before, texts = len(self._owners), self._documents(number, Corpus(folder))
                 while batch := _some(texts):
                     documents = [[*ids, self._tokenizer.eos] for ids in self._tokenizer.encode(batch)]
@@ -147,6 +145,14 @@ class _Tokenised:
         for stratum, rows, tokens in zip(strata, members, wanted, strict=True):
             copies[rows] = draw_copies(lengths[rows], tokens, self._rng)
             drawn.append(stratum._replace(tokens=copies[rows] @ lengths[rows]))
+        given = by_corpus(strata, [each.tokens for each in drawn])
+        for folder, tokens, got in zip(self._folders, by_corpus(strata, wanted), given, strict=True):
+            if abs(got - tokens) > tokens / 2 or not got:
+                raise UserError(
+                    f"translation.corpora: {folder.name} is to give {tokens:,} "
+                    "tokens, and the nearest that its "
+                    f"whole documents come to is {got:,}; raise its share, or cut the documents shorter"
+                )
         described = {
             "held": by_corpus(strata, [each.tokens for each in strata]),
             "wanted": by_corpus(strata, wanted),
@@ -194,8 +200,8 @@ def pack_corpora(corpora: Sequence[Path], settings: StageSettings, tokenizer: To
     """Write the corpora as documents, shuffled and end to end. Documents in one block see each other."""
     rng, size = np.random.default_rng(settings.seed), settings.block_size
     out.mkdir(exist_ok=True)
-    documents, unshuffled = _Tokenised(settings, tokenizer, rng), out / "unshuffled.bin"
-    documents.write(corpora, unshuffled)
+    documents, unshuffled = _Tokenised(corpora, settings, tokenizer, rng), out / "unshuffled.bin"
+    documents.write(unshuffled)
     chosen, mixture = documents.mixed() if settings.is_mixture else (slice(None), None)
     if (tokens := int(documents.lengths[chosen].sum(dtype=np.int64))) < size:
         names = " and ".join(map(str, corpora))

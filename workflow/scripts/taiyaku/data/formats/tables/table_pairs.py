@@ -86,7 +86,10 @@ def document_field(request: PairRequest) -> Field:
     """The column of monolingual text. In a dump of the web, `source` names the site, and is not taken."""
     field = _field(request, 0, request.columns[0][0] if request.columns else None)
     likely = ("text", "content|raw_content|body|document|sentence")
-    return field._replace(aliases=(*field.aliases[:-1], *likely)) if field.aliases else field
+    if request.columns:
+        # Beside a numbered column, a cell that names the language is more often a label than a header.
+        return field._replace(aliases=likely if field.aliases else ())
+    return field._replace(aliases=(*field.aliases[:-1], *likely))
 
 
 def _fields(request: PairRequest, side: int) -> list[Field]:
