@@ -37,7 +37,7 @@ def crawl(tmp_path, monkeypatch):
     "path", [ROOT / "config.yaml", *sorted(ROOT.glob("configs/*.yaml"))], ids=lambda p: p.name
 )
 def test_every_shipped_config_is_valid_and_can_be_estimated(offline, crawl, path):
-    assert all(row.memory or row.work == "corpus" for row in Estimates(Run(read_config(path))).rows)
+    assert all(row.memory or row.work.startswith("corpus") for row in Estimates(Run(read_config(path))).rows)
 
 
 def test_the_papers_preset_is_planned_without_a_network(offline, tmp_path):

@@ -181,3 +181,14 @@ def test_a_job_that_does_not_fetch_names_a_lost_file_and_asks_no_server(server, 
     with pytest.raises(UserError, match="--forcerun download"):
         fetch(remote(server))
     assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("set/a.en", CONTENT), ("set/a.gz", gzip.compress(CONTENT, mtime=0))],
+    ids=["text", "packed"],
+)
+def test_a_file_that_is_published_packed_is_kept_as_its_name_says(server, name, content):
+    with serving({"a.gz": gzip.compress(CONTENT, mtime=0)}) as packed:
+        file = RemoteFile(name=name, url=f"{packed.url}/a.gz", sha256=hashlib.sha256(content).hexdigest())
+        assert fetch(file).read_bytes() == content

@@ -146,6 +146,11 @@ def test_files_of_unequal_length_are_refused_before_any_job(folder, data):
         check_multiway(resolve(DataSet(**data), STUDY, ""))
 
 
+def test_a_list_of_files_needs_one_for_each_language():
+    with pytest.raises(UserError, match="an aligned file for each of en, de, not 3 files"):
+        resolve(DataSet(path=["a.en", "a.de", "a.fr"]), STUDY[:2], "")
+
+
 def test_a_shift_in_the_third_file_is_found(folder, imported):
     draw = random.Random(0)
     chosen = [draw.choices(ROWS, k=draw.randint(1, 5)) for _ in range(400)]

@@ -137,7 +137,7 @@ def test_a_set_without_the_language_pair_is_refused():
     ("spelling", "message"),
     [
         (7, "7 is not a catalogue name"),
-        (["a", "b", "c"], "path: give one path"),
+        (["a", "", "c"], "path: give one path"),
         ({}, "exactly one of"),
         ({"name": "bsd", "split": "test"}, "exactly one of"),
         ({"name": "bsd", "encoding": "cp932"}, "need `path`"),

@@ -1,6 +1,7 @@
 """What many corpora and languages make of a config, before any job."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -11,6 +12,7 @@ from taiyaku.plan.estimates import Estimates
 from taiyaku.plan.run import Run
 from taiyaku.plan.scoring_jobs import design_of
 from tiny_study import MIXTURE, STUDY, pair_lines, write_inputs, write_mixture
+from workflows import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +98,7 @@ def parts(run, system):
             "holds none of the directions",
         ),
         (
-            "{formats: [{name: mine, documents: [{templates: '{en} {fr}'}]}]}",
+            "{formats: [{name: mine, documents: [{templates: ['{en} {fr}', '{de} {fr}']}]}]}",
             "cannot write translation.corpora.crawl",
         ),
         ("{formats: [{name: mine, documents: [{templates: '{source} {fr}'}]}]}", "no other name in braces"),
@@ -281,3 +283,14 @@ def test_few_shot_systems_translate_only_what_their_examples_hold():
     tunings = "[{name: de, method: full, train: [[a.en, a.de]]}, full]"
     run = run_of(f"{{untuned: {{shots: [1]}}, finetune: {{tunings: {tunings}}}}}")
     assert {part["direction"] for part in parts(run, "untuned.1-shot").values()} == {"en-de", "de-en"}
+
+
+def test_the_guides_config_and_each_of_its_questions_can_be_planned(tmp_path, monkeypatch):
+    guide = (ROOT / "docs/how-to/mixtures.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    for path in re.findall(r"data/[\w.-]+", guide):
+        (tmp_path / path).write_text(f"{path}\n")
+    config = load_yaml(re.findall(r"```yaml(.*?)```", guide, re.DOTALL)[0])
+    runs = [run_of(line, config) for line in re.findall("`(vary: .*?)`", guide)]
+    assert [len(run.systems) for run in runs] == [7, 7, 10]

@@ -263,7 +263,9 @@ def test_settings_show_defaults_and_no_password():
 def test_the_stage_gets_the_whole_config_but_not_the_resources(path):
     config = {key: value for key, value in read_config(path).items() if key != "resources"}
     settings = report_settings(parse_study(config), [])
-    assert Study.model_validate_json(json.loads(settings)["config"]) == parse_study(config)
+    read, study = Study.model_validate_json(json.loads(settings)["config"]), parse_study(config)
+    assert read.model_dump() == study.model_dump()
+    assert not study.translation or read.translation.combinations == study.translation.combinations
     assert (
         report_settings(parse_study(config | {"resources": {"devices": 4}, "retrain": True}), []) == settings
     )

@@ -3,6 +3,7 @@ import json
 from markdown_it import MarkdownIt
 
 from taiyaku.config.stage import Job
+from taiyaku.data.corpus import write_corpus
 from taiyaku.report.translation import filter_page
 
 FACTS = {"label": "crawl.tsv", "read": 111, "kept": 95, "dropped": {"wrong_language": 10, "below_band": 6}}
@@ -10,9 +11,8 @@ FACTS = {"label": "crawl.tsv", "read": 111, "kept": 95, "dropped": {"wrong_langu
 
 def page(folder):
     (folder / "record.json").write_text(json.dumps({"format_version": 1, "facts": FACTS}))
-    filter_page.run(
-        filter_page.StageSettings(languages=("de", "uk")), Job(folder, folder, {"corpus": [folder]})
-    )
+    write_corpus([], folder, ("de", "uk"))
+    filter_page.run(filter_page.StageSettings(), Job(folder, folder, {"corpus": [folder]}))
     return (folder / "filter.md").read_text()
 
 

@@ -83,7 +83,7 @@ kftt/train:
 # Any other pair of its languages is read from the publisher's archive; see flores.py.
 multi30k: &multi30k
   languages: [en, de, fr]
-  licence: None stated for the text; Flickr30K, which it derives from, is for non-commercial research and education
+  licence: none stated; Flickr30K's images are for non-commercial research
   credit: Elliott, Frank, Sima'an and Specia (2016); Elliott et al. (2017)
   parts:
     - layout: aligned

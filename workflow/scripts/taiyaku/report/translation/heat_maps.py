@@ -112,6 +112,7 @@ def _many_languages(
             _draw(axes := figure.add_subplot(1, len(panels), place), grid, reach, gains=gains)
             axes.axhline(0.5, color="white", linewidth=3)
             axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+            axes.set_xlabel("Format" if gains else "System")
             axes.set_yticks(range(len(ways)), ["mean", *ways[1:]])
             axes.set_title(f"{METRICS[metric].label}, {direction_name(ways[0])}")
             for way, row in zip(ways, grid.tolist(), strict=True):

@@ -22,6 +22,8 @@ from taiyaku.data.languages.codes import agrees, base_of, check_variety, is_same
 HEAD_ROWS = 30
 """How far into a file its header is looked for."""
 
+NumberedCells = tuple[int, list[str]]
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -14,6 +14,7 @@ from taiyaku.data.formats.request import COLUMNS_SETTING, EMPTY_ROW, Skip, Warn,
 from taiyaku.data.formats.tables.columns import (
     HEAD_ROWS,
     Field,
+    NumberedCells,
     Row,
     TableRequest,
     filled_width,
@@ -22,8 +23,6 @@ from taiyaku.data.formats.tables.columns import (
     positions,
     show,
 )
-
-NumberedCells = tuple[int, list[str]]
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _SPREADSHEET_ROW = re.compile(rf'(?:{_QUOTED}|[^"\t]*+)(?:\t(?:{_QUOTED}|[^"\t]*+))*+')

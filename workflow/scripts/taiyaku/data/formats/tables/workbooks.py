@@ -14,6 +14,7 @@ from taiyaku.data.formats.lines import ALWAYS_UNPACKED_BYTES, MAX_UNPACKING_RATI
 from taiyaku.data.formats.request import COLUMNS_SETTING, EMPTY_ROW
 from taiyaku.data.formats.tables.columns import (
     HEAD_ROWS,
+    NumberedCells,
     Row,
     TableRequest,
     filled_width,
@@ -26,8 +27,6 @@ from taiyaku.data.formats.tables.columns import (
 # The library holds a whole sheet in memory, empty cells included.
 MAX_WORKBOOK_BYTES = 500 << 20
 MAX_CELLS = 20_000_000
-
-NumberedCells = tuple[int, list[str]]
 
 
 def _cell(value: Any) -> str:
