@@ -9,6 +9,26 @@ from taiyaku.plan.start import Listed, Start
 snakemakes_decision = snakemake.dag.DAG.update_needrun
 
 
+async def decide(dag, *arguments, **keywords):
+    """An `ancient` input only makes a job wait, if that runs anyway.
+
+    Snakemake would not look at any job behind one that it makes anew, and so would leave stale results.
+    """
+    gates = [
+        (maker, job)
+        for job in dag.jobs
+        for maker, files in dag._dependencies[job].items()
+        if files and all(file.is_ancient for file in files)
+    ]
+    for maker, job in gates:
+        del dag._dependencies[job][maker], dag.depending[maker][job]
+    await snakemakes_decision(dag, *arguments, **keywords)
+    if waiting := [(maker, job) for maker, job in gates if dag.needrun(job)]:
+        for maker, job in waiting:
+            dag._dependencies[job][maker] = dag.depending[maker][job] = set(maker.output)
+        await snakemakes_decision(dag)
+
+
 async def checked_decision(dag, *arguments, **keywords):
     snakemake.dag.DAG.update_needrun = snakemakes_decision
     dag.update_jobids()  # A command cannot be filled in without one.
@@ -25,7 +45,7 @@ async def checked_decision(dag, *arguments, **keywords):
     start = Start(RUN, list(listed.values()), executing=executing, remote=remote)
     workflow.globals["START"] = start  # It holds the run's lock.
     dag.forcefiles.update(start.stale_outputs)
-    await snakemakes_decision(dag, *arguments, **keywords)
+    await decide(dag, *arguments, **keywords)
     # Snakemake applies --until and --omit-from later, and would still count the jobs that they leave out.
     dag.set_until_jobs()
     dag.delete_omitfrom_jobs()

@@ -1,6 +1,6 @@
 # From pairs to a tuned model for each format, tuning, combination and seed.
 
-# No result depends on it, so making it anew is no reason to run what waits for it.
+# No result depends on it, so making it anew is no reason to run what waits for it (see checks.smk).
 COVERAGE = ancient(TRANSLATION.folder + "/coverage")
 
 

@@ -232,3 +232,15 @@ def test_no_held_out_sentence_is_left_in_the_corpus(finished):
     assert (len(sentences("split/test")), len(sentences("split/dev"))) == (20, 10)
     assert len(sentences("filtered")) > 100
     assert sentences("filtered").isdisjoint(sentences("split/test") | sentences("split/dev"))
+
+
+@pytest.mark.parametrize(
+    ("change", "jobs"),
+    [
+        ({}, {"translation_table": 1, "report": 1}),
+        ({"decode": {"max_new_tokens": 5}}, DECODING),
+        ({"pretrain": {"block_size": 8}}, PRETRAINING),
+    ],
+)
+def test_checking_the_tokenizer_again_hides_no_other_change(moved, change, jobs):
+    assert planned(moved, changed(max_unknown=0.5, **change)) == jobs | {"coverage": 1}
