@@ -24,6 +24,7 @@ _DOCUMENTS_CHARACTERS = 20_000_000
 Link = tuple[int, int]
 """The places of a pair's two sides in a row."""
 
+_ONE_PAIR = ((0, 1),)
 _NOTES = ("document", "direction", "planted")
 _OTHERS = "+"
 """After a language, it names the column of further references. Only a set that has some has the column."""
@@ -96,7 +97,7 @@ class Row(NamedTuple):
         These are what is filtered, counted and written, so a row counts like its pairs in separate corpora.
         """
         if None not in self.sides:
-            return _links(range(len(self.sides)))
+            return _ONE_PAIR if len(self.sides) == 2 else _links(range(len(self.sides)))
         return _links(tuple(place for place, side in enumerate(self.sides) if side is not None))
 
     @property

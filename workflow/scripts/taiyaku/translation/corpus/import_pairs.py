@@ -99,7 +99,7 @@ def _read(reading: _Reading, tally: _Tally, inspector: Inspector | None) -> Iter
 
 
 def _without_blanks(row: Row, tally: _Tally) -> Row | None:
-    if all(side and not side.isspace() for side in row.sides):
+    if all(row.sides) and not any(map(str.isspace, filter(None, row.sides))):
         return row
     row = row._replace(sides=tuple(side if side and not side.isspace() else None for side in row.sides))
     if len(row.sides) - row.sides.count(None) < 2:
@@ -108,20 +108,19 @@ def _without_blanks(row: Row, tally: _Tally) -> Row | None:
     return row
 
 
-def _trainable(row: Row, tally: _Tally) -> Row | None:
+def _trainable(row: Row, longest: int, tally: _Tally) -> Row | None:
     links = row.links
     tally.read += len(links)
-    lengths = [len(side or "") for side in row.sides]
-    if len(lengths) == 1 or max(lengths) <= MAX_TRAINING_CHARACTERS:
+    if len(row.sides) == 1 or longest <= MAX_TRAINING_CHARACTERS:
         return row
-    long = [length > MAX_TRAINING_CHARACTERS for length in lengths]
+    long = [len(side or "") > MAX_TRAINING_CHARACTERS for side in row.sides]
     return row.sifted(
         ["too_long" if long[one] or long[other] else None for one, other in links], tally.dropped
     )
 
 
 def _longest(row: Row) -> int:
-    return max(len(side or "") for side in row.sides)
+    return max(map(len, filter(None, row.sides)), default=0)
 
 
 def _candidates(reading: _Reading, tally: _Tally, inspector: Inspector | None = None) -> Iterator[Row]:
@@ -131,7 +130,7 @@ def _candidates(reading: _Reading, tally: _Tally, inspector: Inspector | None = 
         for row in _read(reading, tally, inspector):
             if row.planted:
                 tally.planted[row.planted] += 1
-            if _longest(row) > MAX_LINE_CHARACTERS:
+            if (longest := _longest(row)) > MAX_LINE_CHARACTERS:
                 raise UserError(
                     f"{settings.label}, pair {tally.read + 1} ({row.pair(row.links[0]).preview}): "
                     f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
@@ -143,7 +142,7 @@ def _candidates(reading: _Reading, tally: _Tally, inspector: Inspector | None = 
             if settings.role == "test":
                 tally.read += len(filled.links)
                 yield filled
-            elif kept := _trainable(filled, tally):
+            elif kept := _trainable(filled, longest, tally):
                 yield kept
 
     if settings.role == "corpus" and settings.deduplicate:

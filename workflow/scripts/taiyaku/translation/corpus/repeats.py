@@ -109,7 +109,7 @@ class HeldOut:
         if not self._keys:
             return set()
         keys = [wording_key(side) for side in row.sides if side]
-        found = self._keys.intersection(keys) | self._lines.intersection(keys)
+        found = {key for key in keys if key in self._keys or key in self._lines}
         if inside:
             found |= self._keys.intersection(
                 wording_key(line) for side in row.sides if side and "\n" in side for line in side.splitlines()

@@ -187,6 +187,7 @@ class _Claims:
             rate, (control, _) = self._endless[faults[0]], faults[0]
             evidence.refusals.append(
                 f"{rate:.0f}% of {control}'s from {direction_name(direction)} were cut off"
+                + " in one language" * (direction in self._design.means)
             )
         sets = counted_sets(sets, [setting.systems[name] for name in names for setting in settings])
         return _Ground(direction, settings, sets) if settings and sets else None
