@@ -71,6 +71,7 @@ rule pretrain:
     """Continue pre-training on one format, from the base model or from the format's parent."""
     input:
         unpack(GRID.inputs("pretrained/")),
+        coverage=COVERAGE,
     output:
         directory(TRANSLATION.folder + "/pretrained/{format,[^/]+}"),
     log:

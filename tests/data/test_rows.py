@@ -229,8 +229,10 @@ def test_a_file_of_another_language_among_many_is_named(folder, imported):
         imported({"path": {"en": "a.*"}})
 
 
-def test_records_that_name_another_language_are_left_out(folder, imported):
-    records = [{"text": text, "lang": code} for code in ("eng_Latn", "de") for text in TEXTS[code[:2]]]
+@pytest.mark.parametrize("other", ["de", "German", "deu_Latn"])
+def test_records_that_name_another_language_are_left_out(folder, imported, other):
+    labelled = {"eng_Latn": ENGLISH, other: GERMAN}
+    records = [{"text": text, "lang": label} for label, texts in labelled.items() for text in texts]
     (folder / "web.jsonl").write_text(as_lines(map(json.dumps, records)))
     rows, facts = imported({"path": {"en": "web.jsonl"}})
     assert (sides(rows), facts["dropped"]) == ([(text,) for text in ENGLISH], {"other_languages": 6})

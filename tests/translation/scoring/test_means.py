@@ -103,3 +103,10 @@ def test_a_tiny_direction_beside_a_large_one_gives_a_wide_interval_and_no_nan():
     large = {("set", "en-de"): {"one": runs(scores, anchors=range(300))}}
     both = large | {("set", "en-fr"): {"one": runs([0.1, 0.9, 0.4], anchors=range(3))}}
     assert width(estimates(both)["one"]) > 5 * width(estimates(large)["one"])
+
+
+def test_documents_that_say_everything_twice_are_still_tied():
+    scores = np.random.default_rng(0).random(40).repeat(2)
+    part = {"one": runs(scores, anchors=np.arange(80) // 2, documents=[str(n // 4) for n in range(80)])}
+    alone, both = (estimates({("set", f"en-{n}"): part for n in range(count)})["one"] for count in (1, 2))
+    assert width(both) == pytest.approx(width(alone))

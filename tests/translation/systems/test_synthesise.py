@@ -33,9 +33,9 @@ def test_shards_together_translate_each_line_of_each_document_once(tmp_path, cau
     assert [pair for pairs in shards for pair in pairs] == [(line, "a b") for line in LINES]
 
 
-def test_a_translation_that_was_cut_off_makes_no_pair(tmp_path, causal):
-    pairs, facts = run(tmp_path, causal, LINES, decode={"max_new_tokens": 1})
-    assert (pairs, facts["truncated"]) == ([], 10)
+def test_a_model_whose_outputs_are_mostly_cut_off_is_stopped(tmp_path, causal):
+    with pytest.raises(UserError, match="10 of its first 10 outputs were cut off"):
+        run(tmp_path, causal, LINES, decode={"max_new_tokens": 1})
 
 
 def test_a_stopped_job_goes_on_where_it_was(tmp_path, causal, monkeypatch):
@@ -58,7 +58,10 @@ def test_a_stopped_job_goes_on_where_it_was(tmp_path, causal, monkeypatch):
 
 def test_t5_translates_and_is_stopped_when_it_writes_another_language(tmp_path):
     model = locate_model("google-t5/t5-small")[0]
-    pairs, _ = run(tmp_path / "right", model, ENGLISH)
+    pairs, facts = run(
+        tmp_path / "right", model, [*ENGLISH, " ".join(ENGLISH)], decode={"max_new_tokens": 40}
+    )
+    assert ([source for source, _ in pairs], facts["truncated"]) == (ENGLISH, 1)
     assert "Zug" in pairs[1][1]
     with pytest.raises(UserError, match="its output for en-de looks like English, not German"):
-        run(tmp_path / "wrong", model, ENGLISH, prefix="summarize: ", decode={"max_new_tokens": 30})
+        run(tmp_path / "wrong", model, ENGLISH, prefix="summarize: ", decode={"max_new_tokens": 80})

@@ -8,8 +8,8 @@ from taiyaku.data.formats.readers import TableReader, reader_of
 from taiyaku.data.formats.request import COLUMNS_SETTING, OTHER_LANGUAGES, PairRequest
 from taiyaku.data.formats.tables.columns import Field, TableRequest, as_text
 from taiyaku.data.formats.tables.delimited import read_delimited
-from taiyaku.data.formats.tables.table_pairs import ReadTable, document_field
-from taiyaku.data.languages.codes import check_variety, is_same_language, label_in_name, parse
+from taiyaku.data.formats.tables.table_pairs import ReadTable, document_field, labelled_code
+from taiyaku.data.languages.codes import agrees, check_variety, label_in_name
 
 _LANGUAGE = Field("lang", ("lang(uage)?(_code)?",))
 _FIRST_TEXTS = 20
@@ -29,7 +29,8 @@ def _column(read: ReadTable, request: PairRequest) -> Iterator[str]:
         sheet=request.sheet,
     )
     for place, [value, label] in read(table):
-        if isinstance(label, str) and label != value and parse(label) and not is_same_language(code, label):
+        named = labelled_code(label) if isinstance(label, str) and label != value else None
+        if named and not agrees(code, named):
             request.skip(OTHER_LANGUAGES)
         else:
             yield as_text(value, text.path, place)

@@ -230,7 +230,11 @@ def _sets(run: FinishedRun) -> Table:
         if row[0] != "corpus"
     ]
     header = ["Use", "Data", "Left out", "Read", "Used"]
-    return Table("data.sets", "The size of each data set.", header, rows, (), 3, folded=len(rows) > 12)
+    is_multiway = run.study.translation and run.study.translation.means
+    notes = ["Sets that are read count pairs, and the others rows, which may hold several."] * bool(
+        is_multiway
+    )
+    return Table("data.sets", "The size of each data set.", header, rows, notes, 3, folded=len(rows) > 12)
 
 
 def _coverage(work: Work) -> Table:

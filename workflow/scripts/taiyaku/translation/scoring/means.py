@@ -119,10 +119,10 @@ def _joint_units(members: Sequence[Measurement], settings: Statistics) -> list[A
     nodes = defaultdict[Hashable, int](count().__next__)
     owners, ties = [], []
     for number, member in enumerate(members):
-        repeats = Counter(member.anchors)
         documents = member.documents if _has_documents(member, settings) else [None] * len(member.documents)
         segments = list(zip(documents, _sentences(member), strict=True))
         owners.append([nodes[sentence if name is None else (number, name)] for name, sentence in segments])
+        repeats = Counter(anchor for _, anchor in {(name, anchor) for name, (anchor, _) in segments})
         # A "Yes." that stands in many documents says nothing about which of them are the same.
         ties += [
             (nodes[number, name], nodes[each])

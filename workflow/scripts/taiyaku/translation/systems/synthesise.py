@@ -50,8 +50,13 @@ def _open(model: Path, settings: StageSettings, manner: Manner) -> Translator:
     return Translator(generator, lambda source: render_prompt(template, source), extract_answer)
 
 
-def _check_language(translations: list[Translation], settings: StageSettings) -> None:
-    """A model that copies, or writes another language, shows it at once. Hours of it would be wasted."""
+def _check_first(translations: list[Translation], settings: StageSettings) -> None:
+    """A model that runs on, copies or writes another language shows it at once. Hours would be wasted."""
+    if 2 * (cut := sum(each.truncated for each in translations)) > len(translations):
+        raise UserError(
+            f"translate.model: {cut:,} of its first {len(translations):,} outputs were cut off; raise "
+            "translate.decode.max_new_tokens, give shorter lines, or take a model that ends its outputs"
+        )
     found = contradiction([each.hypothesis for each in translations], language_pair(settings.direction)[1])
     if found and found.is_certain and "languages" not in settings.trust:
         raise UserError(
@@ -77,7 +82,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             else:
                 translations = translator()(sources)
                 if not facts["lines"]:
-                    _check_language(translations, settings)
+                    _check_first(translations, settings)
                 Destination(saved, option="").write_text(json.dumps(translations))
             facts["lines"] += len(sources)
             for source, (_, hypothesis, truncated) in zip(

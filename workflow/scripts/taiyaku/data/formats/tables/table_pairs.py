@@ -123,7 +123,7 @@ def _document(value: Any, request: PairRequest) -> str | None:
 
 
 @lru_cache(1024)
-def _code(label: str) -> str | None:
+def labelled_code(label: str) -> str | None:
     """A label that is neither a language's code nor its name says nothing."""
     if not label or parse(label):
         return label
@@ -138,7 +138,7 @@ def _is_reversed(request: PairRequest, labels: Sequence[Any], place: str) -> boo
     source, target, both = (as_text(each, request.path, place) for each in labels)
     if not (source or target) and (found := _PAIR.fullmatch(both)):
         source, target = found.groups()
-    return request._replace(columns=None).is_reversed(_code(source), _code(target))
+    return request._replace(columns=None).is_reversed(labelled_code(source), labelled_code(target))
 
 
 def table_pairs(read: ReadTable, request: PairRequest) -> Iterator[Pair]:
