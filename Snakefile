@@ -1,13 +1,14 @@
 import sys
 from pathlib import Path
 
-from taiyaku.plan.commands import command, model_threads, untracked_flags
+from taiyaku.plan.commands import command, model_threads, one_of, untracked_flags
 from taiyaku.plan.run import print_tables, start_run
 from taiyaku.engine.stages import code
 
 # A given config replaces the demo's, whose settings would otherwise leak into a real run.
 CONFIG_FILES = workflow.overwrite_configfiles or [Path(workflow.basedir) / "config.yaml"]
-RUN = start_run(CONFIG_FILES, workflow.config_settings.config_args)
+ASK_HUB = workflow.is_main_process and not workflow.output_settings.dryrun
+RUN = start_run(CONFIG_FILES, workflow.config_settings.config_args, ask_hub=ASK_HUB)
 RESULTS = RUN.results
 PYTHON = sys.executable
 FLAGS = untracked_flags(RUN.study)
@@ -15,6 +16,9 @@ FLAGS = untracked_flags(RUN.study)
 CORES = workflow.resource_settings.cores or 1
 MODEL_THREADS = model_threads(RUN.study, CORES)
 MODEL_RESOURCES = {"devices": 1}
+# A job that asks an endpoint only waits, so it takes no core from the others.
+SERVED_THREADS = 0
+SERVED_RESOURCES = {"devices": 0, "mem_mb": 2000}
 TRAINING_THREADS = model_threads(RUN.study, CORES, RUN.study.resources.devices)
 TRAINING_RESOURCES = {"devices": RUN.study.resources.devices, "nodes": 1}
 

@@ -30,8 +30,8 @@ from taiyaku.models.files.loading import load_model
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
 from taiyaku.models.generation.decoder import decode
+from taiyaku.models.prompts import prompt_template, render_prompt
 from taiyaku.translation.training import finetune
-from taiyaku.translation.training.prompts import prompt_template, render_prompt
 
 MODEL = "EleutherAI/pythia-70m"
 DIRECTION = "en-ja"

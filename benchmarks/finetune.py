@@ -22,9 +22,9 @@ from benchmarks.trainers import (
 from taiyaku.data.corpus import write_corpus
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.prompts import prompt_template
 from taiyaku.models.training.examples import Examples
 from taiyaku.translation.training.finetune import build_examples
-from taiyaku.translation.training.prompts import prompt_template
 
 BATCH = 64
 # TRL's default, above which it would cut examples short.

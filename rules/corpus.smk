@@ -43,6 +43,32 @@ rule synthesise:
         command("synthesise", "--text {input.text:q} --model {input.model:q}")
 
 
+rule synthesise_served:
+    """The same for an endpoint."""
+    input:
+        unpack(GRID.inputs("synthetic/")),
+    output:
+        directory(TRANSLATION.folder + "/synthetic/{shard}"),
+    log:
+        RESULTS + "/logs/synthesise_served/{shard}.log",
+    benchmark:
+        RESULTS + "/benchmarks/synthesise_served/{shard}.tsv"
+    wildcard_constraints:
+        shard=one_of(Path(folder).name for folder in GRID.folders("synthesise_served")),
+    localrule: True
+    threads: SERVED_THREADS
+    resources:
+        **SERVED_RESOURCES,
+    params:
+        settings=GRID.settings("synthetic/"),
+        code=code("synthesise"),
+    shell:
+        command("synthesise_served", "--text {input.text:q} --model {input.model:q}")
+
+
+ruleorder: synthesise_served > synthesise
+
+
 rule split:
     """Hold test, dev or SFT pairs out of the corpus."""
     input:

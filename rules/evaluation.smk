@@ -45,9 +45,7 @@ rule translate_untuned:
         )
 
 
-if TRANSLATION.baseline:
-
-    include: "baseline.smk"
+include: "outside.smk"
 
 
 if SCORING.comet_model:
@@ -133,11 +131,11 @@ rule translation_table:
     """Write the paper's table, with what the filter dropped."""
     input:
         scores=TRANSLATION.folder + "/scores.tsv",
+        comparisons=TRANSLATION.folder + "/comparisons.tsv",
         corpus=TRANSLATION.filtered,
         pretrained=SCORING.pretrained,
         warnings=[
             *SCORING.warning_folders(),
-            TRANSLATION.folder + "/coverage",
             TRANSLATION.folder + "/compared",
             *([TRANSLATION.folder + "/mixed"] if MIXTURE.tables else []),
         ],
@@ -157,6 +155,6 @@ rule translation_table:
     shell:
         command(
             "translation_table",
-            "--scores {input.scores:q} --corpus {input.corpus:q} --pretrained {input.pretrained:q}"
-            " --warnings {input.warnings:q} --publish {output.table:q}",
+            "--scores {input.scores:q} --comparisons {input.comparisons:q} --corpus {input.corpus:q}"
+            " --pretrained {input.pretrained:q} --warnings {input.warnings:q} --publish {output.table:q}",
         )

@@ -20,6 +20,25 @@ rule fetch_model:
         command("fetch_model")
 
 
+rule note_endpoint:
+    """Write the folder that stands for a served model."""
+    output:
+        directory(RESULTS + "/endpoints/{endpoint,[^/]+}"),
+    log:
+        RESULTS + "/logs/note_endpoint/{endpoint}.log",
+    benchmark:
+        RESULTS + "/benchmarks/note_endpoint/{endpoint}.tsv"
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=500,
+    params:
+        settings=lambda wildcards: RUN.fetches.endpoints[wildcards.endpoint].model_dump_json(),
+        code=code("note_endpoint"),
+    shell:
+        command("note_endpoint")
+
+
 rule fetch_dataset:
     """Take one split of a data set from the hub."""
     output:

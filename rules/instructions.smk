@@ -42,6 +42,32 @@ rule translate_instructions:
         command("translate_instructions", "--model {input:q}")
 
 
+rule translate_instructions_served:
+    """The same for an endpoint."""
+    input:
+        lambda wildcards: INSTRUCTIONS.translators[wildcards.translator],
+    output:
+        directory(INSTRUCTIONS.folder + "/translated/{translator}"),
+    log:
+        RESULTS + "/logs/translate_instructions_served/{translator}.log",
+    benchmark:
+        RESULTS + "/benchmarks/translate_instructions_served/{translator}.tsv"
+    wildcard_constraints:
+        translator=one_of(INSTRUCTIONS.served),
+    localrule: True
+    threads: SERVED_THREADS
+    resources:
+        **SERVED_RESOURCES,
+    params:
+        settings=lambda wildcards: INSTRUCTIONS.translate_instructions(wildcards.translator),
+        code=code("translate_instructions"),
+    shell:
+        command("translate_instructions_served", "--model {input:q}")
+
+
+ruleorder: translate_instructions_served > translate_instructions
+
+
 rule prompts:
     """Put each instance into each wording of one condition."""
     input:
@@ -78,10 +104,37 @@ rule answer:
         **MODEL_RESOURCES,
         mem_mb=8000,
     params:
-        settings=lambda _: INSTRUCTIONS.answer(),
+        settings=lambda wildcards: INSTRUCTIONS.answer(wildcards.model),
         code=code("answer"),
     shell:
         command("answer", "--model {input.model:q} --each-prompts {input.prompts:q}")
+
+
+rule answer_served:
+    """The same for an endpoint."""
+    input:
+        model=lambda wildcards: INSTRUCTIONS.models[wildcards.model],
+        prompts=INSTRUCTIONS.all_prompts(),
+    output:
+        directory(INSTRUCTIONS.folder + "/answers/{model}"),
+    log:
+        RESULTS + "/logs/answer_served/{model}.log",
+    benchmark:
+        RESULTS + "/benchmarks/answer_served/{model}.tsv"
+    wildcard_constraints:
+        model=one_of(INSTRUCTIONS.served),
+    localrule: True
+    threads: SERVED_THREADS
+    resources:
+        **SERVED_RESOURCES,
+    params:
+        settings=lambda wildcards: INSTRUCTIONS.answer(wildcards.model),
+        code=code("answer"),
+    shell:
+        command("answer_served", "--model {input.model:q} --each-prompts {input.prompts:q}")
+
+
+ruleorder: answer_served > answer
 
 
 rule compare_instructions:

@@ -40,7 +40,7 @@ if RUN.instructions or RUN.neurons:
         input:
             scores=INSTRUCTIONS.folder + "/scores.tsv" if RUN.instructions else [],
             comparisons=INSTRUCTIONS.folder + "/comparisons.tsv" if RUN.instructions else [],
-            neurons=NEURONS.folder + "/comparisons.tsv" if RUN.neurons else [],
+            neurons=NEURONS.folder + "/comparisons.tsv" if RUN.neurons and NEURONS.dumps() else [],
         output:
             directory(RESULTS + "/findings/instructions"),
         log:

@@ -16,6 +16,7 @@ set-resources:
     runtime: 480
   translate: *one_gpu
   translate_untuned: *one_gpu
+  translate_other: *one_gpu
   # CTranslate2 models, such as the paper's baseline, run on the CPU. Give a Hugging Face one `*one_gpu`.
   translate_baseline: {mem_mb: 16000, runtime: 720}
   comet: *one_gpu
@@ -60,6 +61,7 @@ set-threads:
   embed: 4
   translate: 4
   translate_untuned: 4
+  translate_other: 4
   translate_baseline: 16
   comet: 4
   held_out_loss: 4

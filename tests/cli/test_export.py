@@ -11,9 +11,9 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.data.digests import digest_path
 from taiyaku.models.generation.generator import Manner
+from taiyaku.models.generation.translator import tuned_translator
 from taiyaku.translation.systems import export as exporting
 from taiyaku.translation.systems.export import export
-from taiyaku.translation.systems.translate import tuned_translator
 
 
 @pytest.fixture(scope="module")

@@ -109,6 +109,9 @@ def test_each_file_is_tested_against_the_first():
         "copy",
         "off_target",
         "normalisation",
+        "changed_placeholders",
+        "changed_numbers",
+        "repeats",
     ] * 4
     assert column(rows, "system", "bleu") == ["./weak.ja", "good.ja", "./weak.ja", "src.en"]
     assert column(rows, "versus", "bleu") == ["", "./weak.ja", "./weak.ja", "./weak.ja"]

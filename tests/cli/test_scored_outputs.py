@@ -11,17 +11,17 @@ from typer.testing import CliRunner
 
 from cards import card_translator
 from combinations import PROMPTS, Study
-from taiyaku.cli.models import translate_command
+from taiyaku.cli.translate import translate_command
 from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import RECORD, read_record
 from taiyaku.data.digests import digest_path
 from taiyaku.engine.store.recipes import write_json
 from taiyaku.models.generation.generator import Manner
+from taiyaku.models.generation.translator import tuned_translator
 from taiyaku.report.translation import model_cards
 from taiyaku.stats.tables import write_table
 from taiyaku.translation.scoring.compare import SCORE_COLUMNS, SEED_COLUMNS
 from taiyaku.translation.systems.export import export
-from taiyaku.translation.systems.translate import tuned_translator
 from tiny import new_job, save_sentencepiece
 
 SOURCES = ["the cat", "", "a  dog </s> 鬱", "yes"]

@@ -12,7 +12,9 @@ from taiyaku.engine.stages import STAGES
 @pytest.mark.parametrize("stage", [name for name, stage in STAGES.items() if stage.trains])
 def test_an_edit_to_planning_scoring_or_the_report_never_causes_training_again(stage):
     apart = ("cli.", "report.", "plan.", "engine.", "stats.", "config.study", "config.translation")
-    apart += ("translation.scoring.", "translation.systems.", "models.generation.")
+    apart += ("translation.scoring.", "translation.documents.")
+    # Synthetic pairs are made by decoding.
+    apart += ("translation.systems.", "models.generation.") * (stage != "synthesise")
     assert [
         name for name in closure(STAGES[stage].module) if name.removeprefix("taiyaku.").startswith(apart)
     ] == []

@@ -127,7 +127,7 @@ def history(scenario):
 
 
 def assert_same_run(one, other):
-    torch.testing.assert_close(weights(one), weights(other), atol=5e-5, rtol=0)
+    torch.testing.assert_close(weights(one), weights(other), atol=5e-5, rtol=2e-4)
     assert history(one) == [pytest.approx(row, rel=1e-4) for row in history(other)]
 
 

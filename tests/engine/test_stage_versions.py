@@ -21,7 +21,7 @@ from taiyaku.engine.store.retraining import is_older
 # Pages and figures are made again from the tables in seconds, and no stored work rests on them.
 REPLAYED = {name for name, stage in STAGES.items() if not stage.module.startswith("taiyaku.report.")}
 NOT_RECORDED = {"download", "environment", "fetch_comet", "comet", "find_seen", "translate_instructions"}
-NOT_RECORDED |= {"convert_baseline", "read_baseline", "fetch_dataset"}
+NOT_RECORDED |= {"convert_baseline", "read_baseline", "fetch_dataset", "note_endpoint"}
 
 
 def test_the_lock_holds_the_present_code():

@@ -1,21 +1,20 @@
-import json
 import os
 import re
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import openai
 import pytest
 import yaml
 
+from scripted_server import completion, scripted_server
 from taiyaku.cli.draft import draft_command
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Task
-from taiyaku.instructions.endpoint import Endpoint
 from taiyaku.instructions.tasks import whole_task
+from taiyaku.models.endpoints.client import Client
 
 LAUNCH = "import typer, taiyaku.cli.draft as cli; typer.run(cli.draft_command)"
 KEY = "sk-made-up-for-this-test"
@@ -24,41 +23,13 @@ DUTCH = "Lees de recensie. Zeg `{label_positive}` of `{label_negative}`.\n\nRece
 JAPANESE = "`{label_positive}` か `{label_negative}` で答えて。\n\nレビュー: {text}\n\n回答："
 
 
-def completion(text, finish_reason="stop"):
-    choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", "content": text}}
-    return 200, json.dumps({"id": "1", "object": "chat.completion", "model": "scribe", "choices": [choice]})
-
-
-class Scripted(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.seen.append((self.path, self.headers["Authorization"], body["model"]))
-        self.server.headers.append(str(self.headers))
-        self.server.requests.append(body["messages"][0]["content"])
-        step = self.server.script.pop(0)
-        status, text = completion(step) if isinstance(step, str) else step
-        self.send_response(status)
-        self.send_header("Content-Type", "text/html" if text.startswith("<") else "application/json")
-        self.send_header("Location", self.server.address + "/elsewhere")
-        self.send_header("retry-after-ms", "1")
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.script, server.requests, server.seen, server.headers = [], [], [], []
-        server.address = f"http://127.0.0.1:{server.server_port}/v1"
+    with scripted_server() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.address)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -269,7 +240,10 @@ def test_without_a_base_url_the_key_is_for_the_clients_default_address(monkeypat
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     default = str(openai.OpenAI().base_url)
-    keys = [Endpoint(each, "m")._client.api_key for each in (default, default.replace("https", "http"))]
+    keys = [
+        Client(Endpoint(endpoint=each, name="m"))._client.api_key
+        for each in (default, default.replace("https", "http"))
+    ]
     assert keys == [KEY, "none"]
 
 
@@ -309,7 +283,8 @@ def test_mistakes_show_before_anything_is_sent(draft, server, tmp_path, out, mon
         ({"task": str(tmp_path / "empty.yaml")}, "content: this key is required"),
         ({"languages": "pt-BR"}, "--languages: 'pt-BR' is not a language code"),
         ({"languages": "nl,jp"}, "--languages: not all of nl, jp are known"),
-        ({"key": KEY}, "--key: that environment variable is not set"),
+        ({"key": KEY}, "--key: give the name of an environment variable"),
+        ({"key": "NO_SUCH_KEY"}, "the environment variable .* is not set"),
         ({"out": Path("/dev/stdout")}, "--out: name a new file"),
         ({"endpoint": ""}, "--endpoint: give a whole http"),
         ({"endpoint": server.address.removeprefix("http://")}, "--endpoint: give a whole http"),

@@ -158,7 +158,7 @@ def test_a_label_added_to_a_built_in_task_must_be_offered_in_the_languages_that_
 def test_each_setting_reaches_only_the_conditions_that_use_it(jobs, topic):
     def parts(**keys):
         return json.loads(
-            jobs(tasks={"topic": topic, "ls": {"data": {"de": "demo/ls-de"}}}, **keys).answer()
+            jobs(tasks={"topic": topic, "ls": {"data": {"de": "demo/ls-de"}}}, **keys).answer("local")
         )["parts"]
 
     def changed(**keys):

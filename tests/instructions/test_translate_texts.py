@@ -6,19 +6,29 @@ import sentencepiece
 import torch
 import transformers
 
+from scripted_server import scripted_server
 from taiyaku.config.base import placeholders
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import Task
 from taiyaku.data.languages.identification import identify
 from taiyaku.instructions import translate_texts
 from taiyaku.instructions.records import WORDINGS, read_records
 from taiyaku.instructions.tasks import whole_task
-from taiyaku.instructions.translate_texts import Translator, translate_template
+from taiyaku.instructions.translate_texts import from_english
+from taiyaku.models.endpoints.folder import write_endpoint
 from taiyaku.models.files.fetch import locate_model
-from tiny import new_job, save_model
+from taiyaku.models.generation.generator import Translation
+from tiny import new_job
 
 TEMPLATE = "Read it. Say `{label_a}` or `no`, one of {labels}.\n\nText: {text}\n{more}\nClass: "
 SENTENCES = {"en": "the dog", "de": "der hund", "ja": "inu desu"}
+
+
+def translate_template(template, translate):
+    return translate_texts.translate_template(
+        template, lambda texts: [Translation("", translate(text), False) for text in texts]
+    )
 
 
 def test_sentences_are_translated_whole_with_placeholders_labels_and_layout_intact():
@@ -60,7 +70,7 @@ def test_t5_translates_the_built_in_text_and_refuses_a_language_that_it_lacks(tm
     assert wording.count("\n") == english.count("\n")
     assert wording.endswith(": ")
     with pytest.raises(UserError, match=r"translators\.ja: this model translates into de, fr, ro only"):
-        Translator(folder, "ja")
+        translate_texts.run(translate_texts.StageSettings(language="ja", wordings=[english]), job)
 
 
 def pieces(folder, extra=()):
@@ -139,11 +149,14 @@ def test_each_family_is_told_its_target_as_in_its_training(tmp_path, family):
     model.save_pretrained(tmp_path / "model")
     tokenizer.save_pretrained(tmp_path / "model")
     for code in ("de", "ja"):
-        assert Translator(tmp_path / "model", code)("the dog") == SENTENCES[code]
+        assert from_english(tmp_path / "model", code)(["the dog"])[0].hypothesis == SENTENCES[code]
     with pytest.raises(UserError, match="translates into"):
-        Translator(tmp_path / "model", "chr")
+        from_english(tmp_path / "model", "chr")
 
 
-def test_a_causal_model_is_no_translator(tmp_path):
-    with pytest.raises(UserError, match="is no encoder-decoder"):
-        Translator(save_model(tmp_path), "de")
+def test_an_endpoint_translates_the_texts(tmp_path):
+    with scripted_server(lambda body: body["messages"][0]["content"].split("\n")[1][9:].upper()) as server:
+        model = write_endpoint(Endpoint(endpoint=server.address, name="m"), tmp_path)
+        job = new_job(tmp_path, {"model": model})
+        translate_texts.run(translate_texts.StageSettings(language="de", wordings=["Read {text} now."]), job)
+    assert read_records(job.out / WORDINGS)[0]["wording"] == "READ {text} NOW."

@@ -122,7 +122,7 @@ def test_label_scores_that_run_out_stay_the_same():
     model, choices = random_model(), [Choice(prompt, [[5], [6, 7]]) for prompt in PROMPTS]
     expected = label_scores(model, choices)
     passes = watch(model, lambda rows, _: rows > 3)
-    torch.testing.assert_close(label_scores(model, choices), expected)
+    torch.testing.assert_close(torch.tensor(label_scores(model, choices)), torch.tensor(expected))
     assert passes[0] == 7
 
 

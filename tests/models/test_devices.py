@@ -97,3 +97,18 @@ def test_a_side_environments_torch_is_checked_too_and_the_remedy_names_it(instal
     python.symlink_to(sys.executable)
     with pytest.raises(UserError, match=rf"uv pip install --python {python} .*cu126"):
         check_environment(python)
+
+
+@pytest.mark.parametrize(
+    ("variables", "device"),
+    [({}, "mps"), ({"CUDA_VISIBLE_DEVICES": ""}, "cpu"), ({"WORLD_SIZE": "2"}, "cpu")],
+)
+def test_mps_serves_one_process_unless_the_cpu_is_asked_for(monkeypatch, variables, device):
+    from taiyaku.models.files.weights import best_device
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert best_device().type == device

@@ -111,11 +111,11 @@ def test_a_broken_model_is_refused(tiny_model, tokenizer):
 
 def test_the_random_set_has_the_same_size_in_each_layer_and_is_seeded_by_language():
     mask = np.arange(1000) < np.array([[0], [7], [300], [1000]])
-    drawn = random_like(mask, "de")
+    drawn = random_like(mask, "de", [mask.shape[1]] * len(mask))
     assert drawn.sum(axis=1).tolist() == [0, 7, 300, 1000]
     assert (drawn & mask)[2].sum() == pytest.approx(90, abs=25)
-    assert (drawn == random_like(mask, "de")).all()
-    assert (drawn != random_like(mask, "ja")).any()
+    assert (drawn == random_like(mask, "de", [mask.shape[1]] * len(mask))).all()
+    assert (drawn != random_like(mask, "ja", [mask.shape[1]] * len(mask))).any()
 
 
 @torch.no_grad()

@@ -6,8 +6,9 @@ from torch.nn.functional import gelu, silu
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import Lora
 from taiyaku.models.training.adapters import add_adapter
-from taiyaku.neurons.activations import count_active, hooked, last_token_bits
-from taiyaku.neurons.architectures import LAYOUTS, check_architecture
+from taiyaku.neurons.activations import count_active, last_token_bits
+from taiyaku.neurons.architectures import check_architecture
+from taiyaku.neurons.hooks import hooked
 
 # Id 0 pads a batch, and is also a real token here.
 SEQUENCES = [[5, 9, 0, 7], [1], [200, 3, 3, 90, 41, 0, 17, 8, 0], [4, 4], [77, 12, 130, 6, 9, 250]]
@@ -26,6 +27,7 @@ DIRECT = {
     "qwen2": gate(silu),
     "qwen3": gate(silu),
     "mistral": gate(silu),
+    "ministral3": gate(silu),
     "gemma": gate(tanh_gelu),
     "gemma2": gate(tanh_gelu),
     "gemma3_text": gate(tanh_gelu),
@@ -52,17 +54,17 @@ def direct_neurons(model, sequence):
     return torch.cat(found)
 
 
-@pytest.mark.parametrize("model_type", LAYOUTS)
+@pytest.mark.parametrize("model_type", DIRECT)
 def test_the_hook_sees_what_the_weights_compute(tiny_model, model_type):
     model, seen = tiny_model(model_type), {}
-    with hooked(model, seen.__setitem__), torch.no_grad():
+    with hooked(model, lambda block, neurons: seen.update({block.layer: neurons})), torch.no_grad():
         model(torch.tensor([SEQUENCES[2]]))
     assert list(seen) == [0, 1]
     torch.testing.assert_close(torch.cat([seen[0], seen[1]]), direct_neurons(model, SEQUENCES[2]))
 
 
 @pytest.mark.parametrize("batch_size", [1, 2, None])
-@pytest.mark.parametrize("model_type", LAYOUTS)
+@pytest.mark.parametrize("model_type", DIRECT)
 def test_padded_batches_give_what_one_sequence_at_a_time_gives(tiny_model, model_type, batch_size):
     model = tiny_model(model_type)
     alone = [(direct_neurons(model, sequence) > 0).numpy() for sequence in SEQUENCES]
@@ -87,7 +89,9 @@ def test_a_hook_can_switch_neurons_off_until_its_block_ends(tiny_model):
     model, cut, tokens = tiny_model("llama"), tiny_model("llama"), torch.tensor([SEQUENCES[2]])
     cut.model.layers[1].mlp.down_proj.weight[:, :20] = 0
     before = model(tokens).logits
-    with hooked(model, lambda layer, neurons: neurons * (torch.arange(44) >= 20) if layer == 1 else None):
+    with hooked(
+        model, lambda block, neurons: neurons * (torch.arange(44) >= 20) if block.layer == 1 else None
+    ):
         during = model(tokens).logits
     torch.testing.assert_close(during, cut(tokens).logits)
     assert not torch.allclose(during, before)
@@ -105,7 +109,7 @@ def test_an_adapter_takes_part(tiny_model):
     np.testing.assert_array_equal(counts, count_active(adapted.merge_and_unload(), SEQUENCES, None))
 
 
-@pytest.mark.parametrize("model_type", ["mixtral", "phi"])
+@pytest.mark.parametrize("model_type", ["phimoe", "phi"])
 def test_another_architecture_is_refused_loaded_or_not(tiny_model, tmp_path, model_type):
     model = tiny_model(model_type)
     model.config.save_pretrained(tmp_path)

@@ -53,7 +53,7 @@ def test_each_spelling_leads_to_the_studys_own_folder_and_fetches_nothing():
         (f"{FOLDER}/models/mix.lora", [f"{FOLDER}/pretrained/mix"]),
     ]
     assert jobs.pairs == {language: [f"{FOLDER}/split/test"] for language in ("ja", "en")}
-    assert not any("translation:" in each for each in [*run.fetches.keys, *Estimates(run).unknown])
+    assert not any("translation:" in each for each in [*run.fetches.uses, *Estimates(run).unknown])
     assert "overlap" not in jobs.figures()
     assert "lacks translation:original" in start(models=["translation:mix"]).neurons.figures()
 
@@ -76,7 +76,7 @@ def test_a_mistake_names_its_key_and_the_choices(keys, message):
 
 
 def test_a_starting_model_without_known_neurons_is_refused_before_it_is_trained(tmp_path):
-    (tmp_path / "config.json").write_text('{"model_type": "mixtral"}')
+    (tmp_path / "config.json").write_text('{"model_type": "phimoe"}')
     config = yaml.safe_load(STUDY)
     config["translation"] |= {"small_model": None, "model": str(tmp_path)}
     with pytest.raises(UserError, match=r"neurons.models\[0\]: cannot find the neurons"):

@@ -21,7 +21,7 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "en.txt").write_text("It rains.\n")
     (tmp_path / "latin.txt").write_bytes("Es ist schön.\n".encode("latin-1"))
     (tmp_path / "experts").mkdir()
-    (tmp_path / "experts/config.json").write_text('{"model_type": "mixtral"}')
+    (tmp_path / "experts/config.json").write_text('{"model_type": "phimoe"}')
 
 
 def test_the_defaults_are_the_papers():
@@ -44,7 +44,7 @@ def test_the_defaults_are_the_papers():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"models": ["experts"]}, "neurons.models[0]: cannot find the neurons in a model of type mixtral"),
+        ({"models": ["experts"]}, "neurons.models[0]: cannot find the neurons in a model of type phimoe"),
         ({"models": ["translation:mix"]}, "neurons.models[0]: translation:mix needs a `translation` section"),
         ({"models": [{"translation": "mix"}]}, "neurons.models: write translation:NAME with no space"),
         ({"text": "translation:bsd"}, "neurons.text: translation:bsd needs a `translation` section"),

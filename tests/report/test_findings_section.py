@@ -100,7 +100,7 @@ def test_the_heat_map_counts_the_sets_that_the_findings_count(finished):
     gains = [(10 + 20) / 2, (16 + 0) / 2]
     assert figure.axes[0].images[0].get_array().ravel().tolist() == pytest.approx(gains)
     assert [row[1].value for row in tables(found)["gains"].cells()] == pytest.approx(gains)
-    assert list(tables(found)) == ["gains", "scores.bleu.de-fr"]
+    assert list(tables(found)) == ["gains", "scores.bleu.de-fr", "opponents.bleu.de-fr"]
 
 
 def test_a_config_that_only_has_a_presets_name_gets_no_published_numbers(finished):

@@ -48,6 +48,6 @@ def test_a_model_notes_the_precision_that_it_was_scored_in(finished):
 
 def test_a_card_leaves_out_a_rate_that_was_not_measured():
     row = {"test_set": "a", "direction": "en-ha", "metric": "off_target", "score": "", "ci_low": ""}
-    row["seeds"] = "1"
+    row |= {"seeds": "1", "signature": ""}
     table = score_table([row, row | {"metric": "bleu", "score": "3.14"}])
     assert ("off_target" in table, "3.1 " in table) == (False, True)

@@ -86,7 +86,11 @@ def test_the_settings_are_the_papers(preset):
                     }
             else:
                 parts[f"{name}.{instruction}"] = generation
-    assert json.loads(jobs.answer()) == {"chat_template": False, "precision": "float32", "parts": parts}
+    assert json.loads(jobs.answer("local")) == {
+        "chat_template": False,
+        "precision": "float32",
+        "parts": parts,
+    }
 
     compared = json.loads(jobs.compare())
     assert compared["models"] == [

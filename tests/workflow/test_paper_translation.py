@@ -114,19 +114,24 @@ def test_the_corpus_is_filtered_as_in_the_paper_and_in_no_other_way(config, jobs
     assert jobs["filtered"].settings["band"] == {"min": 0.4, "max": 0.95}
 
 
+JOINED = ["{source} {target}"]
+
+
 @pytest.mark.parametrize(
     ("name", "parent", "documents"),
     [
-        ("monolingual", "original", [(["{en}", "{ja}"], 1)]),
-        ("en-ja", "original", [(["{en} {ja}"], 1)]),
-        ("ja-en", "original", [(["{ja} {en}"], 1)]),
-        ("mix", "original", [(["{en} {ja}"], 0.5), (["{ja} {en}"], 0.5)]),
-        ("en-ja2mix", "en-ja", [(["{ja} {en}"], 0.99), (["{en} {ja}"], 0.01)]),
+        ("monolingual", "original", [(["{text}"], None, 1)]),
+        ("en-ja", "original", [(JOINED, "en-xx", 1)]),
+        ("ja-en", "original", [(JOINED, "xx-en", 1)]),
+        ("mix", "original", [(JOINED, "en-xx", 0.5), (JOINED, "xx-en", 0.5)]),
+        ("en-ja2mix", "en-ja", [(JOINED, "xx-en", 0.99), (JOINED, "en-xx", 0.01)]),
     ],
 )
 def test_pretraining_is_the_papers(config, jobs, name, parent, documents):
     packing = jobs[f"packed/{name}"].settings
-    assert [(entry["templates"], entry["share"]) for entry in packing["documents"]] == documents
+    assert [
+        (entry["templates"], entry.get("direction"), entry["share"]) for entry in packing["documents"]
+    ] == documents
     assert (config.model, packing["block_size"]) == ("rinna/bilingual-gpt-neox-4b", 2048)
     assert jobs[f"pretrained/{name}"].inputs["model"] == jobs[f"models/{parent}.full"].inputs["model"]
     paper = {
@@ -209,7 +214,10 @@ def test_evaluation_is_the_papers(config, jobs):
         }
         assert decoding["decode"]["temperature"] == 0
     assert (config.metrics, config.comet.model) == (["bleu", "comet"], "Unbabel/wmt22-comet-da")
-    assert (config.baseline.model, len(Run(PRESET).translation.baseline.parts)) == ("jparacrawl/big", 24)
+    assert (config.baseline.model, len(Run(PRESET).translation.outside["baseline"].parts)) == (
+        "jparacrawl/big",
+        24,
+    )
     assert json.loads(Run(PRESET).scoring.compare())["statistics"]["unit"] == "segment"
 
 

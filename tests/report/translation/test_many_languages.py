@@ -40,7 +40,7 @@ def planted(results, languages, sizes, formats=FORMATS, seen=None, zero_shot=(),
         }
     means = hub_sides(languages) if len(languages) > 2 else {}
     write_translation(results, parts, seen, means=means, zero_shot=zero_shot)
-    write_findings(results, config, SimpleNamespace(means=means, tuned=tuned))
+    write_findings(results, config, SimpleNamespace(means=means, tuned=tuned, tested={"all": tuned}))
     return finished_run(results, config)
 
 

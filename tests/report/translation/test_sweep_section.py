@@ -220,7 +220,7 @@ def test_claims_are_judged_at_the_configs_own_value_or_else_the_first(tmp_path, 
 
     keys = {"formats": ["original", "monolingual"], "pretrain": {"learning_rate": own}}
     study = Planted(tmp_path, score, vary={"pretrain.learning_rate": ["1e-4", "1e-2"]}, **keys)
-    assert study.found.findings[1].verdict == verdict
+    assert study.found.findings[0].verdict == verdict
     assert f"judged at pretrain.learning_rate {'1e-2' if own == 1e-2 else '1e-4'}" in study.text(
         findings_section
     )
@@ -258,8 +258,8 @@ def test_a_verdict_says_what_it_rests_on_and_what_would_settle_it(tmp_path):
     assert (rival.system, rival.worse) == ("mix.full", False)
     assert f"for mix.full would take {rival.to_settle}" in thrice.text(findings_section)
     assert "more seeds" in rival.to_settle
-    assert thrice.found.findings[1].verdict == "inconclusive"
-    assert "that would take about" in thrice.found.findings[1].sentence
+    assert thrice.found.findings[0].verdict == "inconclusive"
+    assert "that would take about" in thrice.found.findings[0].sentence
 
 
 @pytest.mark.parametrize(("rate", "verdict"), [(0.04, "contradicted"), (0.58, None)])
@@ -267,7 +267,7 @@ def test_no_verdict_rests_on_a_control_that_runs_on(tmp_path, rate, verdict):
     study = Planted(
         tmp_path, lambda name, *_: 10 if name == "original" else 20, truncated={"original.full": rate}
     )
-    unpaired = study.found.findings[1]
+    unpaired = study.found.findings[0]
     assert unpaired.verdict == verdict
     assert ("58% of original.full's from en to ja were cut off" in unpaired.sentence) == (not verdict)
     assert ("give SFT more epochs" in study.text(findings_section)) == (not verdict)
@@ -280,5 +280,5 @@ def test_a_sound_tuning_carries_the_verdict_alone(tmp_path):
     study = Planted(
         tmp_path, lambda name, *_: BASE[name], truncated={"original.lora": 0.5}, finetune=tunings, seed=0
     )
-    assert study.found.findings[1].verdict == "supported"
+    assert study.found.findings[0].verdict == "supported"
     assert "original.lora from en to ja (50%)" in study.text(findings_section)

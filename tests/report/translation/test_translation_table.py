@@ -28,9 +28,11 @@ def page(tmp_path):
 
     def run(rows, **corpus):
         write_table(tmp_path / "scores.tsv", SCORE_COLUMNS, rows)
+        write_table(tmp_path / "comparisons.tsv", SCORE_COLUMNS, [])
         formats = {"en-ja": {"tokens_seen": 1200}, "mix": {"tokens_seen": 2_400_000}}
         inputs = {
             "scores": [tmp_path / "scores.tsv"],
+            "comparisons": [tmp_path / "comparisons.tsv"],
             "corpus": [recorded("corpus", CORPUS | corpus)],
             "pretrained": [recorded(name, facts) for name, facts in formats.items()],
         }

@@ -14,7 +14,7 @@ from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring import compare, measure
 from taiyaku.translation.scoring.compare import Contest, score_rows
 from taiyaku.translation.scoring.measurement import SegmentScores, read_measurement
-from taiyaku.translation.scoring.metrics.table import Scorer
+from taiyaku.translation.scoring.metrics.table import FAULTS, Scorer
 
 PAIRS = synthetic_pairs("test")[:60]
 ENGLISH, JAPANESE = [pair.first for pair in PAIRS], [pair.second for pair in PAIRS]
@@ -83,7 +83,7 @@ def test_scores_have_the_fixed_columns_and_sacrebleus_values(measured, compared)
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high"
         " p_value p_adjusted signature seeds seed_sd"
     )
-    assert len(scores) == 2 * 2 * 7
+    assert len(scores) == 2 * 2 * 10
     assert comparisons == []
     original, mix = where(scores, direction="en-ja", metric="bleu")
     expected = sacrebleu.corpus_bleu(right_on(40, JAPANESE), [JAPANESE], tokenize="ja-mecab").score
@@ -107,7 +107,8 @@ def test_scores_have_the_fixed_columns_and_sacrebleus_values(measured, compared)
         ),
         ("mix.full mix.lora en-ja.full en-ja.lora", {"en-ja.full": "mix.full", "en-ja.lora": "mix.lora"}),
         ("mix.full", {}),
-        ("untuned.0-shot mix.0-shot", {}),
+        ("untuned.0-shot untuned.5-shot original.full", {"original.full": "untuned.5-shot"}),
+        ("untuned.0-shot original.full mix.full", {"mix.full": "original.full"}),
     ],
 )
 def test_what_systems_are_tested_against(systems, expected):
@@ -157,7 +158,7 @@ def test_a_models_scores_reach_the_measurement_from_the_flag_of_its_name(tmp_pat
     inputs = {"translations": [tmp_path / "outputs"], "comet": [tmp_path / "comet"]}
     measure.run(measure.StageSettings(metrics=["copy", "comet"]), Job(tmp_path, tmp_path, inputs))
     found = read_measurement(tmp_path / part)
-    assert list(found.signatures) == ["comet", "empty", "copy", "off_target", "normalisation", "truncated"]
+    assert list(found.signatures) == ["comet", *(name for name in FAULTS if name != "unanswered")]
     assert (found.signatures["comet"], found.statistics["comet"]) == ("model:m", [[0.25, 1], [0.5, 1]])
 
 

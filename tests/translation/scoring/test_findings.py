@@ -162,13 +162,11 @@ def test_sets_count_alike_and_one_of_few_documents_does_not_count():
     assert findings(sets[2:])["monolingual"].verdict == "inconclusive"
 
 
-def test_a_claim_that_cannot_be_tested_says_what_it_needs():
+def test_claims_that_the_study_did_not_set_out_to_test_are_left_out():
     few = {name: AS_CLAIMED[name] for name in ("original", "own", "mix")}
     found = findings(planted_sets(few, few)[:1], study(formats=["original", "de-fr", "mix"]).translation)
-    assert set(verdicts(found).values()) == {None}
-    assert found["direction"].sentence == "It needs the formats original, de-fr and fr-de under one tuning."
+    assert verdicts(found) == {"mix": None}
     assert "in each direction" in found["mix"].sentence
-    assert "a baseline" in found["baseline"].sentence
 
 
 def test_a_users_formats_are_known_by_their_templates_and_tunings_count_only_where_shared():

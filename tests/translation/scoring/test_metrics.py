@@ -142,6 +142,9 @@ def test_the_rates_are_reported_though_not_listed():
         "copy": 25,
         "off_target": 50,
         "normalisation": 0,
+        "changed_placeholders": 0,
+        "changed_numbers": 0,
+        "repeats": 0,
         "truncated": 75,
     }
 

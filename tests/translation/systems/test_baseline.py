@@ -32,7 +32,7 @@ def translated(folder, model, sources, direction="en-de", **settings):
     (folder / "set").mkdir(parents=True)
     write_corpus([Pair(source, "reference") for source in sources], folder / "set", direction.split("-"))
     job = new_job(folder, {"model": model, "set": folder / "set"})
-    translate.run(translate.StageSettings(direction=direction, dedicated={"beam_size": 6, **settings}), job)
+    translate.run(translate.StageSettings(direction=direction, outside={"beam_size": 6, **settings}), job)
     return [each["hypothesis"] for each in read_json_lines(job.out / "segments.jsonl")]
 
 

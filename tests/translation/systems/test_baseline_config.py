@@ -32,10 +32,15 @@ def test_the_papers_baseline_and_comet_are_planned_without_a_network(tmp_path, m
 
 def test_each_part_gets_its_own_directions_model_and_its_own_set():
     study = jobs("baseline: {model: {ja-en: org/back, en-ja: jparacrawl/base}}")
-    assert list(json.loads(study.baseline.settings)["parts"]) == ["a.en-ja", "a.ja-en", "b.en-ja", "b.ja-en"]
-    assert ["back" in folder for folder in study.baseline.models] == [False, True, False, True]
-    assert study.baseline.test_sets == [study.tests[name] for name in "aabb"]
-    weights = json.loads(study.baseline.convert("en-ja"))["weights"]
+    assert list(json.loads(study.outside["baseline"].settings)["parts"]) == [
+        "a.en-ja",
+        "a.ja-en",
+        "b.en-ja",
+        "b.ja-en",
+    ]
+    assert ["back" in folder for folder in study.outside["baseline"].models] == [False, True, False, True]
+    assert study.outside["baseline"].test_sets == [study.tests[name] for name in "aabb"]
+    weights = json.loads(study.outside["baseline"].convert("en-ja"))["weights"]
     assert weights["url"].endswith("/release/3.0/pretrained_models/en-ja/base.tar.gz")
     assert weights["sha256"].startswith("5c92d6d8")
 
@@ -43,8 +48,10 @@ def test_each_part_gets_its_own_directions_model_and_its_own_set():
 def test_one_model_serves_only_the_directions_that_are_tuned():
     one_way = "finetune: {train: [synthetic/finetune], dev: synthetic/dev, directions: [ja-en]}\n"
     for changes, expected in {one_way: {"ja-en": False}, "": {"en-ja": True, "ja-en": True}}.items():
-        parts = json.loads(jobs(changes + "baseline: org/model").baseline.settings)["parts"].values()
-        assert {part["direction"]: part["dedicated"]["both_ways"] for part in parts} == expected
+        parts = json.loads(jobs(changes + "baseline: org/model").outside["baseline"].settings)[
+            "parts"
+        ].values()
+        assert {part["direction"]: part["outside"]["both_ways"] for part in parts} == expected
 
 
 T5 = {"task_specific_params": {"translation_en_to_ja": {"prefix": "into Japanese: "}, "summary": {}}}
@@ -89,7 +96,7 @@ def test_a_model_whose_files_name_another_direction_is_refused_before_any_job(
     ],
 )
 def test_a_model_whose_files_allow_the_direction_is_taken(tmp_path, config, declared, keys):
-    assert list(with_model(tmp_path, "en-ja", config, declared, **keys).baseline.parts) == [
+    assert list(with_model(tmp_path, "en-ja", config, declared, **keys).outside["baseline"].parts) == [
         "a.en-ja",
         "b.en-ja",
     ]
@@ -98,7 +105,7 @@ def test_a_model_whose_files_allow_the_direction_is_taken(tmp_path, config, decl
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ("baseline: {}", "baseline: give exactly one of `model` and `outputs`"),
+        ("baseline: {}", "baseline: give exactly one of `model`, `endpoint` and `outputs`"),
         ("baseline: {model: a, outputs: {a: {en-ja: b}}}", "baseline: give exactly one"),
         ("baseline: {model: [a, b]}", "baseline.model: give one model, or a mapping"),
         ("baseline: {model: {en-de: a}}", "baseline.model: en-de is neither en-ja nor ja-en"),

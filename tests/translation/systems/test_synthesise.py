@@ -1,11 +1,14 @@
 import pytest
 
+from scripted_server import completion, scripted_server
 from sentences import ENGLISH
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Corpus
+from taiyaku.models.endpoints.folder import write_endpoint
 from taiyaku.models.files.fetch import locate_model
+from taiyaku.models.generation.translator import Translator
 from taiyaku.translation.systems import synthesise
-from taiyaku.translation.systems.translate import Translator
 from tiny import new_job, store_rows
 from tiny_study import save_translator
 
@@ -65,3 +68,21 @@ def test_t5_translates_and_is_stopped_when_it_writes_another_language(tmp_path):
     assert "Zug" in pairs[1][1]
     with pytest.raises(UserError, match="its output for en-de looks like English, not German"):
         run(tmp_path / "wrong", model, ENGLISH, prefix="summarize: ", decode={"max_new_tokens": 80})
+
+
+def test_an_endpoint_makes_pairs_and_a_stopped_job_asks_for_no_line_twice(tmp_path, monkeypatch):
+    monkeypatch.setattr(synthesise, "LINES_PER_CHECKPOINT", 4)
+    text = store_rows(tmp_path / "text", ["en"], [[f"line {number}"] for number in range(10)])
+    settings = synthesise.StageSettings(direction="en-de", prompt="{source}{target}", shard=0, shards=1)
+    faults = {"line 2": completion(None, refusal="No."), "line 6": (400, "out of credit")}
+    with scripted_server(
+        lambda body: faults.get(asked := body["messages"][0]["content"], asked.upper())
+    ) as server:
+        endpoint = Endpoint(endpoint=server.address, name="m", concurrency=1)
+        job = new_job(tmp_path, {"text": text, "model": write_endpoint(endpoint, tmp_path)})
+        with pytest.raises(UserError, match="out of credit"):
+            synthesise.run(settings, job)
+        del faults["line 6"]
+        facts = synthesise.run(settings, job)
+    assert (len(server.requests), facts["usage"]["requests"], facts["unanswered"]) == (11, 10, 1)
+    assert [row.sides[1] for row in Corpus(job.out).rows()] == [f"LINE {n}" for n in range(10) if n != 2]

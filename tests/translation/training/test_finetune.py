@@ -9,10 +9,10 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.models.files.loading import load_model
 from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.prompts import extract_answer, prompt_template, render_prompt
 from taiyaku.translation.systems import translate
 from taiyaku.translation.training import finetune
 from taiyaku.translation.training.finetune import build_examples
-from taiyaku.translation.training.prompts import extract_answer, prompt_template, render_prompt
 from tiny import new_job, save_model, save_tokenizer, store_pairs
 
 PAIRS = [("the cat", "猫"), ("a {target} dog", "犬"), ("yes", "はい")]

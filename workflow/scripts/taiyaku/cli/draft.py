@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from taiyaku.cli.endpoints import Key, endpoint_from_options
 from taiyaku.config.errors import UserError
 
 
@@ -30,23 +31,16 @@ def draft_command(
     out: Annotated[Path, typer.Option(help="The YAML file to write, for a task's `prompt_file`.")],
     attempts: Annotated[int, typer.Option(min=1, help="Give a wording up after this many drafts.")] = 5,
     wordings: Annotated[int, typer.Option(min=1, help="How many to draft in each language.")] = 3,
-    key: Annotated[
-        str | None,
-        typer.Option(
-            metavar="VARIABLE",
-            help="The environment variable that holds the endpoint's key. Without it, OPENAI_API_KEY goes to "
-            "OPENAI_BASE_URL, or to OpenAI if that is not set, and other addresses get no key.",
-        ),
-    ] = None,
+    key: Key = None,
 ) -> None:
     """Have a chat model draft a task's instruction in each language, and check it against the English one."""
     from taiyaku.config.instructions import ENGLISH
     from taiyaku.data.destinations import Destination, Kind
     from taiyaku.instructions.drafting import Drafter, is_rejected_file, read_definition
-    from taiyaku.instructions.endpoint import Endpoint
+    from taiyaku.models.endpoints.client import Client
 
     drafter = Drafter(read_definition(task), _language_codes(languages))
-    chat = Endpoint(endpoint, model, key)
+    chat = Client(endpoint_from_options(endpoint, model, key), "--key")
     # No kind of file is replaced: an earlier one may hold someone's revisions.
     texts = Destination(out)
     if texts.descriptor is not None or out.exists():

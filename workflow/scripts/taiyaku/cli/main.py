@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import go_offline
+from taiyaku.config.stage import go_offline, use_no_hub_kernels
 
 if TYPE_CHECKING:
     import typer
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 def user_commands() -> "typer.Typer":
     from taiyaku.cli.draft import draft_command
-    from taiyaku.cli.models import export_command, translate_command
+    from taiyaku.cli.export import export_command
     from taiyaku.cli.once import Commands
     from taiyaku.cli.pairs import filter_command, import_command
     from taiyaku.cli.score import score_command
     from taiyaku.cli.store import store_app
+    from taiyaku.cli.translate import translate_command
     from taiyaku.cli.workflow import init_command, plan_command, run_command
 
     app = Commands(
@@ -53,13 +54,15 @@ def main() -> None:
 
             run_command(sys.argv[2:])
         else:
-            # These load only a folder, but some architectures would fetch kernels of their own accord.
-            if sys.argv[1:2] in (["translate"], ["export"]):
+            # Some architectures would fetch kernels of their own accord. `translate` may still fetch a model.
+            if sys.argv[1:2] == ["export"]:
                 go_offline()
+            elif sys.argv[1:2] == ["translate"]:
+                use_no_hub_kernels()
             # An orderly exit removes unfinished files, which may be tens of gigabytes.
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             user_commands()(prog_name="taiyaku")
     except UserError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit("\n".join(f"Error: {line}" for line in str(error).split("\n")))
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         sys.exit(f"Error: {error}")

@@ -52,7 +52,7 @@ def named_data(files: Sequence[str], columns: str | None, **options: object) -> 
     try:
         return DataSet.model_validate({key: value for key, value in keys.items() if value is not None})
     except ValidationError as error:
-        raise UserError(re.sub("^--(path|hub): ", "", f"--{describe(error)}")) from None
+        raise UserError(re.sub("(?m)^--(path|hub): ", "", describe(error, "--"))) from None
 
 
 def _import(settings: StageSettings, scratch: Path) -> Facts:

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from taiyaku.cli.main import user_commands
 from taiyaku.config.corpora import CorpusEntry, CorpusUse
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.study import Study
 from taiyaku.config.tunings import NamedTuning, Tuning
 
@@ -41,6 +42,12 @@ complete, and `--out` never replaces an input or a file of another kind.
 _TARGETS = """Name a target to run one part: `translation`, `instructions`, `neurons`, `filter`,
 `overlap` or `report`. Without one, everything runs."""
 
+_ENDPOINT = "Where a model only has to generate, it may be [a mapping of these keys](endpoints.md)."
+_SHARED: dict[type[BaseModel], tuple[str, str]] = {
+    DataSet: ("Data sets", _DATA_SET),
+    Endpoint: ("Endpoints", _ENDPOINT),
+}
+
 _OWN_KEYS: dict[type[BaseModel], type[BaseModel]] = {Tuning: NamedTuning, CorpusEntry: CorpusUse}
 
 
@@ -53,8 +60,9 @@ def _entry(name: str, default: str) -> str:
 
 
 def _nested(annotation: Any) -> Iterator[type[BaseModel]]:
-    # A tuning repeats the keys of `finetune`, and data sets have one section for all their uses.
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation is not DataSet:
+    # A tuning repeats the keys of `finetune`, and data sets and endpoints have one section for all their
+    # uses.
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in _SHARED:
         yield _OWN_KEYS.get(annotation, annotation)
     for argument in get_args(annotation):
         yield from _nested(argument)
@@ -92,14 +100,15 @@ def _sections(
         else:
             own.append(f"- {_entry(name, _default(field))}: {meaning}")
     own += [f"- As in `{first}`: {', '.join(keys)}." for first, keys in repeated.items()]
-    title = "Data sets" if model is DataSet else f"`{path}`" if path else "Top level"
+    title = _SHARED[model][0] if model in _SHARED else f"`{path}`" if path else "Top level"
     yield "\n\n".join(filter(None, [f"## {title}", about, "\n".join(own)])) + "\n"
     for section in below:
         yield from _sections(*section, explained)
 
 
 def configuration() -> str:
-    sections = [*_sections(Study, "", "", {}), *_sections(DataSet, "", _DATA_SET, {})]
+    sections = list(_sections(Study, "", "", {}))
+    sections += (each for model, (_, about) in _SHARED.items() for each in _sections(model, "", about, {}))
     return "\n".join([_CONFIGURATION, *sections])
 
 

@@ -175,7 +175,7 @@ def score_command(
     try:
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
     except ValidationError as error:
-        raise UserError(f"--{describe(error)}") from None
+        raise UserError(describe(error, "--")) from None
     if folder := next((each for each in systems if Path(each).resolve() == out.parent.resolve()), None):
         raise UserError(f"--out: every file in {folder} counts as a seed, so write the table elsewhere")
     languages = language_pair(pair)

@@ -115,7 +115,8 @@ def plan_command(
             words, env=os.environ | {PLAN_FILE: str(findings)}, capture_output=True, text=True
         )
         if result.returncode:
-            raise UserError(f"the dry run failed:\n{result.stdout}{result.stderr}".strip())
+            print(f"{result.stdout}{result.stderr}".strip(), file=sys.stderr)
+            raise UserError("the dry run failed")
         found = json.loads(findings.read_bytes())
     gpus = Gpus(run.study.resources.devices, gpu_memory * 1e9) if gpu_memory else find_gpus()
     print(

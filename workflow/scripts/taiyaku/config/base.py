@@ -108,19 +108,30 @@ def without_secrets(value: Any) -> Any:
     return list(map(without_secrets, value)) if isinstance(value, list) else value
 
 
-def describe(error: ValidationError) -> str:
-    """Put the first problem on one line that starts with the full path of its key."""
-    # A misspelt key also leaves the right one missing, and the misspelling is the cause.
-    first: Any = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+def _problem(details: Any) -> list[str]:
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
     path = path.removeprefix(".").removesuffix(".[key]")
-    if first["type"] == "extra_forbidden":
+    if details["type"] == "extra_forbidden":
         message = "unknown key"
-    elif first["type"] == "missing":
+    elif details["type"] == "missing":
         message = "this key is required"
-    elif first["type"] == "value_error":
-        message = first["msg"].removeprefix("Value error, ")
+    elif details["type"] == "value_error":
+        message = details["msg"].removeprefix("Value error, ")
     else:
-        message = f"{first['msg']}, not {first['input']!r:.60}"
-    others = error.error_count() - 1
-    return (f"{path}: " if path else "") + message + (f" (and {others} more)" if others else "")
+        message = f"{details['msg']}, not {details['input']!r:.60}"
+    return [f"{path}: " * bool(path) + line for line in message.split("\n")]
+
+
+def problems(error: ValidationError) -> list[str]:
+    """Put each problem on a line that starts with the full path of its key."""
+    found = error.errors()
+    # A list whose entries are all wrong also counts as too short.
+    holders = {each["loc"][:depth] for each in found for depth in range(len(each["loc"]))}
+    found = [each for each in found if each["type"] != "too_short" or each["loc"] not in holders]
+    # A misspelt key also leaves the right one missing, and the misspelling is the cause.
+    found.sort(key=lambda each: each["type"] != "extra_forbidden")
+    return list(dict.fromkeys(line for each in found for line in _problem(each)))
+
+
+def describe(error: ValidationError, start: str = "") -> str:
+    return "\n".join(start + line for line in problems(error))

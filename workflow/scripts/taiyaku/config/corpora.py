@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
-from taiyaku.config.base import Language, Settings, describe
+from taiyaku.config.base import Language, Settings, problems
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.decoding import Decode
+from taiyaku.config.endpoints import Model, endpoint_as_model
 from taiyaku.config.filtering import Filter
 
 _OF_THE_ENCODER = {"min", "max", "pooling"}
@@ -19,15 +20,17 @@ _LENGTHS = {"min_length", "max_length"}
 class Synthesis(Settings):
     into: Language
     """The language to translate into."""
-    model: str = Field(min_length=1)
-    """A hub id or a folder: an encoder-decoder, a CTranslate2 model, an exported translator, or any causal
-    model, which gets the study's prompt."""
+    model: Model
+    """A hub id, a folder or [an endpoint](#endpoints): an encoder-decoder, a CTranslate2 model, an exported
+    translator, or any causal model, which gets the study's prompt."""
     prefix: str | None = None
     """For an encoder-decoder: text to put before each source. By default it follows the model's family."""
     decode: Decode = Decode()
     """How the model decodes. An encoder-decoder takes only `beams` and `max_new_tokens`."""
     shards: int = Field(1, ge=1, le=10_000)
     """The number of translating jobs. Each goes on from where it was stopped."""
+
+    _endpoint_as_model = model_validator(mode="before")(endpoint_as_model)
 
 
 class CorpusUse(Settings):
@@ -53,8 +56,8 @@ class CorpusEntry(CorpusUse, DataSet):
         try:
             return Filter.model_validate(inherited | self.filter)
         except ValidationError as error:
-            problem = describe(error)
-            raise ValueError(f"filter{'.' if ': ' in problem else ': '}{problem}") from None
+            lines = (f"filter{'.' if ': ' in line else ': '}{line}" for line in problems(error))
+            raise ValueError("\n".join(lines)) from None
 
     def monolingual_filter(self, common: Filter) -> Filter:
         """The study's limits of length are meant for sentences, and would drop whole documents."""

@@ -16,6 +16,7 @@ from pydantic import (
 from taiyaku.config.base import Language, Name, Settings, describe
 from taiyaku.config.datasets import DataSet, Seed
 from taiyaku.config.decoding import Decode
+from taiyaku.config.endpoints import Endpoint, Model
 
 ENGLISH = "en"
 TRANSLATED = "-mt"
@@ -144,7 +145,7 @@ class AnswerDecode(Decode):
 
 
 class Instructions(Settings):
-    models: list[Annotated[str, Field(min_length=1)]] = Field(
+    models: list[Model] = Field(
         [
             "lightblue/suzume-llama-3-8B-multilingual",
             "Qwen/Qwen2-7B-Instruct",
@@ -152,14 +153,14 @@ class Instructions(Settings):
         ],
         min_length=1,
     )
-    """Causal language models, as hub ids or folders."""
+    """Causal language models, as hub ids, folders or [endpoints](#endpoints)."""
     tasks: dict[Name, Task] = Field({"ls": Task(), "mrc": Task(), "rc": Task()}, min_length=1)
     """The tasks by name, or a list of the built-in ones."""
     authors_templates: str | None = Field(None, min_length=1)
     """Your copy of the authors' `src/prompt_template.py`. Its `en`, `tgt` and `tgt-mt` texts replace the
     built-in ones. It is parsed, and never run."""
-    translators: dict[Language, Annotated[str, Field(min_length=1)]] = Field({})
-    """By language, an encoder-decoder that translates the English texts into it, for `tgt-mt`."""
+    translators: dict[Language, Model] = Field({})
+    """By language, a model or an endpoint that translates the English texts into it, for `tgt-mt`."""
     chat_template: bool = True
     """Whether a model that has a chat template gets each prompt as a user's message."""
     decode: AnswerDecode = AnswerDecode()
@@ -168,6 +169,15 @@ class Instructions(Settings):
     """`whole` sums the log-probabilities of a label's tokens. `first_token` is the authors' way."""
     clean_gold: bool = True
     """Whether gold answers lose outer white space and a final full stop, as the model's answers do."""
+
+    @property
+    def model_names(self) -> list[str]:
+        """What the tables call them. An endpoint has its address only if that must tell it from another."""
+        short = [each.name if isinstance(each, Endpoint) else each for each in self.models]
+        return [
+            name if short.count(name) == 1 else str(each)
+            for name, each in zip(short, self.models, strict=True)
+        ]
 
     @field_validator("tasks", mode="before")
     @classmethod
@@ -181,7 +191,7 @@ class Instructions(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         # Task names become folders, and some file systems ignore case.
-        for key, names in ("models", self.models), ("tasks", [name.lower() for name in self.tasks]):
+        for key, names in ("models", self.model_names), ("tasks", [name.lower() for name in self.tasks]):
             if twice := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"{key}: {twice[0]} is listed twice")
         if ENGLISH in self.translators:

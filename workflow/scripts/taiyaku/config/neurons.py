@@ -45,7 +45,7 @@ PlainText = Annotated[DataSet, AfterValidator(_plain_text)]
 
 class Neurons(Settings):
     models: list[Annotated[str, Field(min_length=1)]] = Field(["Qwen/Qwen2-7B-Instruct"], min_length=1)
-    """Hub ids or folders of Llama, Qwen2, Qwen3, Mistral, Gemma, GPT-NeoX or GPT-2 models. A model of the
+    """Hub ids or folders of models of [a known architecture](neurons.md#architectures). A model of the
     translation study is `translation:original`, `translation:FORMAT` or `translation:FORMAT.TUNING`."""
     languages: list[Language] = Field(["en", "de", "es", "fr", "zh", "ja"], min_length=2)
     """The languages that LAPE tells apart. Each one's neurons depend on which others are listed."""

@@ -48,6 +48,8 @@ class Stage(NamedTuple):
     """What to do when memory runs out, if the stage does not halve its batches by itself."""
     other_rules: tuple[str, ...] = ()
     """Rules that run it under another name, to have resources of their own."""
+    served_rule: str = ""
+    """The rule that runs it with an endpoint: where the network is, and with no device."""
     module: str = ""
     """Filled in when the stage is found."""
 
@@ -108,10 +110,15 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def go_offline() -> None:
+def use_no_hub_kernels() -> None:
     """Call it before the model libraries are imported. It also holds for the processes that this starts."""
+    os.environ["USE_HUB_KERNELS"] = "NO"
+
+
+def go_offline() -> None:
+    os.environ.update({_OFFLINE: "1", "HF_HUB_OFFLINE": "1"})
     # Offline, Transformers would still run kernels that some other program has left in the hub's cache.
-    os.environ.update({_OFFLINE: "1", "HF_HUB_OFFLINE": "1", "USE_HUB_KERNELS": "NO"})
+    use_no_hub_kernels()
 
 
 def is_offline() -> bool:

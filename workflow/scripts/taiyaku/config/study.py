@@ -35,8 +35,8 @@ class Resources(Settings):
 
 def _unquantised(config: Translation) -> set[str]:
     """Return the methods of the training jobs whose weights are not in 4 bits."""
-    pretrains = config.compared_formats != [ORIGINAL]
-    methods: set[str] = {tuning.method for tuning in config.finetune.tunings}
+    pretrains = bool(config.pretrained_formats)
+    methods: set[str] = {tuning.method for tuning in config.tunings}
     if pretrains and config.pretrain.method == "qlora":
         # An adapter on top of QLoRA keeps the 4-bit weights.
         methods -= set() if ORIGINAL in config.compared_formats else {"lora"}
@@ -71,7 +71,7 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _can_offload(self) -> Self:
-        if self.resources.offload and self.translation:
+        if self.resources.offload and self.translation and self.translation.finetune:
             methods = set().union(*map(_unquantised, self.translation.combinations.values()))
             if not methods:
                 raise ValueError(
@@ -87,4 +87,4 @@ def parse_study(config: Mapping[str, Any]) -> Study:
         return Study.model_validate(config)
     except ValidationError as error:
         # A section's own checks start with a key inside it, which continues the section's path.
-        raise UserError(re.sub(r"^([\w.]+): ([\w.\[\]-]+: )", r"\1.\2", describe(error))) from None
+        raise UserError(re.sub(r"(?m)^([\w.]+): ([\w.\[\]-]+: )", r"\1.\2", describe(error))) from None

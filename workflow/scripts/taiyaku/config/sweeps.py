@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from taiyaku.config.base import Name, describe, without_secrets
+from taiyaku.config.base import Name, describe, problems, without_secrets
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.files import merged
 from taiyaku.config.tunings import Finetune
@@ -38,6 +38,7 @@ _NOT_VARIED = {
     "formats": "each entry of `formats` is a system already",
     "untuned": "each entry of `untuned.shots` is a system already",
     "baseline": "every system is tested against the same baseline",
+    "others": "each entry of `others` is a system already",
     **dict.fromkeys(("filter.shards", "max_unknown"), "it changes no result"),
     "vary": "list each key that varies in the one `vary`",
 }
@@ -200,7 +201,7 @@ class Sweep:
         try:
             return self._settings(labels)
         except ValidationError as error:
-            problem = describe(error)
+            problem, *others = problems(error)
         place = problem.partition(": ")[0]
         chosen = {key: label for key, label in labels.items() if _holds(key, place) or _holds(place, key)}
         for key, label in chosen.items():
@@ -211,7 +212,7 @@ class Sweep:
             if place == key and "valid list" in problem:
                 problem += ". Each value is a list here, as in [[a], [a, b]]"
         words = " and ".join(f"{key} at {label:.60}" for key, label in (chosen or labels).items())
-        raise ValueError(f"{problem} (where `vary` has {words})")
+        raise ValueError("\n".join([f"{problem} (where `vary` has {words})", *others]))
 
     def _levels(self, key: str) -> Iterator[Level]:
         others = {each: next(iter(values)) for each, values in self._values.items() if each != key}

@@ -1,16 +1,12 @@
-"""The systems that a study scores, and the settings of those that it does not train."""
+"""The systems that a study scores, and the settings of the untuned ones."""
 
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from taiyaku.config.base import VARIANT, Name, Settings, WholeNumber
-from taiyaku.config.datasets import Trust, seldom
+from taiyaku.config.base import VARIANT, Settings, WholeNumber
 from taiyaku.config.scoring import BASELINE
-
-Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
-Text = Annotated[str, Field(min_length=1)]
 
 UNTUNED = "untuned"
 """It stands where other systems' names have their format."""
@@ -70,47 +66,6 @@ class System(Settings):
 
 
 THE_BASELINE = System(outside=BASELINE)
-
-
-class Baseline(Settings):
-    """A model's name, or a mapping with these keys."""
-
-    model: str | dict[str, str] | None = None
-    """`jparacrawl/big`, `jparacrawl/base`, or the hub id or folder of a Hugging Face encoder-decoder or a
-    CTranslate2 model. Give one-way models by direction, as in `{en-de: A, de-en: B}`."""
-    outputs: dict[Name, dict[str, Text]] = Field({})
-    """In place of `model`: files of outputs, in UTF-8, by test set and then by direction."""
-    trust: Trust = seldom(())
-    """[Checks](data.md#checks) of those files that only warn, of `alignment` and `languages`."""
-    beam_size: int = Field(6, ge=1)
-    """The width of the model's beam search."""
-    prefix: dict[str, str] = Field({})
-    """Text to put before each source, by direction. By default it follows the model's family."""
-    urls: dict[str, Annotated[str, Field(pattern=r"^https?://")]] = Field({})
-    """Other addresses for JParaCrawl's archives, by file name. The checksums still apply."""
-    checksums: dict[str, Sha256] = Field({})
-    """Another SHA-256 to expect of a JParaCrawl archive, by file name. The table then says so."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _expand_short_form(cls, value: object) -> object:
-        return {"model": value} if isinstance(value, str) else value
-
-    @field_validator("model", mode="before")
-    @classmethod
-    def _one_or_one_each(cls, value: object) -> object:
-        names = list(value.values()) if isinstance(value, dict) else [value]
-        if value is not None and not (names and all(isinstance(name, str) and name for name in names)):
-            raise ValueError(f"give one model, or a mapping from direction to model, not {value!r:.80}")
-        return value
-
-    @model_validator(mode="after")
-    def _one_origin(self) -> Self:
-        if bool(self.model) == any(self.outputs.values()):
-            raise ValueError("give exactly one of `model` and `outputs`")
-        if not self.model and (others := self.model_fields_set - {"model", "outputs", "trust"}):
-            raise ValueError(f"`{min(others)}` describes a model, so it needs `model`")
-        return self
 
 
 class Untuned(Settings):

@@ -1,5 +1,6 @@
 """The `translation` section of a config."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
@@ -25,17 +26,21 @@ from taiyaku.config.base import (
     placeholders,
 )
 from taiyaku.config.corpora import CorpusEntry, check_shares
-from taiyaku.config.datasets import DataSet, Split
+from taiyaku.config.datasets import DataSet, Split, each_set
 from taiyaku.config.decoding import Decode
+from taiyaku.config.errors import all_checked
 from taiyaku.config.filtering import Filter
+from taiyaku.config.outside import Outside, outside_key
 from taiyaku.config.pretraining import ORIGINAL, Format, Pretrain, built_in_formats
-from taiyaku.config.scoring import DEFAULT_METRICS, Comet
+from taiyaku.config.scoring import BASELINE, DEFAULT_METRICS, Comet
 from taiyaku.config.sweeps import Level, Sweep
-from taiyaku.config.systems import THE_BASELINE, UNTUNED, Baseline, System, Untuned
+from taiyaku.config.systems import UNTUNED, System, Untuned
 from taiyaku.config.training import SmallModel
-from taiyaku.config.tunings import Finetune
+from taiyaku.config.tunings import Finetune, NamedTuning, Sft, Tuning
 
-MOST_LANGUAGES, MOST_CORPORA = 100, 500
+MOST_LANGUAGES, MOST_CORPORA, MOST_OTHERS = 100, 500, 100
+
+OF_A_CORPUS = ("small_model", "temperature", "split", "filter", "pretrain")
 
 
 def _require_distinct(names: Iterable[str], key: str) -> None:
@@ -63,7 +68,7 @@ class Translation(Settings):
     max_unknown: float = Field(0.05, ge=0, le=1)
     """A run stops before training if the model's tokenizer cannot write a larger share of a language."""
     corpus: DataSet | None = None
-    """The parallel text for continued pre-training, if it is one data set."""
+    """The parallel text for continued pre-training, if it is one data set. SFT needs none."""
     corpora: dict[Name, CorpusEntry] = Field({}, max_length=MOST_CORPORA)
     """In place of `corpus`: [several](../how-to/mixtures.md), by name. Each is a data set, which may also
     have these keys."""
@@ -74,11 +79,11 @@ class Translation(Settings):
     filter: Filter = Filter()
     """Which pairs of the corpus are kept."""
     formats: list[Format] | None = Field(None, min_length=1)
-    """The formats to compare. By default, `original` and the paper's five."""
+    """The formats to compare. By default, `original` and, with a corpus, the paper's five."""
     pretrain: Pretrain = Pretrain()
     """Continued pre-training."""
-    finetune: Finetune
-    """Supervised fine-tuning."""
+    finetune: Finetune | None = None
+    """Supervised fine-tuning. Without it, the study trains nothing."""
     prompts: dict[str, str] = Field({})
     """Templates by direction, with `{source}` and a final `{target}`. By default, the paper's."""
     decode: Decode = Decode()
@@ -91,10 +96,13 @@ class Translation(Settings):
     """sacreBLEU's tokenizer by target language, as in `{ja: char}`. By default it follows the script."""
     comet: Comet = Comet()
     """The model behind the metric `comet`."""
-    baseline: Baseline | None = None
-    """What every system is tested against, such as `jparacrawl/big`. See [baselines.md](baselines.md)."""
+    baseline: Outside | None = None
+    """The [outside system](baselines.md) that the tables' marks compare with, such as `jparacrawl/big`."""
+    others: dict[Name, Outside] = Field({}, max_length=MOST_OTHERS)
+    """More outside systems by name, each with the keys of `baseline`. Every system is tested against each."""
     untuned: Untuned | None = None
-    """Also prompt the starting model as it is, zero-shot or few-shot, as in `{shots: [0, 5]}`."""
+    """Also prompt the starting model as it is, zero-shot or few-shot, as in `{shots: [0, 5]}`. A study of SFT
+    without a corpus does so zero-shot, unless this is `null`."""
     seed: list[Annotated[WholeNumber, Field(ge=0, lt=2**32)]] = Field([0], min_length=1, max_length=100)
     """The seed of shuffling, new weights and dropout, or [several](../how-to/seeds.md), each of which repeats
     pre-training and SFT. The first also serves `small_model` and the examples of `untuned`."""
@@ -138,7 +146,38 @@ class Translation(Settings):
 
     @property
     def compared_formats(self) -> list[str]:
+        if not self.named_corpora:
+            return [ORIGINAL] if self.finetune else []
         return [entry.name for entry in self.formats or list(built_in_formats(self.languages).values())[:6]]
+
+    @property
+    def tunings(self) -> list[Tuning]:
+        return self.finetune.tunings if self.finetune else []
+
+    def sft(self, tuning: NamedTuning) -> Sft:
+        assert self.finetune
+        return self.finetune.for_tuning(tuning)
+
+    @property
+    def dev_sets(self) -> list[DataSet]:
+        """What the study's own systems are ranked on."""
+        return each_set(self.finetune.dev) if self.finetune else []
+
+    @property
+    def untuned_shots(self) -> list[int]:
+        if self.untuned:
+            return sorted(set(self.untuned.shots))
+        # With no formats to compare, the question is what SFT adds.
+        implied = self.finetune and not self.named_corpora and "untuned" not in self.model_fields_set
+        return [0] if implied else []
+
+    @property
+    def uses_model(self) -> bool:
+        return bool(self.finetune or self.untuned)
+
+    @property
+    def outside(self) -> dict[str, Outside]:
+        return ({BASELINE: self.baseline} if self.baseline else {}) | self.others
 
     @property
     def known_formats(self) -> dict[str, Format]:
@@ -162,11 +201,11 @@ class Translation(Settings):
     def systems(self) -> list[System]:
         """Those of one combination, in the order of the tables."""
         return [
-            *([THE_BASELINE] if self.baseline else []),
-            *(System(shots=shots) for shots in sorted(set(self.untuned.shots if self.untuned else []))),
+            *(System(outside=name) for name in self.outside),
+            *(System(shots=shots) for shots in self.untuned_shots),
             *(
                 System(format=name, tuning=tuning.name)
-                for tuning in self.finetune.tunings
+                for tuning in self.tunings
                 for name in self.compared_formats
                 if name in (tuning.formats or self.compared_formats)
             ),
@@ -177,17 +216,18 @@ class Translation(Settings):
         """The names of the test sets that the training data may overlap."""
         guarding = all(
             all(entry.own_filter(each.filter).decontaminate for entry in each.named_corpora.values())
-            and all(each.finetune.for_tuning(tuning).decontaminate for tuning in each.finetune.tunings)
+            and all(each.sft(tuning).decontaminate for tuning in each.tunings)
             for each in self.combinations.values()
         )
-        return sorted(name for name, data in self.test_sets.items() if not (guarding and data.decontaminate))
+        tested = self.test_sets.items() if self.finetune else []
+        return sorted(name for name, data in tested if not (guarding and data.decontaminate))
 
     def data_sets(self) -> Iterator[tuple[str, DataSet]]:
         """Yield every data set with its key."""
         yield from ((self.corpus_key(name), entry.data) for name, entry in self.named_corpora.items())
         yield from _keyed("pretrain.dev", self.pretrain.dev)
-        tunings = {f"finetune.tunings[{number}]": each for number, each in enumerate(self.finetune.tunings)}
-        for key, holder in ({"finetune": self.finetune} | tunings).items():
+        tunings = {f"finetune.tunings[{number}]": each for number, each in enumerate(self.tunings)}
+        for key, holder in ({"finetune": self.finetune} | tunings).items() if self.finetune else []:
             yield from _keyed(f"{key}.train", holder.train)
             yield from _keyed(f"{key}.dev", holder.dev)
         yield from ((f"test_sets.{name}", each) for name, each in self.test_sets.items())
@@ -215,30 +255,10 @@ class Translation(Settings):
     def _consistent(self) -> Self:
         if not 1 < len(self.languages) == len({code.lower() for code in self.languages}):
             raise ValueError("languages: give two different codes, or more")
-        if self.small_model and "model" in self.model_fields_set:
-            raise ValueError("model: give either this or small_model")
-        if self.small_model and self.small_model.keep == "best":
-            raise ValueError("small_model.keep: this model has no dev data, so the last one is kept")
-        if self.pretrain.keep == "best" and not self.pretrain.dev:
-            raise ValueError("pretrain.keep: `best` needs pretrain.dev")
-        for language in self.bleu_tokenizer:
-            if language not in self.languages:
-                raise ValueError(f"bleu_tokenizer: {language} is neither {' nor '.join(self.languages)}")
-        for name in self.baseline.outputs if self.baseline else []:
-            if name not in self.test_sets:
-                raise ValueError(f"baseline.outputs: {name} is not one of the test_sets")
-        _require_distinct((tuning.name for tuning in self.finetune.tunings), "finetune.tunings")
-        _require_distinct(self.test_sets, "test_sets")
-        _require_distinct(map(str, self.seed), "seed")
-        self._check_corpora()
-        self._check_formats()
-        self._check_tunings()
-        self._check_directions()
-        for key, data in self.data_sets():
-            if data.directions and not key.startswith("test_sets."):
-                raise ValueError(f"{key}: only a test set has `directions`; see finetune.directions")
-            if data.split and not getattr(self.split, data.split):
-                raise ValueError(f"{key}: say how many pairs to hold out, in split.{data.split}")
+        self._check_question()
+        checks = [self._check_training, self._check_scoring, self._check_outside, self._check_corpora]
+        checks += [self._check_formats, self._check_tunings, self._check_directions, self._check_sets]
+        all_checked(checks, ValueError)
         return self
 
     @model_validator(mode="wrap")
@@ -251,12 +271,66 @@ class Translation(Settings):
         whole._sweep = sweep
         return whole
 
+    def _check_question(self) -> None:
+        """A key that would go unused is taken for a sign that another was forgotten."""
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        wanting = [key for key in OF_A_CORPUS if key in given]
+        wanting += ["formats"] * any(entry.name != ORIGINAL for entry in self.formats or [])
+        if wanting and not self.named_corpora:
+            raise ValueError(f"corpus: this key is required, or `corpora`, since `{wanting[0]}` is set")
+        if self.finetune:
+            return
+        if self.named_corpora or self.formats:
+            raise ValueError("finetune: this key is required with a corpus or `formats`, to make translators")
+        if any(self.untuned_shots):
+            raise ValueError(
+                "untuned.shots: examples come from finetune.train, so without it only 0 is possible"
+            )
+        if "model" in given and not self.untuned:
+            raise ValueError(
+                "model: add `finetune` to tune it, or list it under `others` to test it as it is"
+            )
+        if not self.systems:
+            raise ValueError("there is no system to test; add `finetune`, or list some under `others`")
+
+    def _check_training(self) -> None:
+        if self.small_model and "model" in self.model_fields_set:
+            raise ValueError("model: give either this or small_model")
+        if self.small_model and self.small_model.keep == "best":
+            raise ValueError("small_model.keep: this model has no dev data, so the last one is kept")
+        if self.pretrain.keep == "best" and not self.pretrain.dev:
+            raise ValueError("pretrain.keep: `best` needs pretrain.dev")
+        _require_distinct(map(str, self.seed), "seed")
+
+    def _check_scoring(self) -> None:
+        for language in self.bleu_tokenizer:
+            if language not in self.languages:
+                raise ValueError(f"bleu_tokenizer: {language} is neither {' nor '.join(self.languages)}")
+        _require_distinct(self.test_sets, "test_sets")
+
+    def _check_outside(self) -> None:
+        if BASELINE in map(str.lower, self.others):
+            raise ValueError(f"others: {BASELINE} is the name of translation.{BASELINE}; take another")
+        _require_distinct(self.others, "others")
+        for system, outside in self.outside.items():
+            if unknown := outside.outputs.keys() - self.test_sets.keys():
+                raise ValueError(f"{outside_key(system)}.outputs: {min(unknown)} is not one of the test_sets")
+
+    def _check_sets(self) -> None:
+        for key, data in self.data_sets():
+            if data.directions and not key.startswith("test_sets."):
+                raise ValueError(f"{key}: only a test set has `directions`; see finetune.directions")
+            if data.split and not self.named_corpora:
+                raise ValueError(f"{key}: a split is taken from the corpus, and there is none")
+            if data.split and not getattr(self.split, data.split):
+                raise ValueError(f"{key}: say how many pairs to hold out, in split.{data.split}")
+
     def _check_corpora(self) -> None:
-        if bool(self.corpus) == bool(self.corpora):
-            problem = "give either this or `corpora`" if self.corpus else "this key is required, or `corpora`"
-            raise ValueError(f"corpus: {problem}")
+        if self.corpus and self.corpora:
+            raise ValueError("corpus: give either this or `corpora`")
         _require_distinct(self.corpora, "corpora")
-        check_shares(self.named_corpora)
+        if self.named_corpora:
+            check_shares(self.named_corpora)
         encoders = []
         for name, entry in self.named_corpora.items():
             key = self.corpus_key(name)
@@ -267,11 +341,11 @@ class Translation(Settings):
             try:
                 encoders.append(entry.own_filter(self.filter).encoder)
             except ValueError as error:
-                raise ValueError(f"{key}.{error}") from None
+                raise ValueError(re.sub("(?m)^", f"{key}.", str(error))) from None
         asks_for_band = self.split.finetune_from_band and "finetune_from_band" in self.split.model_fields_set
         if asks_for_band and not any(encoders):
             raise ValueError("split.finetune_from_band: there is no band without filter.encoder")
-        for number, tuning in enumerate(self.finetune.tunings):
+        for number, tuning in enumerate(self.tunings):
             if tuning.corpus_band and not any(encoders):
                 raise ValueError(f"finetune.tunings[{number}].corpus_band: similarities need filter.encoder")
 
@@ -303,7 +377,8 @@ class Translation(Settings):
                 line.append(parent)
 
     def _check_tunings(self) -> None:
-        for number, tuning in enumerate(self.finetune.tunings):
+        _require_distinct((tuning.name for tuning in self.tunings), "finetune.tunings")
+        for number, tuning in enumerate(self.tunings):
             key = f"finetune.tunings[{number}]"
             if unknown := set(tuning.formats or []) - set(self.compared_formats):
                 raise ValueError(
@@ -311,23 +386,23 @@ class Translation(Settings):
                 )
             if tuning.corpus_band and tuning.train:
                 raise ValueError(f"{key}.corpus_band: give either this or `train`")
-        if all(tuning.formats for tuning in self.finetune.tunings):
-            tuned = {name for tuning in self.finetune.tunings for name in tuning.formats or []}
+        if all(tuning.formats for tuning in self.tunings):
+            tuned = {name for tuning in self.tunings for name in tuning.formats or []}
             if idle := set(self.compared_formats) - tuned:
                 raise ValueError(f"formats: no tuning lists {min(idle)}, so it would never be tested")
 
     def _check_directions(self) -> None:
-        listed: dict[str, Sequence[str] | None] = {"finetune.directions": self.finetune.directions}
-        for number, tuning in enumerate(self.finetune.tunings):
+        listed: dict[str, Sequence[str] | None] = {
+            "finetune.directions": self.finetune.directions if self.finetune else None
+        }
+        for number, tuning in enumerate(self.tunings):
             listed[f"finetune.tunings[{number}].directions"] = tuning.directions
         listed |= {f"test_sets.{name}.directions": data.directions for name, data in self.test_sets.items()}
         summary = hub_sides(self.languages)
         listed = {key: [way for way in ways or [] if way not in summary] for key, ways in listed.items()}
         listed["prompts"] = list(self.prompts)
-        if baseline := self.baseline:
-            listed["baseline.model"] = list(baseline.model) if isinstance(baseline.model, dict) else []
-            listed["baseline.prefix"] = list(baseline.prefix)
-            listed |= {f"baseline.outputs.{name}": list(files) for name, files in baseline.outputs.items()}
+        for system, outside in self.outside.items():
+            listed |= {f"{outside_key(system)}.{key}": ways for key, ways in outside.named_directions()}
         possible = list(map("-".join, permutations(self.languages, 2)))
         known = f"neither {' nor '.join(possible)}" if not self.means else "not between two of `languages`"
         for key, directions in listed.items():

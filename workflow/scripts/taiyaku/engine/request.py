@@ -36,6 +36,11 @@ class Request:
     activation_checkpointing: bool = False
     offload: bool = False
     retrain: bool = False
+    served: bool = False
+
+    @property
+    def needs_device(self) -> bool:
+        return STAGES[self.stage].stored and not self.served
 
     def parts(self) -> Iterator["Request"]:
         """Split the job into pieces that are stored apart, so that a new piece does not repeat the others."""
@@ -79,6 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--activation-checkpointing", action="store_true")
     add("--offload", action="store_true")
     add("--retrain", action="store_true")
+    add("--served", action="store_true", help="the model is an endpoint")
     return parser
 
 

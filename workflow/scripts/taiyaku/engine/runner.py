@@ -84,7 +84,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
             label,
             parallelism,
         )
-        on_gpu = STAGES[request.stage].stored and bool(visible_gpus())
+        on_gpu = request.needs_device and bool(visible_gpus())
         clock = WorkClock(work, parallelism.devices * parallelism.nodes, on_gpu=on_gpu)
         started = time.monotonic()
         facts = _call(request, job)
@@ -140,7 +140,7 @@ def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     if store and stage.trains and not request.retrain:
         refuse_repeat(store, parts[0][1], asked.settings)
     devices = 1
-    if stage.stored and not all(store and is_usable(entry_of(store, each)) for _, each in parts):
+    if request.needs_device and not all(store and is_usable(entry_of(store, each)) for _, each in parts):
         devices = request.devices or len(visible_gpus()) or 1
         check_devices()
         # Before any entry's lock: a job that waited for a GPU inside one could block that GPU's holder.

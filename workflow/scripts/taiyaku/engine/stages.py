@@ -65,7 +65,12 @@ def _declared_stages() -> dict[str, Stage]:
 
 
 STAGES = _declared_stages()
-RULES = {rule: stage for stage in STAGES.values() for rule in (stage.name, *stage.other_rules)}
+RULES = {
+    rule: stage
+    for stage in STAGES.values()
+    for rule in (stage.name, *stage.other_rules, stage.served_rule)
+    if rule
+}
 
 
 def stage_of(recipe: Mapping[str, Any]) -> Stage:

@@ -12,13 +12,22 @@ from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.instructions.records import ANSWERS, PROMPTS, SHOTS, read_records, write_records
 from taiyaku.models.generation.back_ends import open_generator
-from taiyaku.models.generation.generator import Answering, Generator, LabelScoring, Manner, Shot
+from taiyaku.models.generation.generator import (
+    Answering,
+    Generated,
+    Generator,
+    Judged,
+    LabelScoring,
+    Manner,
+    Shot,
+)
 
 STAGE = Stage(
     "answer",
     version=2,
     change="A chat template's own system prompt is now left out, and its date is fixed.",
     stored=True,
+    served_rule="answer_served",
 )
 
 Record = dict[str, Any]
@@ -26,12 +35,24 @@ Record = dict[str, Any]
 
 class StageSettings(Settings):
     chat_template: bool
-    precision: str
+    precision: str = "auto"
     decode: Decode = Decode()
     model_defaults: bool = False
     labels: list[str] = Field([])
     """The words to score. Without any, answers are generated."""
     scoring: LabelScoring = "whole"
+
+
+def _record(answer: Generated | Judged) -> Record:
+    if answer.too_long:
+        return {}
+    if answer.unanswered:
+        return {"unanswered": answer.unanswered}
+    if isinstance(answer, Generated):
+        return {"raw": answer.text, "truncated": answer.truncated}
+    return {"scores": answer.scores} | (
+        {} if answer.raw is None else {"raw": answer.raw, "matched": answer.matched}
+    )
 
 
 def _answers(
@@ -40,10 +61,8 @@ def _answers(
     """The answer to a prompt that is too long is empty."""
     texts = [prompt["prompt"] for prompt in prompts]
     if settings.labels:
-        rows = generator.score(texts, settings.labels, settings.scoring, shots)
-        return [{} if row is None else {"scores": row} for row in rows]
-    outputs = generator.generate(texts, shots, [prompt["id"] for prompt in prompts])
-    return [{} if each.too_long else {"raw": each.text, "truncated": each.truncated} for each in outputs]
+        return list(map(_record, generator.score(texts, settings.labels, settings.scoring, shots)))
+    return list(map(_record, generator.generate(texts, shots, [prompt["id"] for prompt in prompts])))
 
 
 def _by_shots(folder: Path, prompts: Sequence[Record]) -> dict[tuple[Shot, ...], list[int]]:
@@ -62,7 +81,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     generator = open_generator(
         job.input("model"),
         Answering(settings.chat_template, settings.model_defaults),
-        Manner(decode, job.micro_batch, job.label),
+        Manner(decode, job.micro_batch, job.label, job.work),
     )
     prompts = read_records(job.input("prompts") / PROMPTS)
     answers: dict[int, Record] = {}

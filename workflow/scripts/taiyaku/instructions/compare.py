@@ -1,6 +1,6 @@
 """Stage: clean and score every model's answers, and test the conditions against each other."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -68,7 +68,35 @@ def answers_by_wording(folder: Path, instances: Sequence[Row]) -> list[list[Row]
 
 
 def output_of(record: Row, labels: Sequence[str]) -> str:
-    return labels[int(np.argmax(record["scores"]))] if labels else metrics.clean(record["raw"])
+    """A reply that names no label gives none, and so is wrong."""
+    if not labels:
+        return metrics.clean(record["raw"])
+    known = [
+        (score, label) for score, label in zip(record["scores"], labels, strict=True) if score is not None
+    ]
+    return max(known, key=lambda each: each[0])[1] if known else ""
+
+
+def answered_by_all(columns: Sequence[Sequence[Row]]) -> list[int]:
+    """Return the places of the instances that have an answer under every condition and wording."""
+    return [
+        place
+        for place, records in enumerate(zip(*columns, strict=True))
+        if not any(record["too_long"] or "unanswered" in record for record in records)
+    ]
+
+
+def _served_counts(columns: Sequence[Sequence[Row]], kept: Sequence[int], labels: Sequence[str]) -> Facts:
+    """Count what a server left unanswered, and how its labels were found. A local model has neither."""
+    counts = Counter(
+        "by_probability" if not record["matched"] else "by_name" if output_of(record, labels) else "no_label"
+        for record in (records[place] for records in columns for place in kept)
+        if "matched" in record
+    )
+    reasons = Counter(
+        record["unanswered"] for records in columns for record in records if "unanswered" in record
+    )
+    return dict(counts) | ({"unanswered": dict(reasons)} if reasons else {})
 
 
 class _Scoring:
@@ -125,16 +153,18 @@ class _Scoring:
             if (condition.task, condition.language) == (data.task, data.language)
         }
         columns = [records for wordings in answers.values() for records in wordings]
-        kept = [i for i in range(len(instances)) if not any(records[i]["too_long"] for records in columns)]
+        kept = answered_by_all(columns)
         self.counts.append(
             {
                 "model": model,
                 "task": data.task,
                 "language": data.language,
                 "instances": len(instances),
-                "too_long": len(instances) - len(kept),
+                "too_long": sum(any(each["too_long"] for each in row) for row in zip(*columns, strict=True)),
                 "answers": len(kept) * len(columns),
                 "truncated": sum(records[i].get("truncated", False) for records in columns for i in kept),
+                "left_out": len(instances) - len(kept),
+                **_served_counts(columns, kept, data.labels),
             }
         )
         if not kept:
@@ -165,7 +195,11 @@ def _how_it_ran(folder: Path, conditions: Sequence[Condition]) -> Facts:
     # Only a condition that generates its answers records the decoding.
     condition = min(conditions, key=lambda each: each.labels is not None)
     facts = read_record(folder / condition.name)["facts"]
-    return {"chat_template": facts["chat_template"], "decode": facts.get("decode")}
+    warnings = (
+        each for own in conditions for each in read_record(folder / own.name)["facts"].get("warnings", [])
+    )
+    ran = {key: facts.get(key) for key in ("chat_template", "decode", "endpoint")}
+    return ran | {"warnings": list(dict.fromkeys(warnings))}
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
@@ -185,6 +219,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             scoring.rows["comparisons"] += comparisons
             resamples = max(resamples, drawn)
     if not scoring.rows["scores"]:
+        if any("unanswered" in counts for counts in scoring.counts):
+            raise UserError("no instance has an answer under every instruction; see `unanswered` in answers/")
         raise UserError("every prompt is too long for every model; choose a model with a longer context")
     for name, columns in TABLES.items():
         write_table(job.out / f"{name}.tsv", columns, scoring.rows[name])

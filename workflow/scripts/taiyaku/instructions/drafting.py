@@ -12,8 +12,8 @@ from taiyaku.config.base import fill, placeholders
 from taiyaku.config.errors import UserError
 from taiyaku.config.instructions import ENGLISH, Task, Text, TextFile
 from taiyaku.data.languages.identification import identify
-from taiyaku.instructions.endpoint import Reply
 from taiyaku.instructions.tasks import built_in_tasks, fields_of, language_name, read_text_file, whole_task
+from taiyaku.models.endpoints.client import Reply
 
 Ask = Callable[[str], Reply]
 Attempt = dict[str, Any]

@@ -7,7 +7,13 @@ from typing import NamedTuple
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import read_record
 from taiyaku.data.digests import digest_path
-from taiyaku.instructions.compare import InstanceSet, StageSettings, answers_by_wording, output_of
+from taiyaku.instructions.compare import (
+    InstanceSet,
+    StageSettings,
+    answered_by_all,
+    answers_by_wording,
+    output_of,
+)
 from taiyaku.instructions.metrics import is_correct
 from taiyaku.instructions.records import INSTANCES, Instruction, LabelSet, read_records
 
@@ -46,8 +52,7 @@ def _example_sets(
         for condition in settings.conditions
         if (condition.task, condition.language) == (data.task, data.language)
     }
-    columns = [records for wordings in answers.values() for records in wordings]
-    kept = [i for i in range(len(rows)) if not any(records[i]["too_long"] for records in columns)]
+    kept = answered_by_all([records for wordings in answers.values() for records in wordings])
     clean_gold = settings.clean_gold and not data.labels
 
     def example(index: int, labels: LabelSet | None) -> Example:

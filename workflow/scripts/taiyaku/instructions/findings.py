@@ -27,7 +27,9 @@ from taiyaku.stats.verdicts import (
     write_findings,
 )
 
-STAGE = Stage("instruction_findings", version=1)
+STAGE = Stage(
+    "instruction_findings", version=2, change="Claims that the study did not set out to test are left out."
+)
 
 _LEAD = "tgt − en"
 _THESE_WORDINGS = "(for these wordings only)"
@@ -270,10 +272,11 @@ StageSettings = Settings
 
 
 def run(_: Settings, job: Job) -> Facts:
-    claims, standings = [], []
+    claims, standings = list[Claim | Untested](), []
     if job.inputs.get("scores"):
         scores = read_table(job.input("scores"))
-        claims += instruction_claims(scores)
+        # The tasks and instructions of the config decide alone which of these can be tested.
+        claims += (claim for claim in instruction_claims(scores) if isinstance(claim, Claim))
         standings += best_instructions(scores, read_table(job.input("comparisons")))
     if job.inputs.get("neurons"):
         claims.append(neuron_claim(read_table(job.input("neurons"))))

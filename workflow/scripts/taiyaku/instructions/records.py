@@ -21,7 +21,8 @@ SHOTS = "shots.jsonl"
 """Only where a task has `shots`, in the order shown. Beside the instances: `id`, `fields` and `answer`, which
 in classification is the label. Beside the prompts: `wording`, `id`, `prompt` and `answer`, a label's word."""
 ANSWERS = "answers.jsonl"
-"""`wording`, `id` and `too_long`; unless too long, also `raw` and `truncated`, or `scores` by label."""
+"""`wording`, `id` and `too_long`; unless too long, also `raw` and `truncated`, or `scores` by label.
+From a server, `unanswered` may stand in their place, and `scores` come with `raw` and `matched`."""
 WORDINGS = "wordings.jsonl"
 """`english`, its machine translation `wording`, and `in_pieces`."""
 

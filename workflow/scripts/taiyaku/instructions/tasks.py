@@ -100,7 +100,7 @@ def read_text_file(path: Path) -> TextFile:
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     except ValidationError as error:
-        raise UserError(f"{path}: {describe(error)}") from None
+        raise UserError(describe(error, f"{path}: ")) from None
 
 
 @cache

@@ -34,7 +34,7 @@ def release_memory() -> None:
     import torch
 
     gc.collect()
-    torch.cuda.empty_cache()
+    (torch.mps if torch.backends.mps.is_available() else torch.cuda).empty_cache()
 
 
 class Budget(NamedTuple):

@@ -12,7 +12,7 @@ from taiyaku.config.filtering import Pooling
 from taiyaku.models.batching import in_batches
 from taiyaku.models.files.weights import NO_HUB_KERNELS, best_device, load_weights
 
-_TOKENS_PER_BATCH = {"cuda": 32_768, "cpu": 1024}
+_TOKENS_PER_BATCH = {"cuda": 32_768, "mps": 8192, "cpu": 1024}
 
 
 class Encoder:

@@ -9,9 +9,9 @@ from taiyaku.models.shapes import Shape
 
 USABLE = 0.9
 """The share of a GPU left for tensors by CUDA's context and the gaps between allocations."""
-TOKENS_PER_PASS = {"cuda": 4096, "cpu": 1024}
+TOKENS_PER_PASS = {"cuda": 4096, "mps": 1024, "cpu": 1024}
 """At most. A GPU needs many to be busy. On a CPU few waste less on padding, and stay in its cache."""
-TOKENS_PER_CHUNK = {"cuda": 1024, "cpu": 256}
+TOKENS_PER_CHUNK = {"cuda": 1024, "mps": 256, "cpu": 256}
 """Each chunk of logits reads and writes the output layer's whole gradient, and must be long to hide that."""
 
 _MOST_DECODED_TOKENS = 65_536

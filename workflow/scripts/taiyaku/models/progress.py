@@ -24,7 +24,7 @@ def progress_bar(label: str, total: int, unit: str, done: int = 0, shown: bool =
         file=sys.__stderr__ if watched else sys.stderr,
         mininterval=1 if watched else 30,
         leave=not watched,
-        disable=not shown,
+        disable=not (shown and label),
     )
 
 

@@ -16,7 +16,7 @@ from taiyaku.models.files.weights import Model
 from taiyaku.models.progress import progress_bar
 from taiyaku.models.training.examples import Examples
 from taiyaku.models.training.loss import token_losses
-from taiyaku.neurons.activations import batches, hooked, pieces
+from taiyaku.neurons.activations import batches, pieces
 from taiyaku.neurons.files import (
     HELD_OUT,
     RANDOM,
@@ -26,21 +26,27 @@ from taiyaku.neurons.files import (
     read_sentences,
     write_losses,
 )
+from taiyaku.neurons.hooks import hooked, layer_widths
 from taiyaku.stats.resampling import Array
 
 STAGE = Stage("ablate_neurons", version=1, stored=True)
 
 
-def random_like(mask: Array, language: str) -> Array:
+def random_like(mask: Array, language: str, widths: Sequence[int]) -> Array:
     """Draw as many of each layer's neurons as the mask [layers, width] has there, the same on every call."""
     random = np.random.default_rng(zlib.crc32(language.encode()))
-    return np.stack([random.permutation(len(layer)) < layer.sum() for layer in mask])
+    drawn = np.zeros_like(mask)
+    for layer, width in enumerate(widths):
+        drawn[layer, :width] = random.permutation(width) < mask[layer].sum()
+    return drawn
 
 
 def switched_off(model: Model, mask: Array) -> AbstractContextManager[None]:
     """Set the neurons of the mask [layers, width] to 0, at every token."""
     off = torch.from_numpy(mask).to(model.device)
-    return hooked(model, lambda layer, neurons: neurons.masked_fill(off[layer], 0))
+    return hooked(
+        model, lambda block, neurons: neurons.masked_fill(off[block.layer, block.start : block.stop], 0)
+    )
 
 
 class Sentences:
@@ -93,11 +99,13 @@ def _draw(held_out: Sequence[str], count: int) -> list[str]:
 
 def run(settings: StageSettings, job: Job) -> Facts:
     folder = job.input("model")
-    masks = {}
+    masks, model = {}, load_for_inference(folder, settings.precision)
     for language, mask in read_neurons(job.input("neurons")).items():
         if mask.any():
-            masks[SPECIFIC, language], masks[RANDOM, language] = mask, random_like(mask, language)
-    model = load_for_inference(folder, settings.precision)
+            masks[SPECIFIC, language], masks[RANDOM, language] = (
+                mask,
+                random_like(mask, language, layer_widths(model)),
+            )
     texts = _draw(read_sentences(job.input("text"), HELD_OUT), settings.sentences)
     sentences = Sentences(model, Tokenizer(folder), texts)
     tokens = int(sentences.tokens.sum())

@@ -1,11 +1,6 @@
-"""Watch or change every feed-forward block's activations, and find the neurons that are above 0.
-
-One output is a neuron. In a gated block that is the gate, before its product with the up projection.
-"""
+"""Find the neurons that are above 0, on every token of some sequences or on the last."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,12 +8,10 @@ import torch
 
 from taiyaku.config.errors import UserError
 from taiyaku.models.batching import in_batches
+from taiyaku.models.files.loading import language_model
 from taiyaku.models.files.weights import Model
-from taiyaku.neurons.architectures import layout_of
+from taiyaku.neurons.hooks import Block, hooked, layer_widths
 from taiyaku.stats.resampling import Array
-
-Hook = Callable[[int, torch.Tensor], torch.Tensor | None]
-"""Gets a layer's number and its neurons [rows, tokens, width]. A tensor that it returns replaces them."""
 
 T = TypeVar("T")
 Sequences = Sequence[Sequence[int]]
@@ -28,32 +21,6 @@ Reduction = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 _TOKENS_PER_BATCH = 8192
 # A CPU is no faster on more, and fewer rows hold less padding.
 _TOKENS_PER_CPU_BATCH = 512
-
-
-def backbone(model: Model) -> Model:
-    """Return the model without its output head. An adapter's layers stay in place inside it."""
-    return getattr(model, "get_base_model", lambda: model)().base_model
-
-
-def activation_functions(model: Model) -> list[torch.nn.Module]:
-    """Return each layer's activation function, from the input upwards."""
-    layout = layout_of(model.config.model_type)
-    return [layer.get_submodule(layout.activation) for layer in backbone(model).get_submodule(layout.layers)]
-
-
-def _call(
-    hook: Hook, layer: int, _module: object, _inputs: object, output: torch.Tensor
-) -> torch.Tensor | None:
-    return hook(layer, output)
-
-
-@contextmanager
-def hooked(model: Model, hook: Hook) -> Iterator[None]:
-    """Call `hook` for every layer in each forward pass made inside this block."""
-    with ExitStack() as stack:
-        for layer, function in enumerate(activation_functions(model)):
-            stack.enter_context(function.register_forward_hook(partial(_call, hook, layer)))
-        yield
 
 
 def pieces(ids: list[int], start: list[int], context: int | None) -> Iterator[list[int]]:
@@ -66,20 +33,24 @@ def pieces(ids: list[int], start: list[int], context: int | None) -> Iterator[li
 
 @torch.inference_mode()
 def _read_batch(model: Model, rows: Sequences, reduce: Reduction) -> Array:
-    """Return what `reduce` keeps of each layer, stacked. Only one layer's activations are held at a time."""
+    """Return what `reduce` keeps of each layer, stacked. A narrower layer is filled up with zeros."""
     width = max(map(len, rows))
     # Padding on the right leaves every real token its position. It is told by position, never by its id.
     tokens = torch.tensor([list(row) + [0] * (width - len(row)) for row in rows], device=model.device)
     real = torch.tensor(
         [[True] * len(row) + [False] * (width - len(row)) for row in rows], device=model.device
     )
-    kept: list[torch.Tensor] = []
-    with hooked(model, lambda _, neurons: kept.append(reduce(neurons > 0, real))):
-        output = backbone(model)(input_ids=tokens, attention_mask=real.long(), use_cache=False)
+    parts: dict[Block, torch.Tensor] = {}
+    with hooked(model, lambda block, neurons: parts.__setitem__(block, reduce(neurons > 0, real))):
+        output = language_model(model)(input_ids=tokens, attention_mask=real.long(), use_cache=False)
     # NaN is not above 0, so a broken model would look like a quiet one.
     if not output.last_hidden_state[real].isfinite().all():
         raise UserError("the model's output is not a number; check its weights, or set precision: float32")
-    return torch.stack(kept).cpu().numpy()
+    widths, first = layer_widths(model), next(iter(parts.values()))
+    kept = first.new_zeros(len(widths), *first.shape[:-1], max(widths))
+    for block, part in parts.items():
+        kept[block.layer, ..., block.start : block.stop] = part
+    return kept.cpu().numpy()
 
 
 def batches(
@@ -99,6 +70,11 @@ def _read(
         return _read_batch(model, [sequences[index] for index in batch], reduce)
 
     return batches(model, read, [len(row) for row in sequences], batch_size)
+
+
+def uneven_widths(model: Model) -> list[int] | None:
+    """Return the number of neurons in each layer, if they differ."""
+    return widths if len(set(widths := layer_widths(model))) > 1 else None
 
 
 def _sum_real(active: torch.Tensor, real: torch.Tensor) -> torch.Tensor:

@@ -8,7 +8,7 @@ from taiyaku.models.files.loading import context_length, load_for_inference
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
 from taiyaku.models.progress import progress_bar
-from taiyaku.neurons.activations import count_active, pieces
+from taiyaku.neurons.activations import count_active, pieces, uneven_widths
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, Counts, read_sentences, write_counts
 from taiyaku.stats.resampling import Array
@@ -36,7 +36,7 @@ def count_text(
             bar.total = bar.n + len(rows) + len(sentences) - offset - len(encoded)
             active = active + count_active(model, rows, batch_size, bar.update)
             tokens += sum(map(len, rows))
-    return Counts(active, tokens)
+    return Counts(active, tokens, uneven_widths(model))
 
 
 def run(settings: StageSettings, job: Job) -> Facts:

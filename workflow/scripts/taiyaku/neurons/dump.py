@@ -13,7 +13,7 @@ from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.models.files.loading import context_length, load_for_inference
 from taiyaku.models.generation.chat import prompt_encoder
 from taiyaku.models.progress import progress_bar
-from taiyaku.neurons.activations import last_token_bits
+from taiyaku.neurons.activations import last_token_bits, uneven_widths
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.files import INSTRUCTIONS, Dump, read_records, write_dump
 
@@ -98,7 +98,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             bits, width = last_token_bits(model, [rows[each] for each in kept], job.micro_batch, bar.update)
             index = [{"id": each, "tokens": len(rows[each]), "last_token": rows[each][-1]} for each in kept]
             (job.out / instruction).mkdir()
-            write_dump(job.out / instruction, Dump(bits, width, index))
+            write_dump(job.out / instruction, Dump(bits, width, index, uneven_widths(model)))
     return {
         "instances": len(kept),
         "too_long": len(drawn) - len(kept),

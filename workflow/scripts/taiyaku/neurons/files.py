@@ -23,6 +23,8 @@ class Counts(NamedTuple):
     active: Array
     """[layers, width]: on how many tokens each neuron was active."""
     tokens: int
+    widths: Sequence[int] | None = None
+    """The number of neurons in each layer, if they differ. The rest of a row is none."""
 
     @property
     def probabilities(self) -> Array:
@@ -35,6 +37,8 @@ class Dump(NamedTuple):
     width: int
     prompts: list[dict[str, Any]]
     """The `id` of each prompt's instance, its number of `tokens`, and its `last_token`."""
+    widths: Sequence[int] | None = None
+    """As in `Counts`."""
 
     def active(self, prompt: int) -> Array:
         """Return one prompt's mask [layers, width]."""
@@ -68,6 +72,7 @@ def read_sentences(folder: Path, part: str) -> list[str]:
 
 def write_counts(folder: Path, part: str, counts: Counts) -> None:
     arrays = {"active": counts.active, "tokens": np.array([counts.tokens], dtype=np.int64)}
+    arrays |= {"widths": np.array(counts.widths, dtype=np.int64)} if counts.widths else {}
     (folder / f"{part}.safetensors").write_bytes(safetensors.numpy.save(arrays))
 
 
@@ -77,7 +82,9 @@ def has_counts(folder: Path, part: str) -> bool:
 
 def read_counts(folder: Path, part: str) -> Counts:
     arrays = safetensors.numpy.load_file(folder / f"{part}.safetensors")
-    return Counts(arrays["active"], int(arrays["tokens"][0]))
+    return Counts(
+        arrays["active"], int(arrays["tokens"][0]), arrays["widths"].tolist() if "widths" in arrays else None
+    )
 
 
 def write_neurons(folder: Path, neurons: Mapping[str, Array]) -> None:
@@ -104,12 +111,15 @@ def read_neurons(folder: Path) -> dict[str, Array]:
 def write_dump(folder: Path, dump: Dump) -> None:
     np.save(folder / "active.npy", dump.bits, allow_pickle=False)
     index = {"format_version": FORMAT_VERSION, "width": dump.width, "prompts": dump.prompts}
+    index |= {"widths": dump.widths} if dump.widths else {}
     (folder / "index.json").write_text(json.dumps(index, indent=1) + "\n", encoding="utf-8")
 
 
 def read_dump(folder: Path) -> Dump:
     index = json.loads((folder / "index.json").read_bytes())
-    return Dump(np.load(folder / "active.npy", mmap_mode="r"), index["width"], index["prompts"])
+    return Dump(
+        np.load(folder / "active.npy", mmap_mode="r"), index["width"], index["prompts"], index.get("widths")
+    )
 
 
 def write_losses(folder: Path, losses: Losses) -> None:

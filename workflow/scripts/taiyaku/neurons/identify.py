@@ -1,6 +1,6 @@
 """Stage: find each language's neurons by activation probability entropy (LAPE; Tang et al., 2024)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -41,16 +41,19 @@ def _threshold(probabilities: Array, quantile: float) -> float:
     return float(np.partition(probabilities.ravel(), rank - 1)[rank - 1]) if rank else 0.0
 
 
-def select_neurons(probabilities: Mapping[str, Array], settings: Lape) -> Selection:
+def select_neurons(
+    probabilities: Mapping[str, Array], settings: Lape, widths: Sequence[int] | None = None
+) -> Selection:
     """Select from each language's probabilities [layers, width] that a neuron is active on a token."""
     stacked = np.stack(list(probabilities.values())).astype(np.float64)
-    activity = _threshold(stacked, settings.activity_quantile)
-    bar = _threshold(stacked, settings.language_quantile)
+    real = stacked[:, np.arange(stacked.shape[-1]) < np.array(widths)[:, None]] if widths else stacked
+    activity = _threshold(real, settings.activity_quantile)
+    bar = _threshold(real, settings.language_quantile)
 
     ranked = np.flatnonzero((stacked > activity).any(axis=0))
     # Among equals, the lower layer and then the lower number comes first.
     order = np.argsort(entropy(stacked).ravel()[ranked], kind="stable")
-    chosen = ranked[order[: round(settings.share * stacked[0].size)]]
+    chosen = ranked[order[: round(settings.share * real[0].size)]]
     selected = np.zeros(stacked[0].shape, dtype=bool)
     selected.flat[chosen] = True
 
@@ -65,7 +68,10 @@ class StageSettings(Settings):
 
 def run(settings: StageSettings, job: Job) -> Facts:
     counts = {name: read_counts(job.input("counts") / name, IDENTIFY) for name in settings.languages}
-    selection = select_neurons({name: each.probabilities for name, each in counts.items()}, settings.lape)
+    widths = counts[settings.languages[0]].widths
+    selection = select_neurons(
+        {name: each.probabilities for name, each in counts.items()}, settings.lape, widths
+    )
     write_neurons(job.out, selection.neurons)
     layers, width = counts[settings.languages[0]].active.shape
     return selection._asdict() | {
@@ -73,4 +79,5 @@ def run(settings: StageSettings, job: Job) -> Facts:
         "tokens": {name: each.tokens for name, each in counts.items()},
         "layers": layers,
         "width": width,
+        **({"all": sum(widths)} if widths else {}),
     }

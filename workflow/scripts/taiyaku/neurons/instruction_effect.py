@@ -23,7 +23,7 @@ def patterns_per_layer(english: Dump, target: Dump) -> dict[str, Array]:
         for bits in (english.bits & target.bits, english.bits & ~target.bits, target.bits & ~english.bits)
     )
     # Counted directly, this would include the bits that fill up a layer's last byte.
-    neither = english.width - both - only_english - only_target
+    neither = np.array(english.widths or english.width) - both - only_english - only_target
     return dict(zip(PATTERNS, (both, neither, only_english, only_target), strict=True))
 
 

@@ -3,13 +3,16 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
 from pydantic_core import to_jsonable_python
 
 from taiyaku.config.datasets import HubSet
+from taiyaku.config.endpoints import Endpoint
+from taiyaku.config.errors import UserError
 from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, supplied_copy
@@ -17,6 +20,8 @@ from taiyaku.engine.request import Request, parse_request
 from taiyaku.engine.stages import RULES
 from taiyaku.models.devices import visible_gpus
 from taiyaku.models.files.fetch import model_source
+from taiyaku.models.files.hub import cached_config, fetch_settings
+from taiyaku.models.files.kinds import Kind, check_kind
 
 _PACKAGE = Path(__file__).parents[1]
 _SHIPPED = _PACKAGE / "workflow"
@@ -44,9 +49,16 @@ def command(rule: str, inputs: str = "") -> str:
     words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{rule}}}"
     if stage.stored:
         words = f"{KEEP_FREED_MEMORY} {words}"
+    if rule == stage.served_rule:
+        words += " --served"
     if stage.spreads:
         words += " --devices {resources.devices} --nodes {resources.nodes}"
     return f"{words} {inputs}".strip()
+
+
+def one_of(names: Iterable[str]) -> str:
+    """Return the constraint of a wildcard that takes these values alone, which may be none."""
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def request_in(shell_command: str) -> Request:
@@ -93,22 +105,47 @@ def _with_supplied_digest(file: RemoteFile) -> RemoteFile:
 class Fetches:
     """Asking for something here checks it, and gives the folder that a rule will put it in."""
 
-    def __init__(self, results: str) -> None:
-        self._results = results
+    def __init__(self, results: str, *, ask_hub: bool = False) -> None:
+        self._results, self._ask_hub = results, ask_hub
         self.models: dict[str, str] = {}
         """The settings of `fetch_model`, by wildcard."""
+        self.endpoints: dict[str, Endpoint] = {}
+        """The settings of `note_endpoint`, by wildcard."""
         self.downloads: dict[str, str] = {}
         """The settings of `download`, by wildcard."""
         self.datasets: dict[str, str] = {}
         """The settings of `fetch_dataset`, by wildcard."""
-        self.keys: dict[str, str] = {}
-        """Where the config first names each model."""
+        self.uses: dict[str, dict[tuple[Kind, ...], str]] = defaultdict(dict)
+        """For each model, where the config first asks for it as one of some kinds, or as any."""
+        self._asked: set[str] = set()
 
-    def model(self, model: str, key: str) -> str:
+    def at_hand(self, model: str, *, needed: bool = False) -> Path | None:
+        """Return a folder with the model's settings. A run asks the hub for those that are `needed`."""
+        fetched = Path(self._results, "models", folder_name(model, model))
+        if (own := Path(model).expanduser()).is_dir() or (fetched / "config.json").exists():
+            return own if own.is_dir() else fetched
+        if needed and self._ask_hub and model not in self._asked:
+            self._asked.add(model)
+            fetch_settings(model)
+        return (config := cached_config(model)) and config.parent
+
+    def check_kind(self, model: str) -> None:
+        for kinds, key in self.uses[model].items():
+            try:
+                check_kind(model, self.at_hand(model) if kinds else None, kinds)
+            except UserError as error:
+                raise UserError(f"{key}: {error}") from None
+
+    def model(self, model: str | Endpoint, key: str, kinds: tuple[Kind, ...] = ()) -> str:
+        if isinstance(model, Endpoint):
+            self.endpoints[name := folder_name(model.name, model)] = model
+            return f"{self._results}/endpoints/{name}"
         name = folder_name(model, model)
         if name not in self.models:
             self.models[name] = as_json(model_source(model, key))
-            self.keys[model] = key
+        if kinds not in self.uses[model]:
+            self.uses[model][kinds] = key
+            self.check_kind(model)
         return f"{self._results}/models/{name}"
 
     def dataset(self, wanted: HubSet) -> str:

@@ -5,14 +5,17 @@ from functools import cached_property
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.datasets import DataSet, Split, SplitPart, each_set
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.errors import UserError
 from taiyaku.config.filtering import Band, Filter
 from taiyaku.config.scoring import DEV_SET
 from taiyaku.config.translation import Translation
+from taiyaku.models.files.kinds import TRANSLATORS
+from taiyaku.models.prompts import prompt_template
 from taiyaku.plan.commands import Fetches, as_json, folder_name
 from taiyaku.plan.study_data import PlannedCorpus, Resolved, StudyData
+from taiyaku.plan.translators import served_decoding, wrong_model
 from taiyaku.translation.corpus.split import DRAW_ORDER
-from taiyaku.translation.training.prompts import prompt_template
 
 
 def _band(chosen: Filter) -> Band | None:
@@ -66,16 +69,20 @@ class OneCorpus:
             "corpus",
             deduplicate=chosen.deduplicate,
         )
-        model = self._fetches.model(synthesis.model, f"{self.planned.key}.translate.model")
-        direction = f"{self._data.languages[0]}-{synthesis.into}"
-        shared = synthesis.model_dump(include={"prefix", "decode", "shards"}) | {
+        key, direction = f"{self.planned.key}.translate", f"{self._data.languages[0]}-{synthesis.into}"
+        model = self._fetches.model(synthesis.model, f"{key}.model", TRANSLATORS)
+        if problem := wrong_model(self._fetches, synthesis.model, direction, synthesis.prefix):
+            raise UserError(f"{key}.model: {problem}")
+        served = isinstance(synthesis.model, Endpoint)
+        shared = synthesis.model_dump(include={"prefix", "shards"}) | {
+            "decode": served_decoding(synthesis.decode, f"{key}.decode") if served else synthesis.decode,
             "direction": direction,
             "prompt": prompt_template(*language_pair(direction), self._config.prompts),
             "trust": [check for check in self.planned.entry.trust if check == "languages"],
         }
         shards = [
             self._add(
-                "synthesise",
+                "synthesise_served" if served else "synthesise",
                 f"synthetic/{shard}{self._suffix}",
                 as_json(shard=shard, **shared),
                 text=[text],
@@ -168,7 +175,7 @@ class CorpusJobs:
     ) -> None:
         """`shared_split` draws the test and dev pairs of every combination."""
         self._config, self._add, self._fetches, self._sets = config, add, fetches, data
-        self.tunings = {tuning.name: config.finetune.for_tuning(tuning) for tuning in config.finetune.tunings}
+        self.tunings = {tuning.name: config.sft(tuning) for tuning in config.tunings}
         self._corpora = {
             each.name: OneCorpus(config, each, data, add, fetches) for each in data.corpora(config)
         }
@@ -197,18 +204,23 @@ class CorpusJobs:
         ]
         self.filtered = list(self._select(self.mixture, None).values())
         self.sft = {
-            tuning.name: self._sft_pairs(tuning.name, tuning.corpus_band)
-            for tuning in config.finetune.tunings
+            tuning.name: self._sft_pairs(tuning.name, tuning.corpus_band) for tuning in config.tunings
         }
-        self.dev = self._dev_pairs("finetune", config.finetune.dev)
-        """All systems translate it, whatever a tuning chooses its checkpoint by."""
-        self.held_out_texts = {DEV_SET: self.dev} | self._texts
+        self.dev = {DEV_SET: self._dev_pairs("finetune", config.finetune.dev)} if config.finetune else {}
+        """All the study's own systems translate it, whatever a tuning chooses its checkpoint by."""
+        self.held_out_texts = self.dev | self._texts
         """What the loss before and after pre-training is measured on."""
         self.pretrain_dev = []
         if dev := config.pretrain.dev:
             # A dev set that chooses nothing stays whole, as any change to it would train every model again.
             chooses = config.pretrain.keep == "best"
             self.pretrain_dev = [self._dev_pairs("pretrain", dev) if chooses else self._whole(dev)]
+
+    @property
+    def training_text(self) -> list[str]:
+        """The imports that a starting model's tokenizer must be able to write."""
+        sft = (folder for each in self.tunings.values() for folder in self.origins(each.train))
+        return [corpus.imported for corpus in self.mixture] or list(sft)
 
     @property
     def human_corpora(self) -> list[OneCorpus]:
@@ -256,7 +268,7 @@ class CorpusJobs:
 
     def _guarded_dev(self, tuning: str) -> list[str]:
         """Return the sets that choose the tuning's checkpoint, and the system to recommend."""
-        return sorted(self._guarded(self.tunings[tuning].dev, self._config.finetune.dev))
+        return sorted(self._guarded(self.tunings[tuning].dev, self._config.dev_sets))
 
     @cached_property
     def _guarded_sets(self) -> set[str]:

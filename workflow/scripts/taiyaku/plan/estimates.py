@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from taiyaku.config.datasets import DataSet, each_set
+from taiyaku.config.datasets import DataSet
 from taiyaku.config.neurons import in_translation
 from taiyaku.config.training import Lora
 from taiyaku.config.translation import Translation
@@ -14,6 +14,7 @@ from taiyaku.models.shapes import Shape, find_shape
 from taiyaku.plan.gpu_fit import LONGEST_EXAMPLE, USABLE, Gpus, Memory, Need, TranslationNeeds, number_bytes
 from taiyaku.plan.grid import PlannedJob
 from taiyaku.plan.model_checks import find_coverage, starting_shape
+from taiyaku.plan.requests import BYTES_PER_TOKEN, planned_requests
 from taiyaku.plan.run import Run
 from taiyaku.plan.study_data import PlannedCorpus
 from taiyaku.stats.verdicts import listed
@@ -23,7 +24,6 @@ from taiyaku.translation.training.mixture import Stratum, wanted_tokens
 _OPERATIONS_PER_HOUR = 0.4 * 989e12 * 3600
 _H100_BYTES = 80 << 30
 _DECODED_PER_HOUR = 1000 * 3600
-_BYTES_PER_TOKEN = 4
 _COMPRESSION = 3
 _TOKENS_PER_PAIR = 87
 _TOKENS_PER_PROMPT = 25
@@ -33,7 +33,7 @@ ASSUMPTIONS = (
     "4 with an adapter, and 2 more with activation checkpointing. Hours leave out what 4-bit weights, "
     "sharding and offloading cost.",
     f"A pair has {_TOKENS_PER_PAIR} tokens, as in the paper's corpus, and its prompt {_TOKENS_PER_PROMPT}. "
-    f"A file of unknown length has a token per {_BYTES_PER_TOKEN} bytes, after unpacking to {_COMPRESSION} "
+    f"A file of unknown length has a token per {BYTES_PER_TOKEN} bytes, after unpacking to {_COMPRESSION} "
     "times its size if it is compressed. The filter and `corpus_band` drop nothing.",
     f"Decoding writes {_DECODED_PER_HOUR // 3600:,} tokens a second, divided by the number of beams.",
     f"Memory is the peak of the tensors on each GPU, which may fill {USABLE:.0%} of it. `precision: auto` is "
@@ -64,6 +64,7 @@ class Estimates:
         self.needs: list[Need] = []
         self.coverage: list[Coverage] = []
         self.refusals: list[str] = []
+        self.requests = planned_requests(run)
         study = run.study
         if translation := run.translation:
             self._sets = translation.sets
@@ -74,11 +75,10 @@ class Estimates:
                     self.rows.append(row._replace(work=f"{row.work} ({values})") if values else row)
             self._check_tokenizers(translation.config)
             self.unknown.append(
-                "the time of embedding, of synthetic pairs, of COMET and of a "
-                "baseline, where the config has them"
+                "the time of embedding, synthetic pairs, COMET and outside systems, where the config has them"
             )
         for section, precision in self._answering_sections(run):
-            for model in getattr(study, section).models:
+            for model in (each for each in getattr(study, section).models if isinstance(each, str)):
                 # The translation study's own models have their rows above.
                 if not (section == "neurons" and in_translation(model)) and (shape := self._shape(model)):
                     self.rows.append(self._answering(f"{section}: {model}", shape, precision))
@@ -88,7 +88,7 @@ class Estimates:
         starts = {
             (config.model, tuple(self._sets[each.entry.data] for each in self._sets.mixture(config))): config
             for config in study.combinations.values()
-            if not config.small_model
+            if config.named_corpora and not config.small_model
         }
         for (_, corpora), config in starts.items():
             if not (found := find_coverage(config, corpora)):
@@ -126,7 +126,7 @@ class Estimates:
         if paths and all(paths):
             packed = (".gz", ".xz", ".zst", ".bz2", ".parquet")
             size = sum(p.stat().st_size * (_COMPRESSION if p.suffix in packed else 1) for p in paths if p)
-            return size / _BYTES_PER_TOKEN / (_TOKENS_PER_PAIR / 2 * len(source.languages))
+            return size / BYTES_PER_TOKEN / (_TOKENS_PER_PAIR / 2 * len(source.languages))
         if (line := f"the size of {source.label}") not in self.unknown:
             self.unknown.append(line)
         return None
@@ -176,12 +176,14 @@ class Estimates:
 
     def _translation(self, config: Translation, jobs: Sequence[PlannedJob]) -> Iterator[Estimate]:
         """`jobs` are those of one combination that no earlier one needs."""
+        if not config.uses_model:
+            return
         counts = Counter((job.rule, job.system and job.system.tuning) for job in jobs)
         shape = starting_shape(config) or self._shape(config.model)
         mixture = self._sets.mixture(config)
-        tokens, passes = self._mixture(config, mixture)
+        tokens, passes = self._mixture(config, mixture) if mixture else (None, "")
         # The text as imported and as filtered, each about half its plain size, and 4 bytes a packed token.
-        if copies := _BYTES_PER_TOKEN * bool(counts["select_pairs", None]) + 4 * counts["pack", None]:
+        if copies := BYTES_PER_TOKEN * bool(counts["select_pairs", None]) + 4 * counts["pack", None]:
             yield Estimate("corpus" + passes, tokens, disk=tokens and tokens * copies)
         if not shape:
             return
@@ -191,8 +193,8 @@ class Estimates:
             yield self._training(needs.pretrain(), shape, pretrain.lora, min(limits, default=None), runs)
         length = _TOKENS_PER_PAIR + _TOKENS_PER_PROMPT
         decodings: list[tuple[Need, list[str], int]] = []
-        for number, tuning in enumerate(config.finetune.tunings):
-            sft = config.finetune.for_tuning(tuning)
+        for number, tuning in enumerate(config.tunings):
+            sft = config.sft(tuning)
             directions = self._sets.tuned_for(config, tuning)
             if runs := counts["finetune", tuning.name]:
                 examples = self._total(
@@ -207,7 +209,7 @@ class Estimates:
         if runs := counts["translate_untuned", None]:
             decodings.append((needs.translate(None), self._sets.tuned, runs))
         for need, directions, runs in decodings:
-            sets = [*config.test_sets.values(), *each_set(config.finetune.dev)]
+            sets = [*config.test_sets.values(), *config.dev_sets]
             segments = self._total(config, sets, directions)
             written = segments and segments * runs * _TOKENS_PER_PAIR / 2
             hours = written and written * config.decode.beams / _DECODED_PER_HOUR

@@ -161,7 +161,7 @@ class TranslationNeeds:
 
     def _tuned(self, tuning: Tuning, precision: str, method: Method | None) -> list[Weights]:
         """Return the kinds of system that a tuning gives. Pre-training's 4 bits do not reach `original`."""
-        lora = self._config.finetune.for_tuning(tuning).lora
+        lora = self._config.sft(tuning).lora
         kinds = {name != ORIGINAL for name in tuning.formats or self._config.compared_formats}
         return [self._weights(precision, method, lora, pretrained=pretrained) for pretrained in kinds]
 
@@ -175,8 +175,8 @@ class TranslationNeeds:
         return Need("pretrain", "pretrain", memory, chosen.method, "translation.pretrain.method")
 
     def finetune(self, number: int) -> Need:
-        tuning = self._config.finetune.tunings[number]
-        sft = self._config.finetune.for_tuning(tuning)
+        tuning = self._config.tunings[number]
+        sft = self._config.sft(tuning)
         length = min(sft.max_length, LONGEST_EXAMPLE)
 
         def memory(resources: Resources, method: Method | None, gpu_bytes: float) -> Memory:

@@ -3,10 +3,13 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from taiyaku.config.base import fill, placeholders
-from taiyaku.config.errors import UserError
+from taiyaku.config.endpoints import Endpoint
+from taiyaku.config.errors import UserError, all_checked
 from taiyaku.config.instructions import ENGLISH, TRANSLATED, Instructions, Text
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.download import RemoteFile, locate
@@ -23,7 +26,9 @@ from taiyaku.instructions.tasks import (
     read_authors_templates,
     whole_task,
 )
+from taiyaku.models.files.kinds import CAUSAL, TRANSLATORS
 from taiyaku.plan.commands import Fetches, as_json, folder_name
+from taiyaku.plan.translators import served_decoding
 
 
 def _instance_settings(task: WholeTask, language: str) -> instances.StageSettings:
@@ -65,8 +70,10 @@ class InstructionJobs:
         self.tasks = {
             name: whole_task(name, task, self._authors.get(name)) for name, task in config.tasks.items()
         }
+        self.served: dict[str, Endpoint] = {}
+        """The models and translators that are endpoints, by wildcard."""
         self.models = {
-            folder_name(model, model): fetches.model(model, f"instructions.models[{number}]")
+            self._wildcard(model): fetches.model(model, f"instructions.models[{number}]", CAUSAL)
             for number, model in enumerate(config.models)
         }
         """The folder of each model, by wildcard."""
@@ -77,23 +84,30 @@ class InstructionJobs:
         self.downloads: dict[str, list[str]] = {}
         """The receipts that each set of instances waits for, by the wildcard `<task>.<language>`."""
         self._not_run: list[tuple[Condition, str]] = []
-        self._instances: dict[str, instances.StageSettings] = {}
+        self.instance_settings: dict[str, instances.StageSettings] = {}
         self._prompts: dict[str, dict[str, object]] = {}
-        self._translations: dict[str, dict[str, object]] = defaultdict(dict)
+        self.translations: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
         self._translator_of: dict[str, str] = {}
 
         for language in config.translators:
             if not any(language in task.data for task in self.tasks.values()):
                 raise UserError(f"instructions.translators.{language}: no task has data in this language")
-        for name, task in self.tasks.items():
-            for language in task.data:
-                self._add_instances(name, language, fetches)
-                self._add_conditions(name, language, fetches)
+        sets = [(name, language) for name, task in self.tasks.items() for language in task.data]
+        all_checked(partial(self._add_instances, *each, fetches) for each in sets)
+        all_checked(partial(self._add_conditions, *each, fetches) for each in sets)
+
+    def _wildcard(self, model: str | Endpoint) -> str:
+        if isinstance(model, str):
+            return folder_name(model, model)
+        self.served[name := folder_name(model.name, model.identity)] = model
+        return name
 
     def _add_instances(self, task: str, language: str, fetches: Fetches) -> None:
         key = f"instructions.tasks.{task}.data.{language}"
         try:
-            self._instances[f"{task}.{language}"] = settings = _instance_settings(self.tasks[task], language)
+            self.instance_settings[f"{task}.{language}"] = settings = _instance_settings(
+                self.tasks[task], language
+            )
         except UserError as error:
             raise UserError(f"{key}: {error}") from None
         remote = [settings.source.file] if isinstance(settings.source.file, RemoteFile) else []
@@ -123,6 +137,10 @@ class InstructionJobs:
         keys = {"en": ENGLISH, "tgt": condition.language, "tgt-mt": condition.language + TRANSLATED}
         return self.tasks[condition.task].prompts.get(keys[condition.instruction])
 
+    def wordings(self, condition: Condition) -> list[str]:
+        """Return the English ones where they are still to be translated."""
+        return (self._text(condition) or self.tasks[condition.task].prompts[ENGLISH]).wordings
+
     def _label_words(self, condition: Condition) -> dict[str, str]:
         return self.tasks[condition.task].label_words(
             condition.language if condition.labels == "tgt" else ENGLISH
@@ -148,8 +166,10 @@ class InstructionJobs:
 
     def _add_translation(self, condition: Condition, fetches: Fetches) -> dict[str, str]:
         model = self._config.translators[condition.language]
-        name, part = folder_name(model, model), f"{condition.task}.{condition.language}"
-        self.translators[name] = fetches.model(model, f"instructions.translators.{condition.language}")
+        name, part = self._wildcard(model), f"{condition.task}.{condition.language}"
+        self.translators[name] = fetches.model(
+            model, f"instructions.translators.{condition.language}", TRANSLATORS
+        )
         self._translator_of[condition.name] = name
         # The language's name is part of what the instruction says, so it is translated with the rest.
         wordings = [
@@ -158,11 +178,11 @@ class InstructionJobs:
             else wording
             for wording in self.tasks[condition.task].prompts[ENGLISH].wordings
         ]
-        self._translations[name][part] = {"language": condition.language, "wordings": wordings}
+        self.translations[name][part] = {"language": condition.language, "wordings": wordings}
         return {"translated": part}
 
     def instances(self, data: str) -> str:
-        settings = self._instances[data]
+        settings = self.instance_settings[data]
         unused = set() if settings.shots else {"shots", "shots_seed"}
         unused |= {"check_language"} if settings.check_language else set()
         return as_json(settings.model_dump(exclude=unused))
@@ -171,7 +191,7 @@ class InstructionJobs:
         return f"{self.folder}/instances/{task}.{language}"
 
     def translate_instructions(self, translator: str) -> str:
-        return as_json(parts=self._translations[translator])
+        return as_json(parts=self.translations[translator])
 
     def prompts_inputs(self, name: str) -> dict[str, list[str]]:
         condition, translator = self.conditions[name], self._translator_of.get(name)
@@ -190,22 +210,33 @@ class InstructionJobs:
         """Return the folder of every condition's prompts, in the order in which the runner takes parts."""
         return [self.prompts_folder(self.conditions[name]) for name in sorted(self.conditions)]
 
-    def answer(self) -> str:
+    def answer(self, model: str) -> str:
         config = self._config
-        generation = {
+        common: dict[str, object] = {
+            "chat_template": config.chat_template,
+            "precision": config.decode.precision,
+        }
+        generation: dict[str, object] = {
             "decode": config.decode.model_dump(exclude={"model_defaults"}),
             "model_defaults": config.decode.model_defaults,
         }
+        scoring = {"scoring": config.label_scoring}
+        if model in self.served:
+            common, generation, scoring = (
+                {"chat_template": True},
+                {"decode": served_decoding(config.decode)},
+                {},
+            )
         parts = {
-            name: {"labels": list(self._label_words(condition).values()), "scoring": config.label_scoring}
+            name: {"labels": list(self._label_words(condition).values()), **scoring}
             if condition.labels
             else generation
             for name, condition in self.conditions.items()
         }
-        return as_json(chat_template=config.chat_template, precision=config.decode.precision, parts=parts)
+        return as_json(**common, parts=parts)
 
     def all_instances(self) -> list[str]:
-        return [f"{self.folder}/instances/{data}" for data in self._instances]
+        return [f"{self.folder}/instances/{data}" for data in self.instance_settings]
 
     def compare(self) -> str:
         sets = [
@@ -223,7 +254,7 @@ class InstructionJobs:
             for language in task.data
         ]
         return as_json(
-            models=self._config.models,
+            models=self._config.model_names,
             sets=sets,
             conditions=list(self.conditions.values()),
             clean_gold=self._config.clean_gold,

@@ -28,16 +28,18 @@ def starting_shape(config: Translation) -> Shape | None:
 def _adapters(config: Translation) -> Iterator[tuple[str, Lora]]:
     if config.pretrain.method != "full" and config.pretrained_formats:
         yield "pretrain", config.pretrain.lora
-    for number, tuning in enumerate(config.finetune.tunings):
+    for number, tuning in enumerate(config.tunings):
         if tuning.method != "full":
             own = tuning.lora and "targets" in tuning.lora.model_fields_set
             yield (
                 f"finetune.tunings[{number}]" if own else "finetune",
-                config.finetune.for_tuning(tuning).lora,
+                config.sft(tuning).lora,
             )
 
 
 def check_model(config: Translation) -> None:
+    if not config.finetune:
+        return
     # A small model has GPT-NeoX's default context.
     context = 2048 if config.small_model else find_context(config.model)
     if context and config.pretrain.block_size > context and config.pretrained_formats:

@@ -14,6 +14,7 @@ from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.own_files import LocalFile
 from taiyaku.instructions.records import Condition, Instruction
+from taiyaku.models.files.kinds import CAUSAL
 from taiyaku.neurons.architectures import check_architecture
 from taiyaku.neurons.language_text import PairSide, TextSource, draw_parts, read_text, resolve_text
 from taiyaku.neurons.language_text import StageSettings as TextSettings
@@ -88,6 +89,8 @@ class NeuronJobs:
 
     def _add_own_model(self, wildcard: str, model: str, name: str) -> None:
         study = self._study(model)
+        if not study.config.uses_model:
+            raise UserError("the translation study has no model of its own; name this one as it is")
         bases = {each.base for each in study.combinations}
         if len(bases) > 1:
             raise UserError(
@@ -107,7 +110,7 @@ class NeuronJobs:
     def _add_model(self, model: str, key: str, fetches: Fetches) -> None:
         wildcard, name = folder_name(model, model), in_translation(model)
         if name is None:
-            self.models[wildcard] = fetches.model(model, key)
+            self.models[wildcard] = fetches.model(model, key, CAUSAL)
         try:
             if name is None:
                 check_architecture(Path(model).expanduser())

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from taiyaku.config.errors import UserError
+from taiyaku.config.errors import UserError, all_checked
 from taiyaku.config.files import merged, read_config, read_overrides
 from taiyaku.config.study import Study, parse_study
 from taiyaku.config.systems import System
@@ -28,29 +28,13 @@ _SHOWN_FILES = (".jinja", ".css", ".yaml", ".tsv")
 
 
 class Run:
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(self, config: Mapping[str, Any], *, ask_hub: bool = False) -> None:
         self.study = study = parse_study(config)
-        check_metrics(study)
         _refuse_results_under_a_number(study.name)
         self.results = f"results/{study.name}"
         self.store = Path(self.results) / "store"
-        stored = [name for name, stage in RULES.items() if stage.stored]
-        if unknown := study.resources.micro_batch.keys() - stored:
-            raise UserError(f"resources.micro_batch.{min(unknown)}: the rules are {', '.join(stored)}")
-        self.fetches = Fetches(self.results)
-        self.translation = (
-            TranslationJobs(study.translation, self.results, self.fetches) if study.translation else None
-        )
-        self.systems = list(self.translation.runs) if self.translation else []
-        self.scoring = self.translation and ScoringJobs(self.translation, study.statistics)
-        self.mixture = self.translation and MixtureJobs(self.translation, study.statistics)
-        for combination in study.translation.combinations.values() if study.translation else []:
-            check_model(combination)
-        self.instructions = (
-            InstructionJobs(study.instructions, study.statistics, self.results, self.fetches)
-            if study.instructions
-            else None
-        )
+        self.fetches = Fetches(self.results, ask_hub=ask_hub)
+        all_checked([self._check_resources, self._plan_translation, self._plan_instructions])
         self.neurons = (
             NeuronJobs(
                 study.neurons,
@@ -64,6 +48,27 @@ class Run:
             else None
         )
 
+    def _check_resources(self) -> None:
+        stored = [name for name, stage in RULES.items() if stage.stored and name != stage.served_rule]
+        if unknown := self.study.resources.micro_batch.keys() - stored:
+            raise UserError(f"resources.micro_batch.{min(unknown)}: the rules are {', '.join(stored)}")
+
+    def _plan_translation(self) -> None:
+        config, statistics = self.study.translation, self.study.statistics
+        check_metrics(self.study)
+        self.translation = TranslationJobs(config, self.results, self.fetches) if config else None
+        self.systems = list(self.translation.runs) if self.translation else []
+        self.scoring = self.translation and ScoringJobs(self.translation, statistics)
+        self.mixture = self.translation and MixtureJobs(self.translation, statistics)
+        for combination in config.combinations.values() if config else []:
+            check_model(combination)
+
+    def _plan_instructions(self) -> None:
+        config, statistics = self.study.instructions, self.study.statistics
+        self.instructions = (
+            InstructionJobs(config, statistics, self.results, self.fetches) if config else None
+        )
+
     def tables(self, section: str | None = None) -> list[str]:
         """Return the Markdown tables that end each study, or one study."""
         present = [name for name in ("neurons", "instructions", "translation") if getattr(self, name)]
@@ -71,8 +76,10 @@ class Run:
 
     def details(self) -> list[str]:
         """Return the outputs of a whole run that no table rests on."""
-        names = ("filter.md", "overlap", "cards")
-        found = [f"{self.translation.folder}/{name}" for name in names] if self.translation else []
+        found = []
+        if jobs := self.translation:
+            names = ["filter.md"] * bool(jobs.filtered) + ["overlap", "cards"] * bool(jobs.sft)
+            found = [f"{jobs.folder}/{name}" for name in names]
         return found + (self.mixture.tables if self.mixture else [])
 
 
@@ -91,15 +98,22 @@ def _refuse_results_under_a_number(name: str) -> None:
                 )
 
 
-def start_run(files: Iterable[Path], overrides: Iterable[str]) -> Run:
+def config_errors(error: UserError) -> str:
+    lines = str(error).split("\n")
+    return (
+        f"Error in the config: {error}" if len(lines) == 1 else "\n- ".join(["Errors in the config:", *lines])
+    )
+
+
+def start_run(files: Iterable[Path], overrides: Iterable[str], *, ask_hub: bool = False) -> Run:
     """Read the config's files and the words after `--config`, or end the program with what is wrong.
 
     Snakemake has read them too, but its `config` has lost what was typed.
     """
     try:
-        return Run(reduce(merged, [*map(read_config, files), *read_overrides(overrides)]))
+        return Run(reduce(merged, [*map(read_config, files), *read_overrides(overrides)]), ask_hub=ask_hub)
     except UserError as error:
-        sys.exit(f"Error in the config: {error}")
+        sys.exit(config_errors(error))
 
 
 def print_tables(tables: Iterable[str]) -> None:

@@ -69,12 +69,17 @@ def design_of(config: Translation, sets: StudyData | None = None) -> Design:
     papers = {*papers_formats(hub, other), *papers_formats(hub, OTHERS)}
     # Where several formats join one way, the claims take the first. The paper's own go before any other.
     formats = sorted(config.compared_formats, key=lambda name: name not in papers)
+    tested = {way for ways in sets.tested.values() for way in ways if way in sets.tuned} if sets else set()
+    ways = sets.means if sets else {}
     return Design(
         directions=config.means or config.directions,
-        means=sets.means if sets else {},
+        means=ways,
         tuned=sets.tuned if sets and config.means else [],
+        untested=[way for way in config.means or config.directions if tested.isdisjoint(ways.get(way, [way]))]
+        if sets
+        else [],
         formats=[(name, sorted(_joined_directions(config, name))) for name in formats],
-        tunings=[(tuning.name, bool(tuning.corpus_band)) for tuning in config.finetune.tunings],
+        tunings=[(tuning.name, bool(tuning.corpus_band)) for tuning in config.tunings],
         metrics=config.metrics,
         varied=list(config.levels.items()),
     )
@@ -178,7 +183,8 @@ class ScoringJobs:
             *jobs.dev_folders,
             *jobs.grid.folders("finetune"),
             *self.seen(),
-            *(jobs.baseline.converted if jobs.baseline else []),
+            *(folder for each in jobs.outside.values() for folder in each.converted),
+            *[f"{jobs.folder}/coverage"] * bool(jobs.starts),
         ]
 
     def table(self) -> str:
@@ -192,7 +198,7 @@ class ScoringJobs:
 
 def _data_by_use(jobs: TrainingJobs, system: System) -> dict[str, list[str]]:
     config, data = jobs.config, jobs.data
-    [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
+    [tuning] = (each for each in config.tunings if each.name == system.tuning)
     sft = data.tunings[tuning.name]
     corpora = (data.human_corpora if config.small_model else []) + (
         data.mixture if config.pretrainings(system.format) else []

@@ -22,10 +22,11 @@ from taiyaku.engine.store.recipes import PRECISIONS, depends_on_device
 from taiyaku.engine.store.retraining import GO_AHEAD, Lineage, is_older, refuse_damaged, refuse_repeat
 from taiyaku.engine.store.sharing import find_loan
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
-from taiyaku.models.files.hub import fetch_config, refusal
+from taiyaku.models.endpoints.client import read_key
+from taiyaku.models.files.hub import fetch_settings, refusal
 from taiyaku.plan.commands import ROOT
 from taiyaku.plan.model_checks import check_model
-from taiyaku.plan.run import Run
+from taiyaku.plan.run import Run, config_errors
 
 Behind = Callable[[Iterable[str]], Collection[str]]
 """Names the given outputs, and all that they rest on under the config."""
@@ -136,27 +137,25 @@ class Start:
         ]
         path.write_text(json.dumps({"jobs": jobs, **findings}))
 
-    def _check_hub_models(self, requests: Sequence[Request]) -> None:
-        jobs = self._run.translation
-        try:
-            if jobs and jobs.baseline and any(jobs.baseline.outputs == str(each.out) for each in requests):
-                jobs.baseline.check_directions(ask_hub=True)
-            if jobs and any(each.stage == "synthesise" for each in requests):
-                jobs.check_synthesis(ask_hub=True)
-        except UserError as error:
-            sys.exit(f"Error in the config: {error}")
-        # Only the hub can tell a mistyped folder, such as checkpoints/mine, from a hub id.
-        for settings in (request.settings for request in requests if request.stage == "fetch_model"):
-            if not settings["digest"] and (reason := refusal(settings["model"])):
-                sys.exit(f"Error in the config: {self._run.fetches.keys[settings['model']]}: {reason}")
-            for config in jobs.config.combinations.values() if jobs and not settings["digest"] else []:
-                if settings["model"] == config.model:
-                    # Its config alone shows a wrong block size or layer name, hours before training would.
-                    fetch_config(config.model)
-                    try:
-                        check_model(config)
-                    except UserError as error:
-                        sys.exit(f"Error in the config: {error}")
+    def _check_models(self, requests: Sequence[Request]) -> None:
+        """Refuse what only the hub, or the environment, can show to be wrong."""
+        jobs, fetches = self._run.translation, self._run.fetches
+        served = {
+            path.name for each in requests if each.served for paths in each.inputs.values() for path in paths
+        }
+        for name in served & fetches.endpoints.keys():
+            read_key(fetches.endpoints[name])
+        fetched = (request.settings for request in requests if request.stage == "fetch_model")
+        for model in (settings["model"] for settings in fetched if not settings["digest"]):
+            # Only the hub can tell a mistyped folder, such as checkpoints/mine, from a hub id.
+            if reason := refusal(model):
+                raise UserError(f"{next(iter(fetches.uses[model].values()))}: {reason}")
+            # Its config alone shows a wrong kind, block size or layer name, hours before its job would.
+            fetch_settings(model)
+            fetches.check_kind(model)
+            for config in jobs.config.combinations.values() if jobs else []:
+                if model == config.model:
+                    check_model(config)
 
     def check(self, needed: Sequence[Listed]) -> None:
         """End a run that could not finish, or would train again unasked. A dry run only says so."""
@@ -169,7 +168,7 @@ class Start:
                 sys.exit(f"Error: {store} lacks {output.folder}, and cannot take it ({error}); make room")
         try:
             missing = list(_missing_files(requests))
-            if self._executing and not self._remote and any(STAGES[each.stage].stored for each in requests):
+            if self._executing and not self._remote and any(each.needs_device for each in requests):
                 check_devices()
         except UserError as error:
             sys.exit(f"Error: {error}")
@@ -186,7 +185,10 @@ class Start:
         for files in self._forecast.damaged.values() if not questions else []:
             print(f"{files[0]} was deleted, cut short or changed, and will be restored", file=sys.stderr)
         if self._executing:
-            self._check_hub_models(requests)
+            try:
+                self._check_models(requests)
+            except UserError as error:
+                sys.exit(config_errors(error))
 
     def tidy(self, needed: Sequence[Listed], ends: Sequence[str], behind: Behind) -> None:
         """`ends` are the outputs of a whole run, whatever this one's targets."""

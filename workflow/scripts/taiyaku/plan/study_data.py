@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import Literal, NamedTuple
 
 from taiyaku.config.base import hub_sides, language_pair, placeholders
 from taiyaku.config.corpora import CorpusEntry
 from taiyaku.config.datasets import DataSet, each_set
-from taiyaku.config.errors import UserError
+from taiyaku.config.errors import UserError, all_checked
 from taiyaku.config.filtering import Filter
 from taiyaku.config.translation import Translation
 from taiyaku.config.tunings import NamedTuning
@@ -53,11 +54,16 @@ class StudyData:
         self._corpora: dict[int, list[PlannedCorpus]] = {}
         tuned = set()
         for config in study.combinations.values():
-            self._resolve_sets(config)
+            all_checked(
+                partial(self._resolve, config, *each) for each in config.data_sets() if not each[1].split
+            )
             self._corpora[id(config)] = [self._planned(config, name) for name in config.named_corpora]
-            self._check_corpora(config)
+            if config.named_corpora:
+                self._check_corpora(config)
             self._check_templates(config)
-            tuned |= {way for tuning in config.finetune.tunings for way in self.tuned_for(config, tuning)}
+            tuned |= {way for tuning in config.tunings for way in self.tuned_for(config, tuning)}
+        if not study.finetune:
+            tuned = {way for name, data in study.test_sets.items() for way in self._asked(name, data)}
         tempered = [config for config in study.combinations.values() if config.temperature != 1]
         if tempered and not any(map(self._evens_out, tempered)):
             raise UserError(
@@ -66,13 +72,14 @@ class StudyData:
                 "a share, and within each that has one"
             )
         self.tuned = [way for way in dict.fromkeys([*study.directions, *sorted(tuned)]) if way in tuned]
-        """The directions that any system is tuned for."""
+        """The directions that any system is tuned for, or in a study that tunes none, tested in."""
         self.tested = {name: self._tested(name, data) for name, data in study.test_sets.items()}
         """By test set."""
         self.zero_shot = sorted({way for ways in self.tested.values() for way in ways} - tuned)
-        self.dev = self.held(study, each_set(study.finetune.dev), self.tuned)
+        self.dev = self.held(study, study.dev_sets, self.tuned)
         """The tuned directions in which systems can be ranked."""
-        if lacking := [way for ways in self.means.values() for way in ways if way not in self.dev]:
+        lacking = [way for ways in self.means.values() for way in ways if way not in self.dev]
+        if lacking and study.finetune:
             raise UserError(
                 f"translation.finetune.dev: it has no pairs for {lacking[0]}, so "
                 "systems would be chosen by the "
@@ -85,21 +92,16 @@ class StudyData:
     def _in_order(self, languages: Sequence[str]) -> Languages:
         return tuple(code for code in self._study.languages if code in languages)
 
-    def _resolve_sets(self, config: Translation) -> None:
-        for key, data in config.data_sets():
-            if data.split:
-                continue
-            try:
-                if (written := data.model_dump_json()) not in self._resolved:
-                    languages = languages_of(data, config.languages)
-                    check_multiway(source := resolve(data, languages, ""))
-                    self._resolved[written] = Resolved(source, self._in_order(languages))
-                if len(languages := self[data].languages) < 2 and not key.startswith(
-                    ("corpora.", "pretrain.")
-                ):
-                    raise UserError(f"this needs two languages or more, and has only {languages[0]}")
-            except UserError as error:
-                raise UserError(f"translation.{key}: {error}") from None
+    def _resolve(self, config: Translation, key: str, data: DataSet) -> None:
+        try:
+            if (written := data.model_dump_json()) not in self._resolved:
+                languages = languages_of(data, config.languages)
+                check_multiway(source := resolve(data, languages, ""))
+                self._resolved[written] = Resolved(source, self._in_order(languages))
+            if len(languages := self[data].languages) < 2 and not key.startswith(("corpora.", "pretrain.")):
+                raise UserError(f"this needs two languages or more, and has only {languages[0]}")
+        except UserError as error:
+            raise UserError(f"translation.{key}: {error}") from None
 
     def _planned(self, config: Translation, name: str) -> PlannedCorpus:
         entry, key = config.named_corpora[name], f"translation.{config.corpus_key(name)}"
@@ -126,7 +128,7 @@ class StudyData:
 
     def corpora(self, config: Translation) -> list[PlannedCorpus]:
         # Beside `vary`, the section's own settings are those of its first combination.
-        return self._corpora.get(id(config)) or next(iter(self._corpora.values()))
+        return self._corpora.get(id(config), next(iter(self._corpora.values())))
 
     def mixture(self, config: Translation) -> list[PlannedCorpus]:
         """Return the corpora that are trained on. Of a pair that stands in two, the first keeps it."""
@@ -211,11 +213,11 @@ class StudyData:
     def _sft_languages(self, config: Translation, tuning: NamedTuning) -> list[Languages]:
         if tuning.corpus_band:
             return [corpus.languages for corpus in self.mixture(config)]
-        return list(self._languages(config, config.finetune.for_tuning(tuning).train))
+        return list(self._languages(config, config.sft(tuning).train))
 
     def with_examples(self, config: Translation) -> list[str]:
         """Return the tuned directions that the first tuning has pairs for, which few-shot prompts draw on."""
-        sets = self._sft_languages(config, config.finetune.tunings[0])
+        sets = self._sft_languages(config, config.tunings[0])
         return [way for way in self.tuned if _holds(sets, way)]
 
     def ever_left_out(self, name: str) -> bool:
@@ -224,7 +226,7 @@ class StudyData:
         )
 
     def tuned_for(self, config: Translation, tuning: NamedTuning) -> list[str]:
-        sft, sets = config.finetune.for_tuning(tuning), self._sft_languages(config, tuning)
+        sft, sets = config.sft(tuning), self._sft_languages(config, tuning)
         key, what = "finetune.directions", f"the SFT data of {tuning.name}"
         found = self._spelt_out(sft.directions or [], sets, key, what) or [
             way for way in config.directions if _holds(sets, way)
@@ -241,23 +243,28 @@ class StudyData:
             raise UserError(f"translation.finetune.dev: it holds none of the directions of {tuning.name}")
         return found
 
-    def _tested(self, name: str, data: DataSet) -> list[str]:
-        sets, key = list(self._languages(self._study, [data])), f"test_sets.{name}"
+    def _asked(self, name: str, data: DataSet) -> list[str]:
+        """Return a test set's own directions, or else all that it holds from and to the hub."""
+        sets = list(self._languages(self._study, [data]))
         if data.directions:
-            return self._spelt_out(data.directions, sets, f"{key}.directions", "the set")
-        if found := [way for way in self.tuned if _holds(sets, way)]:
+            return self._spelt_out(data.directions, sets, f"test_sets.{name}.directions", "the set")
+        return [way for way in self._study.directions if _holds(sets, way)]
+
+    def _tested(self, name: str, data: DataSet) -> list[str]:
+        if (
+            found := self._asked(name, data)
+            if data.directions
+            else self.held(self._study, [data], self.tuned)
+        ):
             return found
         raise UserError(
-            f"translation.{key}: no system is tuned for a direction of this set; "
-            "to test it zero-shot, give it "
-            f"`directions`, such as [{'-'.join(sets[0][:2])}]"
+            f"translation.test_sets.{name}: no system is tuned for a direction of this set; to test it "
+            f"zero-shot, give it `directions`, such as [{'-'.join(self.languages(data)[:2])}]"
         )
 
     def testable(self, name: str) -> list[str]:
-        """Return the directions in which a baseline can be scored on a test set, if need be alone."""
-        data = self._study.test_sets[name]
-        alone = [] if data.directions else self.held(self._study, [data], self._study.directions)
-        return [*self.tested[name], *alone]
+        """Return the directions in which an outside system can be scored on a test set, if need be alone."""
+        return list(dict.fromkeys([*self.tested[name], *self._asked(name, self._study.test_sets[name])]))
 
     @property
     def means(self) -> dict[str, list[str]]:

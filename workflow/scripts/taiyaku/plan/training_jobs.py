@@ -13,11 +13,12 @@ from taiyaku.config.scoring import DEV_SET
 from taiyaku.config.systems import SEED, System
 from taiyaku.config.training import Training, adapter_settings
 from taiyaku.config.translation import Translation
+from taiyaku.models.files.kinds import CAUSAL
+from taiyaku.models.prompts import prompt_template
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.corpus_jobs import CorpusJobs
 from taiyaku.plan.grid import Grid, Labels
 from taiyaku.plan.study_data import StudyData
-from taiyaku.translation.training.prompts import prompt_template
 
 
 def _loop_settings(settings: Training) -> dict[str, object]:
@@ -61,7 +62,7 @@ class TrainingJobs:
                 "small_model", "small_model", settings, corpus=self.data.human_text()
             )
         else:
-            self.base = fetches.model(config.model, "translation.model")
+            self.base = fetches.model(config.model, "translation.model", CAUSAL) if config.uses_model else ""
         self.systems = dict(self._system(system) for system in config.systems if not system.outside)
         if self._measures_losses and self.pretrained:
             self._measure_loss(ORIGINAL, self.base, first)
@@ -144,7 +145,7 @@ class TrainingJobs:
 
     def _tuned(self, system: System, seed: int) -> SystemRun:
         config, add, stem = self.config, self._adder(seed), f"models/{system.name}"
-        [tuning] = (each for each in config.finetune.tunings if each.name == system.tuning)
+        [tuning] = (each for each in config.tunings if each.name == system.tuning)
         sft, line = self.data.tunings[tuning.name], [self.base]
         for name in config.pretrainings(system.format):
             line.append(self._pretrain(name, line[-1], seed))
@@ -182,7 +183,7 @@ class TrainingJobs:
         self, rule: str, system: System, seed: int, directions: Sequence[str], **inputs: Sequence[str]
     ) -> tuple[str, list[str]]:
         """Return the job's folder, and the names of its parts in the runner's order."""
-        sets = self.data.tests | {DEV_SET: self.data.dev}
+        sets = self.data.tests | self.data.dev
         # Examples can only come from a direction that has SFT data.
         zero_shot = [] if system.shots else self._sets.zero_shot
         decodings = sorted(

@@ -5,13 +5,13 @@ import posixpath
 from functools import partial
 
 from taiyaku.config.base import VARIANT
-from taiyaku.config.errors import UserError
+from taiyaku.config.errors import UserError, all_checked
 from taiyaku.config.sweeps import MOST_RUNS, MOST_SYSTEMS
-from taiyaku.config.systems import THE_BASELINE, System
+from taiyaku.config.systems import System
 from taiyaku.config.translation import Translation
-from taiyaku.plan.baseline_jobs import BaselineJobs, wrong_model
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.grid import Grid
+from taiyaku.plan.outside_jobs import OutsideJobs
 from taiyaku.plan.study_data import StudyData
 from taiyaku.plan.training_jobs import SystemRun, TrainingJobs
 from taiyaku.stats.verdicts import listed
@@ -26,18 +26,18 @@ class TranslationJobs:
         # Every combination has a system of its own, so this refuses before the jobs are listed.
         self._check_size(len(config.combinations), len(config.combinations) * len(config.seed), "at least ")
         self.sets = StudyData(config)
-        self.check_synthesis(ask_hub=False)
         self.combinations = self.grid.build(partial(TrainingJobs, config, self.grid, fetches, self.sets))
         self.tests = self.combinations[0].data.tests
-        self.baseline = (
-            BaselineJobs(config.baseline, self.sets, self.tests, self.folder, fetches)
-            if config.baseline
-            else None
+        planned = (
+            partial(OutsideJobs, config, name, self.sets, self.tests, self.folder, fetches)
+            for name in config.outside
         )
-        self.runs: dict[System, list[SystemRun]] = {}
+        self.outside = dict(zip(config.outside, all_checked(planned), strict=True))
+        self.runs = {
+            System(outside=name): [SystemRun(jobs.outputs, list(jobs.parts), [])]
+            for name, jobs in self.outside.items()
+        }
         """For each system, in the order of the tables."""
-        if self.baseline:
-            self.runs[THE_BASELINE] = [SystemRun(self.baseline.outputs, list(self.baseline.parts), [])]
         for place in range(len(self.combinations[0].systems)):
             self.runs |= dict(list(each.systems.items())[place] for each in self.combinations)
         self.systems = {system.name: system for system in self.runs}
@@ -46,13 +46,11 @@ class TranslationJobs:
 
         self.filtered, self.sft = self.grid.folders("select_pairs"), self.grid.folders("sft_pairs")
         self.starts = {
-            (each.base, corpus.imported): posixpath.basename(each.base)
-            if each.config.small_model
-            else each.config.model
+            (each.base, text): posixpath.basename(each.base) if each.config.small_model else each.config.model
             for each in self.combinations
-            for corpus in each.data.mixture
+            for text in each.data.training_text
         }
-        """The name of each starting model, by its folder and that of a corpus that it goes with."""
+        """The name of each starting model, by its folder and that of some text that it trains on."""
         self.dev_folders = self.grid.folders("dev_pairs")
 
     @staticmethod
@@ -68,11 +66,10 @@ class TranslationJobs:
         shared = {
             f"test_sets.{name}": {each.data.tests[name] for each in self.combinations} for name in self.tests
         }
-        shared["finetune.dev"] = {each.data.dev for each in self.combinations}
+        shared["finetune.dev"] = {dev for each in self.combinations for dev in each.data.dev.values()}
         for name, folders in shared.items():
             # Where a value adds a corpus, another job makes the set, and no key affects either.
-            blamed = self.grid.affecting(min(folders)) or self.config.levels
-            for key in blamed if len(folders) > 1 else []:
+            for key in self.grid.affecting(min(folders)) or self.config.levels if len(folders) > 1 else []:
                 raise UserError(
                     f"translation.vary.{key}: this changes the corpus that {name} is split from, and systems"
                     " can be compared only on the same segments; give the test and dev sets as files of"
@@ -94,21 +91,8 @@ class TranslationJobs:
                     "such as a tuning's own, or none of the formats and tunings uses it"
                 )
 
-    def check_synthesis(self, *, ask_hub: bool) -> None:
-        """Refuse a model that is known not to serve its corpus's direction."""
-        corpora = {
-            each.key + repr(each.entry): each
-            for config in self.config.combinations.values()
-            for each in self.sets.mixture(config)
-        }
-        for corpus in corpora.values():
-            if synthesis := corpus.entry.translate:
-                direction = f"{self.sets[corpus.entry.data].languages[0]}-{synthesis.into}"
-                if problem := wrong_model(synthesis.model, direction, synthesis.prefix, ask_hub=ask_hub):
-                    raise UserError(
-                        f"{corpus.key}.translate.model: {problem}. If it does, give a "
-                        "`prefix`, which may be empty"
-                    )
+    def outside_under(self, rule: str) -> list[str]:
+        return [name for name, jobs in self.outside.items() if jobs.rule == rule]
 
     def corpus_label(self, folder: str) -> str:
         """Return a filtered corpus's name, if there are several, and its variant."""

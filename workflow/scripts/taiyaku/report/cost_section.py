@@ -1,6 +1,6 @@
 """The time and device hours that each stage took."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -56,6 +56,18 @@ def _row(name: str, device: str, costs: Sequence[Cost], total: float, bold: bool
     ]
 
 
+def _requests(run: FinishedRun) -> list[Table]:
+    usage = defaultdict[str, Counter[str]](Counter)
+    for work in {work.record["key"]: work for work in all_work(run) if "usage" in work.facts}.values():
+        usage[work.facts["endpoint"]].update(work.facts["usage"])
+    keys = ("requests", "tokens_read", "tokens_written")
+    rows = [[Cell(name), *(Cell(f"{own[key]:,}", own[key]) for key in keys)] for name, own in usage.items()]
+    header = ["Endpoint", *(key.replace("_", " ").capitalize() for key in keys)]
+    return [
+        Table("cost.requests", "Requests, with the tokens that the servers reported.", header, rows)
+    ] * bool(rows)
+
+
 def sections(run: FinishedRun) -> list[Section]:
     costs = _costs(all_work(run))
     by_device: dict[str, list[Cost]] = defaultdict(list)
@@ -81,4 +93,5 @@ def sections(run: FinishedRun) -> list[Section]:
         Table("cost.main", "The stages that took 1% of the time or more.", header, main + sums, notes, 2),
         Table("cost.all", "Every stage.", header, rows + sums, notes, text_columns=2, folded=True),
     ]
+    blocks += _requests(run)
     return [Section("Time and devices", [*blocks, *map(Note, _NOTES)])]

@@ -209,7 +209,7 @@ def _instructions(run: FinishedRun) -> list[Block]:
             groups[data.model, data.task].append(data)
     blocks = [
         # The model's number keeps apart two whose names differ only in what a file name cannot hold.
-        _instruction_block(file_name("examples", task, f"model{config.models.index(model) + 1}"), sets)
+        _instruction_block(file_name("examples", task, f"model{config.model_names.index(model) + 1}"), sets)
         for (model, task), sets in groups.items()
     ]
     text = (

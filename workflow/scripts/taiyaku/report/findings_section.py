@@ -1,6 +1,5 @@
 """The report's first section: the stored verdicts on the papers' claims, and what to use."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
@@ -19,8 +18,9 @@ from taiyaku.report.cells import (
     standing,
 )
 from taiyaku.report.records import FinishedRun, filtered_corpora
+from taiyaku.report.translation.opponents import RESULTS, Records, opponent_name, record_tables, records
 from taiyaku.report.translation.table import notable_faults
-from taiyaku.stats.comparisons import ALPHA, is_marked
+from taiyaku.stats.comparisons import ALPHA
 from taiyaku.stats.power import POWER
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.stats.verdicts import FEWEST_UNITS, Check, Finding, listed, read_findings
@@ -32,11 +32,6 @@ from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     quality_metrics,
 )
-
-Records = dict[tuple[str, str, str], Counter[str]]
-"""Against the baseline, by direction, system and metric."""
-
-_RESULTS = ("wins", "ties", "losses")
 
 
 def _condition(check: Check) -> str:
@@ -87,48 +82,22 @@ def _checks_table(findings: Sequence[Finding]) -> Table:
 
 
 def _recommendation_table(chosen: Recommendation, test_scores: Mapping[str, float]) -> Table:
-    def scores(system: str, dev: float) -> Line:
-        return [points_cell(dev), points_cell(test_scores[system]) if system in test_scores else ""]
+    def scores(system: str, own: float) -> Line:
+        mean = points_cell(test_scores[system]) if system in test_scores else ""
+        return [points_cell(own)] if chosen.test_sets else [points_cell(own), mean]
 
     named = [Cell(chosen.system, bold=True), "recommended", *scores(chosen.system, chosen.score)]
     rivals = [
         ([each.system, standing(each), *scores(each.system, each.score)], each) for each in chosen.rivals
     ]
-    header, lines = rival_lines(["System", "Standing", "Dev", "Test mean"], "Dev difference", named, rivals)
-    direction = chosen.dev.direction
-    caption = f"Every system from {direction_name(direction)}, by dev {METRICS[chosen.metric].label}"
-    return Table(file_name("recommendation", direction), caption, header, lines, text_columns=2, folded=True)
-
-
-def _baseline_records(scores: Sequence[Row], translation: TranslationFindings) -> Records:
-    records: Records = defaultdict(Counter)
-    sets = {(each.name, each.direction) for each in translation.sets}
-    for row in scores:
-        counted = row["metric"] not in FAULTS and (row["test_set"], row["direction"]) in sets
-        if counted and row["versus"] == THE_BASELINE.name:
-            side = "wins" if float(row["delta"]) > 0 else "losses"
-            result = side if is_marked(row["p_adjusted"]) else "ties"
-            records[row["direction"], row["system"], row["metric"]][result] += 1
-    return dict(records)
-
-
-def _record_table(records: Records) -> Table:
-    metrics = list(dict.fromkeys(metric for _, _, metric in records))
-    lines: list[Line] = []
-    for direction, system in sorted(dict.fromkeys(key[:2] for key in records), key=lambda key: key[0]):
-        counts = [records[direction, system, metric][result] for metric in metrics for result in _RESULTS]
-        lines.append([direction, system, *(Cell(str(count), count) for count in counts)])
-    header = [
-        "Direction",
-        "System",
-        *(f"{METRICS[each].label} {result}" for each in metrics for result in _RESULTS),
-    ]
-    note = (
-        "A win or a loss is a test set on which the adjusted p of scores.tsv is below 0.05. A tie is any"
-        " other set, and does not show that the two are equal."
+    basis, columns = ("test", ["Test mean"]) if chosen.test_sets else ("dev", ["Dev", "Test mean"])
+    header, lines = rival_lines(
+        ["System", "Standing", *columns], f"{basis.capitalize()} difference", named, rivals
     )
-    caption = "Wins, ties and losses against the baseline, over the test sets"
-    return Table("findings.baseline", caption, header, lines, [note], text_columns=2)
+    direction = chosen.dev.direction
+    caption = f"Every system from {direction_name(direction)}, by {basis} {METRICS[chosen.metric].label}"
+    name = file_name("recommendation", direction)
+    return Table(name, caption, header, lines, text_columns=2, folded=not chosen.test_sets)
 
 
 def _best(found: Standing | None) -> Cell | str:
@@ -158,19 +127,24 @@ def _best_instruction_table(standings: Sequence[Standing]) -> Table:
 
 
 def _advice(
-    chosen: Recommendation, system: System, translation: TranslationFindings, scores: Sequence[Row]
+    chosen: Recommendation,
+    system: System,
+    translation: TranslationFindings,
+    scores: Sequence[Row],
+    results: Records,
 ) -> str:
     """`scores` are the rows of the direction."""
     direction, metric = chosen.dev.direction, METRICS[chosen.metric].label
     subject = {0: "It", 1: "In these runs it"}.get(len(system.seeds), f"Over {len(system.seeds)} seeds it")
-    text = f"{subject} has the highest {metric} on the dev set, {chosen.score:.1f}"
-    if (mean := translation.test_means(direction, chosen.metric).get(chosen.system)) is not None:
+    basis = listed(chosen.test_sets) if chosen.test_sets else "the dev set"
+    text = f"{subject} has the highest {metric} on {basis}, {chosen.score:.1f}"
+    mean = translation.test_means(direction, chosen.metric).get(chosen.system)
+    if mean is not None and not chosen.test_sets:
         text += f", and averages {mean:.1f} on the test sets"
     close = [rival.system for rival in chosen.rivals if not rival.worse]
     if chosen.rivals and chosen.dev.units < FEWEST_UNITS:
-        text += (
-            f". The dev set's {chosen.dev.units} {chosen.dev.unit} are too few to tell any system from it."
-        )
+        whose = chosen.dev.name if chosen.test_sets else "The dev set"
+        text += f". {whose}'s {chosen.dev.units} {chosen.dev.unit} are too few to tell any system from it."
     elif close:
         text += f". It cannot be told apart from {listed(close, 'or')}."
         if nearest := next((rival for rival in chosen.rivals if rival.to_settle), None):
@@ -189,39 +163,60 @@ def _advice(
     if faults := notable_faults(scores).get((chosen.system, direction)):
         rates = listed(f"{name} {rate:.0f}%" for name, rate in faults.items())
         text += f" Look at its faulty outputs first; on some test set they reach: {rates}."
-    if record := _baseline_records(scores, translation).get((direction, chosen.system, chosen.metric)):
-        counts = listed(f"{result} {record[result]}" for result in _RESULTS)
-        text += f" Against the baseline, which is no candidate, by test set: {counts}."
+    ranked = {chosen.system, *(rival.system for rival in chosen.rivals)}
+    if chosen.test_sets and (lacking := sorted({row["system"] for row in scores} - ranked)):
+        text += f" That leaves out {listed(lacking)}, for want of outputs on the same text."
+    for (opponent, *key), record in results.items():
+        if key == [direction, chosen.system, chosen.metric] and opponent not in ranked:
+            counts = listed(f"{result} {record[result]}" for result in RESULTS)
+            text += f" Against {opponent_name(opponent)}, which is no candidate, by test set: {counts}."
     return text
 
 
+def _tunes(run: FinishedRun) -> bool:
+    return any(system.tuning for system in run.systems.values())
+
+
 def _recommendation(
-    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row], direction: str
+    run: FinishedRun,
+    translation: TranslationFindings,
+    scores: Sequence[Row],
+    results: Records,
+    direction: str,
 ) -> Iterator[Block]:
     way, rows = f"From {direction_name(direction)}", [row for row in scores if row["direction"] == direction]
     if (chosen := translation.recommendations[direction]) is None:
         sound = " whose training did not fail" if any(map(failed_training, rows)) else ""
         metrics = listed((metric.label for metric in quality_metrics()), "or")
-        yield Paragraph(f"No system{sound} has a {metrics} score on finetune.dev.", lead=f"{way}: none.")
+        basis = "finetune.dev" if _tunes(run) else "shared text"
+        yield Paragraph(f"No system{sound} has a {metrics} score on {basis}.", lead=f"{way}: none.")
     else:
-        advice = _advice(chosen, run.systems[chosen.system], translation, rows)
+        advice = _advice(chosen, run.systems[chosen.system], translation, rows, results)
         yield Paragraph(advice, lead=f"{way}: {chosen.system}.")
         yield _recommendation_table(chosen, translation.test_means(direction, chosen.metric))
 
 
 def _recommendations(
-    run: FinishedRun, translation: TranslationFindings, scores: Sequence[Row], means: Sequence[str]
+    run: FinishedRun,
+    translation: TranslationFindings,
+    scores: Sequence[Row],
+    results: Records,
+    means: Sequence[str],
 ) -> Iterator[Block]:
     blocks = {
-        way: list(_recommendation(run, translation, scores, way)) for way in translation.recommendations
+        way: list(_recommendation(run, translation, scores, results, way))
+        for way in translation.recommendations
     }
     yield from chain(*(blocks.pop(way) for way in list(blocks) if way in means or not means))
     if blocks:
         yield Section("For each direction alone", list(chain(*blocks.values())), folded=True)
-    yield Note(
+    basis = (
         "The test sets play no part in the choice. The dev set may also have chosen each system's checkpoint,"
-        " so quote the test scores. Any system could have come first, so Holm's correction covers every pair."
+        " so quote the test scores."
+        if _tunes(run)
+        else "Nothing was tuned, so the test sets choose, and the winner's score may flatter it a little."
     )
+    yield Note(f"{basis} Any system could have come first, so Holm's correction covers every pair.")
 
 
 def _method(run: FinishedRun) -> Iterator[str]:
@@ -282,13 +277,13 @@ def sections(run: FinishedRun) -> list[Section]:
         translation = read_findings(run.results / "findings/translation", TranslationFindings)
         scores = read_table(run.results / "translation/scores.tsv")
         findings += translation.findings
-        if means := run.study.translation.means:
+        if (means := run.study.translation.means) and translation.findings:
             notes.append(
                 f"{listed(means)} are the means over the tuned directions from and to"
                 f" {run.study.translation.languages[0]}. The claims are judged on those, so one that is"
                 " supported need not hold for each language."
             )
-        notes += [_seeds_note(run.study.translation), *translation.notes]
+        notes += [_seeds_note(run.study.translation)] * _tunes(run) + translation.notes
         if values := [f"{key} {label}" for key, label in translation.judged_values.items()]:
             notes.append(
                 f"The translation claims are judged at {listed(values)}. That is the config's own value"
@@ -299,9 +294,13 @@ def sections(run: FinishedRun) -> list[Section]:
                 "The corpus is synthetic, so the translation findings say nothing about real text."
             )
         warnings += [*failure_notes(scores), *translation.warnings]
-        inner.append(Section("Which system to use", list(_recommendations(run, translation, scores, means))))
-        if records := _baseline_records(scores, translation):
-            inner.append(Section("Against the baseline", [_record_table(records)]))
+        tests = scores + read_table(run.results / "translation/comparisons.tsv")
+        results = records(tests, run.systems, {(each.name, each.direction) for each in translation.sets})
+        chosen = _recommendations(run, translation, scores, results, means)
+        inner.append(Section("Which system to use", list(chosen)))
+        if results:
+            title = "the baseline" if {key[0] for key in results} == {THE_BASELINE.name} else "other systems"
+            inner.append(Section(f"Against {title}", list(record_tables(results))))
     if run.study.instructions or run.study.neurons:
         instructions = read_findings(run.results / "findings/instructions", InstructionFindings)
         findings += instructions.findings
@@ -312,9 +311,10 @@ def sections(run: FinishedRun) -> list[Section]:
 
     blocks: list[Block] = [Note(text, warning=True) for text in warnings]
     tested = any(finding.checks for finding in findings)
-    blocks += [_summary_table(findings), *([_findings_table(findings)] if tested else [])]
+    blocks += [_summary_table(findings)] if findings else []
+    blocks += [_findings_table(findings)] if tested else []
     blocks += [*map(Note, notes), *inner]
     if tested:
         method: list[Block] = [Bullets(list(_method(run))), _checks_table(findings)]
         blocks.append(Section("How the verdicts are reached", method))
-    return [Section("Findings", blocks)]
+    return [Section("Findings", blocks)] if blocks else []

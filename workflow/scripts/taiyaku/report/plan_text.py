@@ -9,6 +9,7 @@ from taiyaku.config.study import Resources
 from taiyaku.config.systems import System
 from taiyaku.plan.estimates import ASSUMPTIONS, Estimates
 from taiyaku.plan.gpu_fit import TUNINGS, USABLE, Gpus, Need, Remedy, misfits
+from taiyaku.plan.requests import BYTES_PER_TOKEN, MOST_COUNTED, Requests
 from taiyaku.report.blocks import visible
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.translation.training.coverage import HEADER
@@ -76,6 +77,27 @@ def _estimates(estimates: Estimates) -> str:
     return table(["Work", "Tokens", "GPU memory", "GPU hours", "Disk"], rows, 1)
 
 
+def _requests(requests: Sequence[Requests]) -> str:
+    def row(work: str, endpoint: str, own: Sequence[Requests]) -> list[str]:
+        numbers = zip(*((each.number, each.tokens_read, each.most_written) for each in own), strict=True)
+        return [
+            escape(work),
+            escape(endpoint),
+            *("unknown" if None in each else f"{sum(each):,.0f}" for each in numbers),
+        ]
+
+    rows = [row(each.work, str(each.endpoint), [each]) for each in requests]
+    for name in dict.fromkeys(str(each.endpoint) for each in requests):
+        rows.append(row("Sum", name, [each for each in requests if str(each.endpoint) == name]))
+    note = (
+        f"Tokens read are reckoned at {BYTES_PER_TOKEN} bytes each, without the server's template. Equal "
+        "requests"
+        f" are sent once. A set is unknown if it is not downloaded, or has over {MOST_COUNTED:,} rows."
+    )
+    header = ["Work", "Endpoint", "Requests", "Tokens read", "Most tokens written"]
+    return f"{table(header, rows, 2)}\n\n{paragraph(note)}"
+
+
 def _setting(key: str, value: object) -> str:
     return f"`{value}` in its place in `{key}`" if key == TUNINGS else f"`{key}: {str(value).lower()}`"
 
@@ -133,6 +155,11 @@ def plan_text(
         "Missing files": bullets(missing) or "None.",
         **({"The tokenizer, on the start of the corpus": tokens} if estimates.coverage else {}),
         "Estimates for the whole config, done or not": _estimates(estimates),
+        **(
+            {"Requests to endpoints, made or not": _requests(estimates.requests)}
+            if estimates.requests
+            else {}
+        ),
         "Does it fit the GPUs?": _fit(estimates.needs, estimates.resources, gpus),
         "Assumptions": bullets(ASSUMPTIONS),
         "Not checked or estimated": bullets(unchecked),

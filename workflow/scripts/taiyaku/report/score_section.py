@@ -14,6 +14,7 @@ from taiyaku.report.published.instructions import published_instructions
 from taiyaku.report.published.translation import published_translation
 from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation.heat_maps import heat_maps
+from taiyaku.report.translation.opponents import opponent_tables
 from taiyaku.report.translation.table import (
     fault_table,
     legend,
@@ -43,6 +44,9 @@ def _translation(run: FinishedRun, config: Translation) -> list[Section]:
         findings = read_findings(run.results / "findings/translation", TranslationFindings)
         blocks += heat_maps(findings, systems, config)
         blocks += [Note(legend(rows, systems)), *_by_direction(tables, config)]
+        tests = rows + read_table(run.results / "translation/comparisons.tsv")
+        if differences := opponent_tables(tests, systems):
+            blocks.append(Section("Against untuned and outside systems", _by_direction(differences, config)))
         # A paper's number belongs to one setting, one corpus and one pair.
         if config.corpus and not (config.levels or config.means):
             blocks += published_translation(config, tables)

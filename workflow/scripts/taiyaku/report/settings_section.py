@@ -10,15 +10,17 @@ from pydantic_core import to_jsonable_python
 
 from taiyaku.config.base import without_secrets
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.outside import Outside
 from taiyaku.config.pretraining import Format
 from taiyaku.config.study import Study
+from taiyaku.config.translation import OF_A_CORPUS
 from taiyaku.config.tunings import NamedTuning
 from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.report.blocks import Section, Table
 from taiyaku.report.records import FinishedRun, all_work, data_terms, model_licence
 
 _UNSHOWN = ("resources", "retrain")
-_SPARSE = (DataSet, Format, NamedTuning)
+_SPARSE = (DataSet, Format, NamedTuning, Outside)
 """In these, a key that is left out has no value of its own, or does not apply."""
 
 
@@ -37,6 +39,18 @@ def _models(run: FinishedRun) -> list[Table]:
             )
             if revision := work.facts.get("encoder_revision"):
                 rows.append([work.facts["encoder"], revision, model_licence(work.folder)])
+    served = defaultdict[str, set[str]](set)
+    for work in all_work(run):
+        if endpoint := work.facts.get("endpoint"):
+            served[endpoint].update(work.facts["served_as"])
+    rows += (
+        [
+            name,
+            f"served as {', '.join(sorted(given))}" if given else "not recorded",
+            "see its provider's terms",
+        ]
+        for name, given in served.items()
+    )
     caption = "Models, with their revisions on the hub and the licences that their cards state."
     header = ["Model", "Revision", "Licence"]
     return [Table("models", caption, header, rows, text_columns=3)] if rows else []
@@ -100,11 +114,14 @@ def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool
 
 def settings_table(study: Study) -> Table:
     replaced = ["translation.model"] if study.translation and study.translation.small_model else []
+    if (config := study.translation) and not config.named_corpora:
+        replaced += [f"translation.{key}" for key in (*OF_A_CORPUS, *["model"] * (not config.uses_model))]
     replaced += [f"translation.{key}" for key in study.translation.levels] if study.translation else []
     rows = [
         [key, value, "config" if given else "default"]
         for key, value, given in _keys(study, "", given=True)
-        if key.partition(".")[0] not in _UNSHOWN and key not in replaced
+        if key.partition(".")[0] not in _UNSHOWN
+        and not any(f"{key}.".startswith(f"{each}.") for each in replaced)
     ]
     notes = [
         "Left out: keys without a value, and resources, which change no result. Each output's record.json has"

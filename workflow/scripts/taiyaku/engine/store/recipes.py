@@ -13,7 +13,7 @@ from typing import Any
 
 from taiyaku.data.digests import digest_file, digest_json, digest_path
 from taiyaku.engine.request import Request
-from taiyaku.engine.stages import STAGES, code
+from taiyaku.engine.stages import code
 
 Recipe = dict[str, Any]
 RECIPE_FIELDS = ("stage", "settings", "code", "inputs")
@@ -43,7 +43,7 @@ def asks_auto(settings: Mapping[str, Any]) -> bool:
 
 
 def depends_on_device(request: Request) -> bool:
-    return STAGES[request.stage].stored and asks_auto(request.settings)
+    return request.needs_device and asks_auto(request.settings)
 
 
 def resolved(request: Request, precision: str) -> Request:

@@ -11,7 +11,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.destinations import Destination
 from taiyaku.data.digests import content_files, digest_path, link_files
-from taiyaku.models.files.hub import repair, revision_with
+from taiyaku.models.files.hub import how_to_sign_in, repair, revision_with
 
 STAGE = Stage("fetch_model", version=1, fetches=True)
 
@@ -36,6 +36,11 @@ def model_source(model: str, key: str) -> StageSettings:
     path = Path(model).expanduser()
     if path.is_dir():
         if not any((path / name).exists() for name in _CONFIGS):
+            if (path / "adapter_config.json").exists():
+                raise UserError(
+                    f"{key}: {model} is an adapter; merge it into its base first, with `taiyaku export` if "
+                    "Taiyaku trained it"
+                )
             raise UserError(f"{key}: the folder {model} holds no whole Hugging Face model (no config.json)")
         return StageSettings(model=model, digest=digest_path(path))
     try:
@@ -86,7 +91,8 @@ def locate_model(
                 folder = Path(snapshot_download(model, revision=commit, ignore_patterns=_UNUSED))
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise UserError(f"{model} is not a folder, and the hub did not give it: {reason}") from error
+        reason = f"{model} is not a folder, and the hub did not give it: {reason}"
+        raise UserError(how_to_sign_in(model, error) or reason) from error
     repair(model, folder, only or ["*"])
     return folder, commit
 

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
-from taiyaku.data.digests import digest_file
+from taiyaku.data.digests import NOTES, digest_file
 
 _REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 
@@ -22,29 +22,47 @@ def cached_config(model: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def fetch_config(model: str) -> None:
-    """Bring a hub model's config.json into the cache. If that fails, the model's download will tell why."""
-    from huggingface_hub import hf_hub_download
+def fetch_settings(model: str) -> None:
+    """Bring a hub model's small files into the cache. If that fails, the model's download will tell why."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     with suppress(Exception):
-        if not cached_config(model):
-            hf_hub_download(model, "config.json")
+        for name in ("config.json", "tokenizer_config.json", NOTES):
+            with suppress(RemoteEntryNotFoundError):
+                if try_to_load_from_cache(model, name) is None:
+                    hf_hub_download(model, name)
+
+
+def how_to_sign_in(model: str, error: BaseException | None) -> str | None:
+    """Return the remedy, if a gate is behind this error."""
+    from huggingface_hub.errors import GatedRepoError
+
+    while error and not isinstance(error, GatedRepoError):
+        error = error.__cause__
+    if error is None:
+        return None
+    return (
+        f"{model} is gated. Accept its terms at https://huggingface.co/{model}, and then sign in with "
+        "`hf auth login`, or set HF_TOKEN to a token of that account"
+    )
 
 
 def refusal(model: str) -> str | None:
     """Say why the hub will not give this model. If the hub cannot be asked, the download will tell."""
-    from huggingface_hub import model_info
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
     with suppress(Exception):
         try:
+            # Anyone may read a gated model's description, so this asks for a file.
             if not cached_config(model):
-                model_info(model, timeout=10)
+                get_hf_file_metadata(hf_hub_url(model, "config.json"), timeout=10)
         except HfHubHTTPError as error:
-            if error.response.status_code in _REFUSALS:
-                return (
+            if error.response.status_code in _REFUSALS and not isinstance(error, EntryNotFoundError):
+                return how_to_sign_in(model, error) or (
                     f"{model} is not a folder, and the hub does not give a model of that name "
-                    f"(status {error.response.status_code}; a gated one needs HF_TOKEN)"
+                    f"(status {error.response.status_code}; for a private one, sign in with `hf auth login`)"
                 )
     return None
 

@@ -12,6 +12,7 @@ import torch
 import transformers
 
 from taiyaku.models.files.folder import base_of, noted_base
+from taiyaku.models.files.kinds import settings_file
 from taiyaku.models.files.weights import Model, best_device, load_weights, read_pretrained
 
 
@@ -79,13 +80,35 @@ def compute_dtype(precision: str) -> torch.dtype:
     return getattr(torch, precision)
 
 
+def causal_class(model_type: str | None) -> Any:
+    """Some models that also take images, such as Mistral 3, are not listed among the causal ones."""
+    from transformers.models.auto import modeling_auto as listed
+
+    only_with_images = (
+        listed.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES.keys()
+        - listed.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.keys()
+    )
+    return (
+        transformers.AutoModelForImageTextToText
+        if model_type in only_with_images
+        else transformers.AutoModelForCausalLM
+    )
+
+
+def language_model(model: Model) -> Model:
+    """Return the text layers, without the output head or any tower for images. Adapters stay in place."""
+    body = getattr(model, "get_base_model", lambda: model)().base_model
+    return getattr(body, "language_model", body)
+
+
 def load_base(folder: Path, dtype: torch.dtype | None, device: str | None, *, quantised: bool) -> Model:
     """Load a whole causal model. In 4 bits it goes straight to the GPU, if there is one, which rounds it."""
+    auto_class = causal_class(settings_file(folder, "config.json").get("model_type"))
     if not quantised:
-        return load_weights(transformers.AutoModelForCausalLM, folder, dtype, device=device)
+        return load_weights(auto_class, folder, dtype, device=device)
     dtype = dtype or torch.float32
     own = torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else best_device()
-    model = read_pretrained(transformers.AutoModelForCausalLM, folder, **four_bits(dtype, own))
+    model = read_pretrained(auto_class, folder, **four_bits(dtype, own))
     compute_in(model, dtype)
     return model
 

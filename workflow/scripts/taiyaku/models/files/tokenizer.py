@@ -16,6 +16,8 @@ _FILES = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.*",
+    # A server loads these for a model that also takes images.
+    "*processor_config.json",
 )
 
 
@@ -30,6 +32,11 @@ def declared_settings(folder: Path) -> dict[str, Any]:
         key: value["content"] if isinstance(value, dict) and "content" in value else value
         for key, value in declared.items()
     }
+
+
+def has_chat_template(folder: Path) -> bool:
+    """A model that also takes images may keep its own in chat_template.json."""
+    return bool(declared_settings(folder).get("chat_template")) or any(folder.glob("chat_template.*"))
 
 
 def sentencepiece_file(folder: Path) -> Path | None:
@@ -115,7 +122,8 @@ class Tokenizer:
 
         ends = [self._backend.find(eos)] if eos else []
         for name in ("config.json", "generation_config.json"):
-            listed = _settings(folder, name).get("eos_token_id")
+            stated = _settings(folder, name)
+            listed = ((stated.get("text_config") or {}) | stated).get("eos_token_id")
             ends += listed if isinstance(listed, list) else [listed]
         known = [token for token in ends if token is not None]
         if not known:

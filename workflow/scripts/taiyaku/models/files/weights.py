@@ -1,5 +1,6 @@
 """Read any model's weights onto a device, and refuse a folder that would only seem to load."""
 
+import os
 import pickle
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -19,7 +20,11 @@ NO_HUB_KERNELS = {"use_kernels": False}
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    # MPS serves one process, and an empty list of GPUs asks for the CPU on a Mac too.
+    is_wanted = os.environ.get("CUDA_VISIBLE_DEVICES") != "" and "WORLD_SIZE" not in os.environ
+    return torch.device("mps" if is_wanted and torch.backends.mps.is_available() else "cpu")
 
 
 def _stored_dtype(folder: Path) -> torch.dtype:

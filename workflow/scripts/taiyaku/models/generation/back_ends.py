@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from taiyaku.models.endpoints.served import Served
 from taiyaku.models.generation import causal, encoder_decoder
 from taiyaku.models.generation.generator import Generator, Manner, Use
 
 BACK_ENDS: tuple[type[Generator], ...] = (
+    Served,
     encoder_decoder.CTranslate2,
     encoder_decoder.EncoderDecoder,
     causal.Chat,

@@ -13,6 +13,7 @@ from taiyaku.models.generation.generator import (
     Continuing,
     Generated,
     Generator,
+    Judged,
     LabelScoring,
     Manner,
     Shot,
@@ -76,7 +77,7 @@ class Completion(_Causal):
 
 class Chat(_Causal):
     def __init__(self, model: Path, use: Answering, manner: Manner) -> None:
-        self._encoder = prompt_encoder(model, use.chat_template)
+        self._encoder = prompt_encoder(model, use.chat_template, use.whole_template)
         super().__init__(model, use, manner, self._encoder.tokenizer)
         self._model_defaults = use.model_defaults
         self.facts["chat_template"] = self._encoder.uses_template
@@ -121,7 +122,7 @@ class Chat(_Causal):
 
     def score(
         self, texts: Sequence[str], labels: Sequence[str], scoring: LabelScoring, shots: Sequence[Shot] = ()
-    ) -> list[list[float] | None]:
+    ) -> list[Judged]:
         encode = whole_labels if scoring == "whole" else first_tokens
         choices = encode(self._encoder.with_shots(shots), texts, labels)
         fitting = self._fitting([choice.length for choice in choices])
@@ -129,4 +130,4 @@ class Chat(_Causal):
             self._network, [choices[index] for index in fitting], self.manner.batch_size, self.manner.label
         )
         by_place = dict(zip(fitting, scores, strict=True))
-        return [by_place.get(index) for index in range(len(texts))]
+        return [Judged(by_place.get(index, ()), index not in by_place) for index in range(len(texts))]

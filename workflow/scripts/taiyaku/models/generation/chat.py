@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.files.tokenizer import Tokenizer, has_chat_template
 from taiyaku.models.generation.generator import Shot
 
 Gaps = Sequence[str]
@@ -111,12 +111,14 @@ class _Frame(NamedTuple):
 class _Template:
     """A chat template whose own special tokens count, while those that a message spells out stay text."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, whole: bool) -> None:
         import tokenizers
         import transformers
 
-        self._folder = folder
+        self._folder, self._whole = folder, whole
         self._renderer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        if not self._renderer.chat_template:
+            self._renderer.chat_template = _json(folder / "chat_template.json").get("chat_template")
         if not hasattr(self._renderer, "backend_tokenizer"):
             raise self._refusal("needs a tokenizer.json")
         # The library reads either all special tokens as text or none. So it reads all as text, and the
@@ -188,7 +190,7 @@ class _Template:
 
     def _frame(self, shots: Sequence[Shot]) -> _Frame:
         gaps = self._gaps(2 * len(shots) + 1)
-        bare = self._without_prose(gaps)
+        bare = gaps if self._whole else self._without_prose(gaps)
         spellings = self._second_spellings("".join(bare))
         stand_ins = {token: f"{self._marker}-text-{number}-" for number, token in enumerate(spellings)}
         turns = [_replaced(text, stand_ins) for shot in shots for text in shot]
@@ -223,11 +225,10 @@ def _json(path: Path) -> dict:
 class PromptEncoder:
     """Encodes prompts for the model in a folder. A model without a chat template gets them as they are."""
 
-    def __init__(self, folder: Path, chat_template: bool) -> None:
+    def __init__(self, folder: Path, chat_template: bool, whole_template: bool = False) -> None:
         self.tokenizer = Tokenizer(folder)
-        declared = _json(folder / "tokenizer_config.json").get("chat_template")
-        self.uses_template = chat_template and bool(declared or (folder / "chat_template.jinja").exists())
-        self._template = _Template(folder) if self.uses_template else None
+        self.uses_template = chat_template and has_chat_template(folder)
+        self._template = _Template(folder, whole_template) if self.uses_template else None
         added = _json(folder / "tokenizer.json").get("added_tokens", [])
         self.stops = self.tokenizer.stops | {token["id"] for token in added if token["special"]}
         """Any special token ends an answer, since some models do not list their end of turn as an end."""
@@ -253,6 +254,6 @@ class PromptEncoder:
 
 
 @lru_cache(maxsize=1)
-def prompt_encoder(folder: Path, chat_template: bool) -> PromptEncoder:
+def prompt_encoder(folder: Path, chat_template: bool, whole_template: bool = False) -> PromptEncoder:
     """Load the tokenizer once for all the conditions of a job."""
-    return PromptEncoder(folder, chat_template)
+    return PromptEncoder(folder, chat_template, whole_template)

@@ -1,5 +1,6 @@
 """The Generator: text in, and text or label scores out. The studies meet every model through it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,40 @@ class Generated(NamedTuple):
     """The input or the output was cut at a limit of tokens."""
     too_long: bool = False
     """The input left no room for a whole answer, so the model was not asked."""
+    unanswered: str = ""
+    """Why a server gave no answer, as in "were refused"."""
+
+
+class Judged(NamedTuple):
+    scores: Sequence[float | None] = ()
+    """The log-probability of each label. A server shows only the likeliest tokens, so some may be missing."""
+    too_long: bool = False
+    unanswered: str = ""
+    raw: str | None = None
+    """A server's reply."""
+    matched: bool = False
+    """There were no probabilities, so the label that the reply names scores 0."""
+
+
+class Translation(NamedTuple):
+    raw: str
+    hypothesis: str
+    truncated: bool
+    unanswered: str = ""
+
+
+_END_OF_REASONING = re.compile(
+    r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]|<channel\|>|<\|channel\|>final<\|message\|>"
+)
+_START_OF_REASONING = re.compile(r"\s*(<(think|thinking|thought|reasoning)>|\[THINK\]|<\|channel\|?>)")
+
+
+def without_reasoning(output: str, asked: str) -> str:
+    """Some templates open the reasoning themselves, so its end alone marks it, unless the user wrote that."""
+    is_opened = _START_OF_REASONING.match(output)
+    if (end := _END_OF_REASONING.search(output)) and (is_opened or end[0] not in asked):
+        return output[end.end() :]
+    return "" if is_opened and is_opened[1] not in asked else output
 
 
 @dataclass(frozen=True)
@@ -43,6 +78,8 @@ class Answering:
     chat_template: bool
     model_defaults: bool = False
     """Take `top_k` and the repetition penalty from the model's own settings."""
+    whole_template: bool = False
+    """Keep a system prompt that the chat template adds, as a server would."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +100,9 @@ class Manner:
     decode: Decode = field(default_factory=Decode)
     batch_size: int | None = None
     label: str = ""
-    """What to call the work beside its progress bar."""
+    """What to call the work beside its progress bar. Without that, there is none."""
+    work: Path | None = None
+    """Where a back end may keep what a stopped job should not do again."""
 
 
 class Generator(ABC):
@@ -90,8 +129,8 @@ class Generator(ABC):
 
     def score(
         self, texts: Sequence[str], labels: Sequence[str], scoring: LabelScoring, shots: Sequence[Shot] = ()
-    ) -> list[list[float] | None]:
-        """Return the log-probability of each label after each text, or None for a text that is too long."""
+    ) -> list[Judged]:
+        """Return how likely each label is after each text."""
         raise UserError("this model gives no probabilities, so it cannot choose among labels")
 
     def bare(self, template: str) -> str:

@@ -88,7 +88,10 @@ def _choose(logits: torch.Tensor, searches: Sequence[Search], settings: Decode) 
         scores = TopKLogitsWarper(settings.top_k)(None, scores)
     if settings.top_p < 1:
         scores = TopPLogitsWarper(settings.top_p)(None, scores)
-    cumulative = scores.softmax(dim=-1).cumsum(dim=-1, dtype=torch.float64)
+    # MPS has no float64.
+    cumulative = (
+        (scores.cpu() if scores.is_mps else scores).softmax(dim=-1).cumsum(dim=-1, dtype=torch.float64)
+    )
     shares = [[search.draw()] for search in searches]
     points = cumulative.new_tensor(shares) * cumulative[:, -1:]
     return torch.searchsorted(cumulative, points, right=True)[:, 0].tolist()

@@ -1,5 +1,6 @@
 """LoRA adapters, with the checks that PEFT leaves out, and their merging into one plain model in float32."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +10,16 @@ from typing import Any
 
 import peft
 import torch
-import transformers
 from accelerate import init_empty_weights
 from peft.import_utils import is_bnb_4bit_available, is_bnb_available
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import LoraLayer, ParamWrapper
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from transformers.pytorch_utils import Conv1D
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import ALL_LAYERS, Lora
-from taiyaku.models.files.loading import dequantised, hidden, load_model
+from taiyaku.models.files.loading import causal_class, dequantised, hidden, language_model, load_model
 from taiyaku.models.files.weights import Model
 
 _WEIGHTS = "adapter_model.safetensors"
@@ -37,6 +37,9 @@ _QUERY_KEY_VALUE = (
     {"q_a_proj", "q_b_proj", "kv_a_proj_with_mqa", "kv_b_proj"},
     {"q_proj", "kv_a_proj_with_mqa", "kv_b_proj"},
 )
+# Three layers in four of Qwen3.5 and Qwen3-Next have linear attention, with these in their place.
+_OF_LINEAR_ATTENTION = {"in_proj_qkv", "in_proj_qkvz"}
+_OF_EXPERTS = ("gate_up_proj", "down_proj")
 
 
 @contextmanager
@@ -56,41 +59,73 @@ def _sparing_bitsandbytes() -> Iterator[None]:
 
 
 def _config(model: Any, settings: Lora, section: str) -> Any:
+    body, output = language_model(model), model.get_output_embeddings()
     layers = {
         name: part for name, part in model.named_modules() if isinstance(part, torch.nn.Linear | Conv1D)
     }
+    # A tower for images or sound has layers of the same names, which no text reaches.
+    towers = [
+        name for name, part in model.base_model.named_children() if body not in (part, model.base_model)
+    ]
+    in_tower = rf"(.*\.)?({'|'.join(towers)})\..*" if towers else None
+    layers = {name: part for name, part in layers.items() if not (in_tower and re.fullmatch(in_tower, name))}
     names = {name.rpartition(".")[2] for name in layers}
-    targets = settings.targets or next((sorted(known) for known in _QUERY_KEY_VALUE if known <= names), None)
+    usual = next(
+        (sorted(known | names & _OF_LINEAR_ATTENTION) for known in _QUERY_KEY_VALUE if known <= names), None
+    )
     choices = f"the linear layers of {type(model).__name__} are {', '.join(sorted(names))}"
-    if targets is None:
+    if (targets := settings.targets or usual) is None:
         raise UserError(f"{section}.lora.targets: name the query, key and value layers; {choices}")
+    # Experts are no layers, but slices of one parameter.
+    stacked = {
+        name.rpartition(".")[2]
+        for name, each in body.named_parameters()
+        if ".experts." in name and each.ndim == 3
+    }
+    experts = [name for name in _OF_EXPERTS if name in stacked and {name, ALL_LAYERS} & set(targets)]
+    choices += f", and its experts have {' and '.join(sorted(stacked))}" * bool(stacked)
     if ALL_LAYERS in targets:
-        output = model.get_output_embeddings()
         inner = {name.rpartition(".")[2] for name, layer in layers.items() if layer is not output}
         targets = sorted(inner | set(targets) - {ALL_LAYERS})
-    for target in targets:
-        if not any(f".{name}".endswith(f".{target}") for name in layers):
-            raise UserError(f"{section}.lora.targets: no layer is called {target}; {choices}")
+    matched = [target for target in targets if any(f".{name}".endswith(f".{target}") for name in layers)]
+    if unknown := set(targets) - {*matched, *experts}:
+        raise UserError(f"{section}.lora.targets: no layer is called {min(unknown)}; {choices}")
     return peft.LoraConfig(
         task_type="CAUSAL_LM",
         r=settings.rank,
         lora_alpha=settings.alpha,
-        lora_dropout=settings.dropout,
-        target_modules=targets,
+        lora_dropout=0.0 if experts else settings.dropout,
+        target_modules=matched,
+        target_parameters=[f"experts.{name}" for name in experts] or None,
+        exclude_modules=in_tower,
         fan_in_fan_out=any(isinstance(layer, Conv1D) for layer in layers.values()),
     )
+
+
+def with_dropout(model: Any, settings: Lora) -> Any:
+    """An expert's adapter is added to its weights and can have no dropout, so PEFT allows none anywhere."""
+    for layer in model.modules() if model.peft_config["default"].target_parameters else ():
+        if isinstance(layer, LoraLayer) and not isinstance(layer, ParamWrapper) and "default" in layer.lora_A:
+            layer.lora_dropout["default"] = torch.nn.Dropout(settings.dropout)
+    return model
 
 
 @_sparing_bitsandbytes()
 def add_adapter(model: Any, settings: Lora, section: str = "finetune") -> Any:
     """Freeze the model, and wrap it with a new adapter."""
-    return peft.get_peft_model(model, _config(model, settings, section))
+    return with_dropout(peft.get_peft_model(model, _config(model, settings, section)), settings)
 
 
 @_sparing_bitsandbytes()
 def stack_adapter(base: Any, earlier: Path, settings: Lora, section: str) -> Any:
     """Freeze the model and an earlier adapter, and add a new adapter beside that one."""
     config, frozen = _config(base, settings, section), peft.LoraConfig.from_pretrained(earlier)
+    if config.target_parameters or frozen.target_parameters:
+        raise UserError(
+            f"{section}.lora.targets: an adapter of experts cannot be stacked with another; leave the "
+            "experts "
+            "out of both, or train one of the two steps in full"
+        )
     frozen.lora_dropout = 0.0
     model = load_adapter(base, earlier, adapter_name=_EARLIER, config=frozen)
     model.add_adapter("default", config)
@@ -125,6 +160,7 @@ def save_adapter(model: Any, weights: dict[str, torch.Tensor], folder: Path, bas
     save_file(weights, folder / _WEIGHTS, metadata={"format": "pt"})
     # PEFT notes the path that the base was loaded from, and lists the targets in an order that varies.
     config.base_model_name_or_path, config.target_modules = base, sorted(config.target_modules)
+    config.target_parameters = sorted(config.target_parameters or ()) or None
     config.inference_mode = True
     config.save_pretrained(folder)
 
@@ -153,7 +189,7 @@ class Merged:
             # The adapter changed the output layer, and not the embeddings that shared its weights.
             config.tie_word_embeddings = False
         with init_empty_weights():
-            self.empty: Model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.float32)
+            self.empty: Model = causal_class(config.model_type).from_config(config, dtype=torch.float32)
             """The plain model, without its weights."""
         self.empty.tie_weights()
         self.empty.generation_config = adapted.generation_config
@@ -177,8 +213,11 @@ class Merged:
         rounded = hasattr(stored, "quant_state")
         values = dequantised(layer) if rounded else stored.detach()
         values = values.float() if values.is_floating_point() else values
-        if kind == "weight" and isinstance(outer, LoraLayer):
-            values = values + outer.get_delta_weight("default")
+        # The experts' two parameters have a wrapper each, one inside the other.
+        while isinstance(outer, LoraLayer):
+            if getattr(outer, "parameter_name", "weight") == kind:
+                values = values + outer.get_delta_weight("default")
+            outer = outer.base_layer
         if rounded and isinstance(self.empty.get_submodule(path), Conv1D):
             values = values.T
         return values.cpu().contiguous()

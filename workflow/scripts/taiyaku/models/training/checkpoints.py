@@ -170,6 +170,9 @@ class Checkpoints:
             with safe_open(path, framework="pt") as file:
                 for key in file.keys():  # noqa: SIM118 (the file is no dict)
                     kind, _, name = key.partition("/")
+                    # The first release also gave adapters to a tower for images, which training never moved.
+                    if ".vision_tower." in name and name not in self._parameters:
+                        continue
                     parameter, values = self._parameters[name], file.get_tensor(key)
                     if kind == "weight":
                         fill(parameter, values)

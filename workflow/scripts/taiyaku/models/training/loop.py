@@ -116,8 +116,8 @@ class _Run:
         dropout_seed = int(seeds[processes.rank()])
         # torch.manual_seed would queue work for every absent kind of device at every step.
         torch.default_generator.manual_seed(dropout_seed)
-        if self.model.device.type == "cuda":
-            torch.cuda.manual_seed(dropout_seed)
+        if self.model.device.type != "cpu":
+            torch.get_device_module(self.model.device).manual_seed(dropout_seed)
         rate = learning_rate(self.settings, self.progress.step, steps)
         for group in self.optimiser.param_groups:
             group["lr"] = rate

@@ -66,7 +66,7 @@ def mean_loss(
     budgets, kind = _budgets.setdefault(model, {}), (micro_batch, torch.is_grad_enabled())
     if kind not in budgets:
         budgets[kind] = _inherited or Budget(micro_batch, training_tokens(model, dtype, sharded=sharded))
-    generator = torch.cuda if model.device.type == "cuda" else torch
+    generator = torch if model.device.type == "cpu" else torch.get_device_module(model.device)
     draws = generator.get_rng_state()
     while True:
         # A pass that failed has added some of its gradient, so the step starts again from none.

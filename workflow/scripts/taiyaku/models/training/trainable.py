@@ -29,7 +29,7 @@ def _whole(start: Path) -> Model:
 
 
 def _adapted(start: Path, adapter: Adapter, precision: str, seed: int, section: str, goes_on: bool) -> Model:
-    from taiyaku.models.training.adapters import add_adapter, load_adapter, stack_adapter
+    from taiyaku.models.training.adapters import add_adapter, load_adapter, stack_adapter, with_dropout
 
     earlier = noted_base(start)
     # An earlier adapter is never merged here: rounding the sum to 4 or 16 bits would undo much of its work.
@@ -41,7 +41,7 @@ def _adapted(start: Path, adapter: Adapter, precision: str, seed: int, section: 
     if earlier is None:
         return add_adapter(base, adapter.lora, section)
     if goes_on:
-        return load_adapter(base, start, is_trainable=True)
+        return with_dropout(load_adapter(base, start, is_trainable=True), adapter.lora)
     return stack_adapter(base, start, adapter.lora, section)
 
 

@@ -1,7 +1,7 @@
 """The instruction paper's tables 1 to 3, with where data and texts came from and what was left out."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from taiyaku.config.instructions import ENGLISH
 from taiyaku.config.stage import Facts
@@ -18,6 +18,12 @@ _DROPPED = {
     "empty_field": "rows with an empty field",
     "answer_of_several_lines": "rows whose answer has several lines, of which a model's first is scored",
     "repeats_example": "rows with the text of a solved example",
+}
+
+_LABELLING = {
+    "by_probability": "were read from its log-probabilities",
+    "by_name": "were matched in its text for want of log-probabilities",
+    "no_label": "count as wrong for naming no single label",
 }
 
 _STAR = f"* marks a difference from en at p < {ALPHA}, after Holm's correction."
@@ -58,15 +64,44 @@ def _data_notes(sets: Sequence[Facts]) -> Iterator[str]:
             yield escape(f"{each['name']}: {'; '.join(remarks)}.")
 
 
+def _served_notes(counts: Sequence[Facts]) -> Iterator[str]:
+    for each in counts:
+        if reasons := _listed_counts(each.get("unanswered", {})):
+            yield (
+                f"In {escape(each['task'])} ({each['language']}), of its requests {reasons}, so"
+                f" {each['left_out']:,} of {each['instances']:,} instances are left out under all "
+                "instructions."
+            )
+    found = {words: sum(each.get(key, 0) for each in counts) for key, words in _LABELLING.items()}
+    if ways := _listed_counts(found):
+        yield f"Of its choices of a label, {ways}."
+
+
+def _listed_counts(counts: Mapping[str, int]) -> str:
+    parts = [f"{count:,} {words}" for words, count in counts.items() if count]
+    return listed(parts) if parts else ""
+
+
 def _model_notes(model: str, ran: Facts, counts: Sequence[Facts]) -> Iterator[str]:
-    how = (
-        "with its chat template, and no system prompt" if ran["chat_template"] else "without a chat template"
-    )
-    yield f"{escape(model)} ran {how}."
-    if (decode := ran["decode"]) and decode["temperature"]:
+    if served := ran.get("endpoint"):
         yield (
-            f"It sampled with temperature {decode['temperature']:g}, top-p {decode['top_p']:g}, "
-            f"top-k {decode['top_k'] or 'off'} and repetition penalty {decode['repetition_penalty']:g}."
+            f"{escape(served)} ran on a server, which may add a system prompt and decoding settings of "
+            "its own."
+        )
+        yield from _served_notes([each for each in counts if each["model"] == model])
+        yield from map(escape, ran["warnings"])
+    elif ran["chat_template"]:
+        yield f"{escape(model)} ran with its chat template, and no system prompt."
+    else:
+        yield f"{escape(model)} ran without a chat template."
+    if (decode := ran["decode"]) and decode["temperature"]:
+        text = f"It sampled with temperature {decode['temperature']:g}, top-p {decode['top_p']:g}"
+        yield text + (
+            "."
+            if served
+            else (
+                f", top-k {decode['top_k'] or 'off'} and repetition penalty {decode['repetition_penalty']:g}."
+            )
         )
     texts = {
         ("too_long", "instances"): "Too long for it under some instruction, and so left out under all",

@@ -46,8 +46,9 @@ def read_analysed(folder: Path, stems: Mapping[str, str]) -> list[Analysed]:
 
 def _selection(analysed: Analysed) -> Iterator[Block]:
     lape = analysed.facts["lape"]
+    total = lape.get("all", lape["layers"] * lape["width"])
     yield Paragraph(
-        f"LAPE selected {lape['selected']:,} of {lape['layers'] * lape['width']:,} neurons, from the"
+        f"LAPE selected {lape['selected']:,} of {total:,} neurons, from the"
         f" {lape['ranked']:,} that are active on over {lape['activity_threshold']:.1%} of some language's"
         " tokens. Each belongs to the languages in which it is active on over"
         f" {lape['language_threshold']:.1%}."

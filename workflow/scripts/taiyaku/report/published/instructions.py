@@ -40,7 +40,7 @@ class _Enomoto:
         }
 
     def shares_something(self) -> bool:
-        return not set(self._config.models).isdisjoint(self._setup.models) or any(
+        return not set(self._config.model_names).isdisjoint(self._setup.model_names) or any(
             data.name == theirs.data[code].name
             for ours, theirs in self._tasks.values()
             for code, data in ours.data.items()
@@ -68,8 +68,8 @@ class _Enomoto:
         unused += [] if instruction == "tgt-mt" else ["translators"]
         found = (
             []
-            if model in self._config.models
-            else [Gap("instructions.models", ", ".join(self._config.models), model)]
+            if model in self._config.model_names
+            else [Gap("instructions.models", ", ".join(self._config.model_names), model)]
         )
         found += self._prompt_gaps(task, [language] if language else None)
         found += gaps(
@@ -87,7 +87,7 @@ class _Enomoto:
         ]
 
     def _by_model(self, values: Sequence[float]) -> Mapping[str, float]:
-        return dict(zip(self._setup.models, values, strict=False))
+        return dict(zip(self._setup.model_names, values, strict=False))
 
     def scores(self, table: str, task: str, *keys: str) -> dict[str, Published]:
         *labels, instruction = keys

@@ -16,7 +16,7 @@ _CAVEAT = (
 
 # These act on some numbers only, or on none. Every other key acts on all that were trained here.
 _APART = (
-    *("languages", "formats", "metrics", "untuned"),
+    *("languages", "formats", "metrics", "untuned", "others"),
     *(
         "corpus",
         "temperature",
@@ -43,7 +43,7 @@ def _papers_set(config: Translation, setup: Translation, name: str) -> str | Non
 def _system_gaps(config: Translation, setup: Translation, system: System) -> list[Gap]:
     if not (tuning := system.tuning):
         return gaps("translation.baseline", config.baseline, setup.baseline)
-    ours, theirs = ({each.name: each for each in study.finetune.tunings}[tuning] for study in (config, setup))
+    ours, theirs = ({each.name: each for each in study.tunings}[tuning] for study in (config, setup))
     found = gaps("translation", config, setup, ignore=(*_APART, "small_model"))
     if config.small_model:
         found.insert(0, Gap("translation.model", "a small model, trained in this run", setup.model))
@@ -53,7 +53,7 @@ def _system_gaps(config: Translation, setup: Translation, system: System) -> lis
         found += gaps(f"translation.{key}", getattr(config, key), getattr(setup, key))
     unused = ["lora"] if ours.method == "full" else []
     unused += ["train"] if ours.corpus_band else []
-    sft = [study.finetune.for_tuning(each) for study, each in ((config, ours), (setup, theirs))]
+    sft = [study.sft(each) for study, each in ((config, ours), (setup, theirs))]
     our_sft, their_sft = (
         each.model_copy(update={"directions": sorted(each.directions or config.directions)}) for each in sft
     )

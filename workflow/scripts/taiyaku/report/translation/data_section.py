@@ -28,6 +28,7 @@ _REASONS = {
     "above_band": "above the similarity band",
     "in_an_earlier_corpus": "already in an earlier corpus",
     "truncated": "its translation was cut off",
+    "unanswered": "the model gave no translation",
     "held_out": "shares a side with a held-out set",
 }
 

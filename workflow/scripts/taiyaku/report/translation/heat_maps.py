@@ -137,7 +137,7 @@ def heat_maps(findings: TranslationFindings, systems: Systems, config: Translati
         for each in findings.counted_sets
     ]
     formats = config.compared_formats
-    versus = ORIGINAL if ORIGINAL in formats else formats[0]
+    versus = ORIGINAL if ORIGINAL in formats or not formats else formats[0]
     where = ", at the values where the claims are judged" * bool(config.levels)
     if not (gains := _mean_gains(sets, systems, versus)):
         scores = _mean_scores(sets) if config.means else {}

@@ -14,13 +14,13 @@ from taiyaku.config.stage import Facts, Job, Stage, read_record
 from taiyaku.data.digests import MODEL_CARD
 from taiyaku.models.files.folder import note_decoding, noted_base, scored_decoding
 from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
+from taiyaku.models.prompts import split_template
 from taiyaku.report import markdown
 from taiyaku.report.records import data_terms, model_licence
 from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.translation.scoring.compare import ZERO_SHOT
 from taiyaku.translation.scoring.failed_training import failure_notes
 from taiyaku.translation.scoring.metrics.table import FAULTS
-from taiyaku.translation.training.prompts import split_template
 
 STAGE = Stage(
     "model_cards",

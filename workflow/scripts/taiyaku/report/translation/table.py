@@ -14,6 +14,7 @@ from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.report.blocks import Cell, Table, file_name
 from taiyaku.report.markdown import bullets, escape, paragraph, table
 from taiyaku.report.translation.filter_page import filter_summary
+from taiyaku.report.translation.opponents import opponent_name, opponent_tables
 from taiyaku.stats.comparisons import ALPHA, is_marked
 from taiyaku.stats.tables import Row, read_table
 from taiyaku.translation.scoring.claims import direction_name
@@ -30,8 +31,9 @@ from taiyaku.translation.scoring.metrics.table import (
 
 STAGE = Stage(
     "translation_table",
-    version=3,
-    change="Stars use the adjusted p, and faulty trainings and controls are named.",
+    version=4,
+    change="Stars use the adjusted p, faulty trainings and controls are named, and the tests against untuned "
+    "and outside systems are shown.",
 )
 
 MOST_OPEN_DIRECTIONS = 6
@@ -136,7 +138,7 @@ def _score_table(
         for values in _combinations(own):
             named = {system.kind: system.name for system in own if not system.differences(values)}
             kinds = untuned + [System(format=name, tuning=tuning) for name in formats]
-            labels = [tuning, *(values.get(key, "") for key in keys)]
+            labels = [*[tuning] * bool(formats), *(values.get(key, "") for key in keys)]
             layout.append((labels, [named.get(kind, "") for kind in kinds]))
     lines: list[list[Cell | str]] = []
     for test_set in distinct(row["test_set"] for row in rows):
@@ -147,9 +149,9 @@ def _score_table(
                 )
                 lines.append([test_set, *labels, *(_cell(row, best) for row in line)])
     # A format may be called anything, and two columns cannot share a name.
-    header = ["Test set", "Tuning", *keys]
-    columns = [f"{name} (format)" if name in (*header, THE_BASELINE.name) else name for name in formats]
-    columns = [*header, *(system.name for system in untuned), *columns]
+    header = ["Test set", *["Tuning"] * bool(formats), *keys]
+    columns = [*header, *(system.name + " (system)" * (system.name in header) for system in untuned)]
+    columns += [f"{name} (format)" if name in (*columns, THE_BASELINE.name) else name for name in formats]
     name = file_name("scores", rows[0]["metric"], rows[0]["direction"])
     return Table(name, _caption(rows[0]), columns, lines, notes, len(header))
 
@@ -177,15 +179,24 @@ def legend(rows: Sequence[Row], systems: Systems) -> str:
         text = f"A trained system has the mean of {seeds} seeds, ± their standard deviation. {text}"
     if opponents:
         names = distinct(
-            "the baseline" if system == THE_BASELINE else f"{system.format} under the same tuning"
-            for system in sorted(opponents, key=lambda each: (each != THE_BASELINE, each.format != ORIGINAL))
+            f"{system.format} under the same tuning" if system.tuning else opponent_name(system.kind.name)
+            for system in sorted(
+                opponents,
+                key=lambda each: (
+                    each != THE_BASELINE,
+                    not each.tuning,
+                    each.format != ORIGINAL,
+                    bool(each.outside),
+                ),
+            )
         )
-        luck = "and" if seeds > 1 else "not"
+        luck = f", {'and' if seeds > 1 else 'not'} the luck of the training seed"
+        luck *= any(system.tuning for system in systems.values())
         text += (
             f" Each system is compared with {', or where that is missing with '.join(names)}."
             f" A score above it is underlined, and * marks one that is above it at p < {ALPHA}"
             " (paired bootstrap, two-sided, after Holm's correction). Tests and intervals cover the sampling"
-            f" of test items, {luck} the luck of the training seed. scores.tsv has the intervals and the raw"
+            f" of test items{luck}. scores.tsv has the intervals and the raw"
             " p-values, and comparisons.tsv the other pairs."
         )
     return text
@@ -274,6 +285,7 @@ def render(
     corpora: Mapping[str, Facts],
     tokens_seen: Mapping[str, int],
     warnings: Sequence[str] = (),
+    comparisons: Sequence[Row] = (),
 ) -> str:
     """Return the page. `corpora` and `tokens_seen` go by the names of their folders."""
     blocks = ["# Translation study"]
@@ -291,7 +303,9 @@ def render(
         blocks.append(paragraph("The report and scores.tsv also have each direction alone."))
         rows = [row for row in rows if is_mean(row)]
     tables = score_tables(rows, systems, formats)
+    differences = opponent_tables([*rows, *comparisons], systems)
     for key in sorted(tables, key=lambda key: key[1] in means):
+        blocks += _score_blocks(differences[key]) if key in differences else []
         blocks += _score_blocks(tables[key])
     return "\n\n".join([*blocks, paragraph(legend(rows, systems))]) + "\n"
 
@@ -308,6 +322,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     records = (read_record(folder) for folder in job.inputs.get("warnings", []))
     warnings = distinct(warning for record in records for warning in record["facts"].get("warnings", []))
     systems = {system.name: system for system in settings.systems}
-    page = render(rows, systems, settings.formats, facts(settings.corpora, "corpus"), tokens_seen, warnings)
+    corpora, comparisons = facts(settings.corpora, "corpus"), read_table(job.input("comparisons"))
+    page = render(rows, systems, settings.formats, corpora, tokens_seen, warnings, comparisons)
     (job.out / "table.md").write_text(page, encoding="utf-8")
     return {"scores": len(rows)}

@@ -108,7 +108,7 @@ def _table(models: Sequence[tuple[str, Trained]]) -> Table:
 
 
 def sections(run: FinishedRun) -> list[Section]:
-    if not (config := run.study.translation):
+    if not (config := run.study.translation) or not config.finetune:
         return []
     formats = list(dict.fromkeys([*config.compared_formats, *config.known_formats]))
     styles = {
@@ -125,7 +125,7 @@ def sections(run: FinishedRun) -> list[Section]:
     by_tuning = defaultdict(list)
     for model in trained["finetune"]:
         by_tuning[model.tuning].append(model)
-    for number, tuning in enumerate(each.name for each in config.finetune.tunings):
+    for number, tuning in enumerate(each.name for each in config.tunings):
         name, what = file_name("loss.finetune", tuning), f"Fine-tuning ({tuning})"
         blocks.append(_figure(name, what, by_tuning[tuning], styles, folded=number >= 2))
     if small := trained["small_model"]:

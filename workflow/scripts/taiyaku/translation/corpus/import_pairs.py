@@ -94,7 +94,8 @@ def _read(reading: _Reading, tally: _Tally, inspector: Inspector | None) -> Iter
             inspect=inspector or attrgetter("pairs"),
         )
     for shard in reading.translated:
-        tally.skip("truncated", read_record(shard)["facts"]["truncated"])
+        for reason in ("truncated", "unanswered"):
+            tally.skip(reason, read_record(shard)["facts"][reason])
         yield from Corpus(shard).rows(settings.languages)
 
 

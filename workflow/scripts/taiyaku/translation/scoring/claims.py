@@ -39,6 +39,8 @@ class Design(Settings):
     """The directions that each of those is then over."""
     tuned: list[str] = seldom([])
     """Likewise, all single directions that systems were tuned for."""
+    untested: list[str] = seldom([])
+    """Those of the two in which the study tests no tuned system."""
     formats: list[tuple[str, list[str]]]
     """Each compared format, built-in ones first, with the directions in which it joins the two sides."""
     tunings: list[tuple[str, bool]]
@@ -122,7 +124,7 @@ def _settings(design: Design, systems: Sequence[System]) -> Iterator[_Setting]:
         names: dict[Side, str] = {
             each.format: each.name for each in judged if each.format and each.tuning == tuning
         }
-        yield _Setting(tuning, names | {THE_BASELINE: THE_BASELINE.name})
+        yield _Setting(tuning, names | ({THE_BASELINE: THE_BASELINE.name} if THE_BASELINE in systems else {}))
 
 
 class _Evidence:
@@ -135,6 +137,8 @@ class _Evidence:
         self._one_seed = False
         self.refusals: list[str] = []
         """Why some direction has no control to test against."""
+        self.planned: set[str] = set()
+        """The directions in which the config has the systems for it."""
 
     def check(self, ground: _Ground, metric: str, what: str, found: Effect, side: str, bound: float) -> None:
         where = f"{direction_name(ground.direction)}: {what}"
@@ -146,7 +150,10 @@ class _Evidence:
     def say(self, metric: str, phrase: str) -> None:
         self._phrases[metric].append(phrase)
 
-    def claim(self, text: str, start: str, needs: str) -> Claim | Untested:
+    def claim(self, text: str, start: str, needs: str, directions: int = 1) -> Claim | Untested | None:
+        """Return None if the study did not set out to test it, in as many directions as it takes."""
+        if len(self.planned) < directions:
+            return None
         if self.refusals:
             return Untested(text, f"{_SOUND_CONTROL}, but {self.refusals[0]}")
         if not self._checks:
@@ -166,6 +173,7 @@ class _Claims:
         self, design: Design, systems: Sequence[System], margins: Margins, sets: Sequence[ResampledSet]
     ) -> None:
         self._design, self._sets = design, sets
+
         self._settings, self._endless = list(_settings(design, systems)), endless_controls(systems, sets)
         self._margins = {metric.name: margins.of(metric.name) for metric in quality_metrics(design.metrics)}
 
@@ -179,6 +187,8 @@ class _Claims:
         ran = {system for each in sets for system in each.estimates}
         settings, faults = [], []
         for setting in self._settings if among is None else among:
+            if all(name in setting.systems for name in names) and direction not in self._design.untested:
+                evidence.planned.add(direction)
             if all(setting.systems.get(name) in ran for name in names):
                 keys = ((setting.systems[name], direction) for name in names)
                 faults += (endless := [key for key in keys if key in self._endless])
@@ -186,13 +196,13 @@ class _Claims:
         if faults and not settings:
             rate, (control, _) = self._endless[faults[0]], faults[0]
             evidence.refusals.append(
-                f"{rate:.0f}% of {control}'s from {direction_name(direction)} were cut off"
+                f"{rate:.0f}% of {control}'s from {direction_name(direction)} were cut off or missing"
                 + " in one language" * (direction in self._design.means)
             )
         sets = counted_sets(sets, [setting.systems[name] for name in names for setting in settings])
         return _Ground(direction, settings, sets) if settings and sets else None
 
-    def direction(self) -> Claim | Untested:
+    def direction(self) -> Claim | Untested | None:
         evidence, directions = _Evidence(self._margins), self._design.directions
         for way, back in (directions, directions[::-1]):
             own, opposite = self._first(way), self._first(back)
@@ -214,7 +224,7 @@ class _Claims:
             f"the formats {ORIGINAL}, {listed(directions)} under one tuning",
         )
 
-    def monolingual(self) -> Claim | Untested:
+    def monolingual(self) -> Claim | Untested | None:
         evidence, name = _Evidence(self._margins), self._first() or "monolingual"
         for way in self._design.directions:
             if ground := self._ground(evidence, way, ORIGINAL, name):
@@ -235,7 +245,7 @@ class _Claims:
             return ""
         return f" ({name}: {signed(same.gain(metric, name).points)})"
 
-    def mixed(self, name: str) -> Claim | Untested:
+    def mixed(self, name: str) -> Claim | Untested | None:
         evidence = _Evidence(self._margins)
         grounds = [
             each for way in self._design.directions if (each := self._ground(evidence, way, ORIGINAL, name))
@@ -252,9 +262,10 @@ class _Claims:
             f"The mixed format {name} serves both directions",
             "its gain over original is",
             f"the formats {ORIGINAL} and {name} under one tuning, in each direction",
+            directions=2,
         )
 
-    def baseline_matched(self) -> Claim | Untested:
+    def baseline_matched(self) -> Claim | Untested | None:
         evidence, directions = _Evidence(self._margins), self._design.directions
         for way in directions:
             for name in self._design.formats_joining(way) + self._design.formats_joining(*directions):
@@ -270,7 +281,7 @@ class _Claims:
             "a baseline, and a format that joins pairs in a direction that it is tested in",
         )
 
-    def tuning_alone(self) -> Claim | Untested:
+    def tuning_alone(self) -> Claim | Untested | None:
         evidence, on_corpus = _Evidence(self._margins), dict(self._design.tunings)
         # Tuning on the corpus itself (appendix A) is the harder case, which a joint mean would hide.
         kinds = {
@@ -290,10 +301,10 @@ class _Claims:
             f"a baseline and the format {ORIGINAL}",
         )
 
-    def __iter__(self) -> Iterator[Claim | Untested]:
+    def __iter__(self) -> Iterator[Claim | Untested | None]:
         yield self.direction()
         yield self.monolingual()
-        yield from map(self.mixed, self._design.formats_joining(*self._design.directions) or ["mix"])
+        yield from map(self.mixed, self._design.formats_joining(*self._design.directions))
         yield self.baseline_matched()
         yield self.tuning_alone()
 
@@ -306,7 +317,7 @@ def translation_claims(
     failed: bool = False,
 ) -> list[Claim | Untested]:
     """`failed` says that the sets lack some systems because their training failed."""
-    claims = list(_Claims(design, systems, margins, sets))
+    claims = list(filter(None, _Claims(design, systems, margins, sets)))
     if not quality_metrics(design.metrics):
         known = listed(metric.name for metric in quality_metrics())
         return [Untested(claim.text, f"one of the metrics {known}") for claim in claims]

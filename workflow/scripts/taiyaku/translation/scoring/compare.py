@@ -29,8 +29,9 @@ from taiyaku.translation.scoring.runs import MeasuredSystems, Runs
 
 STAGE = Stage(
     "compare",
-    version=3,
-    change="Tests hold on few documents and cover training seeds, and a failed training takes part in none.",
+    version=4,
+    change="Tests hold on few documents, cover training seeds and leave failed trainings out. SFT alone is "
+    "tested against the untuned model.",
 )
 
 _TEST_COLUMNS = (
@@ -177,6 +178,7 @@ class StageSettings(Settings):
 def choose_versus(systems: Sequence[System]) -> dict[str, str]:
     """Test against the baseline, else `original` under the same tuning, else that tuning's first format.
 
+    A tuning's only system faces the untuned model with the most examples, or else the first of `others`.
     In a sweep, the opponent has the same value of each key that affects it.
     """
     versus = {}
@@ -186,23 +188,30 @@ def choose_versus(systems: Sequence[System]) -> dict[str, str]:
             for other in systems
             if system.tuning and other.tuning == system.tuning and not other.differences(dict(system.values))
         ]
-        originals = [other for other in peers if other.format == ORIGINAL]
-        chosen = THE_BASELINE if THE_BASELINE in systems else next(iter(originals + peers), system)
+        if len(peers) > 1:
+            choices = [other for other in peers if other.format == ORIGINAL] + peers
+        else:
+            untuned = [other for other in systems if other.shots is not None and system.tuning]
+            choices = [other for other in untuned[::-1] if not other.differences(dict(system.values))]
+            choices += [other for other in systems if other.outside]
+        chosen = THE_BASELINE if THE_BASELINE in systems else next(iter(choices), system)
         if chosen != system:
             versus[system.name] = chosen.name
     return versus
 
 
 def other_pairs(systems: Sequence[System], versus: Mapping[str, str]) -> list[tuple[str, str, str]]:
-    """Pair formats within a tuning, tunings within a format, and every system with the untuned ones.
+    """Pair formats within a tuning, tunings within a format, and all with the untuned and outside systems.
 
     In a sweep those have the same values. Systems that differ in one value alone are a family for that key.
     """
     pairs = []
-    for earlier, later in combinations([system for system in systems if not system.outside], 2):
+    for earlier, later in combinations(systems, 2):
         if versus.get(later.name) == earlier.name or versus.get(earlier.name) == later.name:
             continue
-        if keys := later.differences(dict(earlier.values)):
+        if earlier.outside:
+            pairs.append(("outside" if later.outside else "others", later.name, earlier.name))
+        elif keys := later.differences(dict(earlier.values)):
             if len(keys) == 1 and earlier.kind == later.kind:
                 pairs.append((keys[0], later.name, earlier.name))
         elif earlier.shots is not None:
@@ -309,5 +318,5 @@ def run(settings: StageSettings, job: Job) -> Facts:
         "scores": len(tables.scores),
         "comparisons": len(tables.comparisons),
         "resamples": tables.resamples,
-        "warnings": warnings,
+        "warnings": warnings + given.remarks(),
     }

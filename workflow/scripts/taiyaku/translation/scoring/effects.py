@@ -9,7 +9,7 @@ from taiyaku.stats.power import Spread
 from taiyaku.stats.resampling import Estimate, average, combined
 from taiyaku.stats.verdicts import FEWEST_UNITS
 from taiyaku.translation.scoring.means import Mean, Scored, resample_systems
-from taiyaku.translation.scoring.metrics.faults import TRUNCATED
+from taiyaku.translation.scoring.metrics.faults import TRUNCATED, UNANSWERED
 from taiyaku.translation.scoring.metrics.table import (
     FAULTS,
     METRICS,
@@ -30,13 +30,14 @@ class ResampledSet(NamedTuple):
     unit: str
     segments: int
     truncated: Mapping[str, float]
-    """The percentage of each system's outputs that were cut off, if its decoder said so."""
+    """The percentage of each system's outputs that were cut off or not given, if its decoder said so."""
 
 
 def _cut_off(scored: Scored) -> float:
     """In a mean, one direction of endless outputs is enough to flatter an opponent."""
     members = scored.members if isinstance(scored, Mean) else [scored]
-    return max(each.mean(TRUNCATED.name).score for each in members)
+    unfinished = (TRUNCATED.name, UNANSWERED.name)
+    return max(sum(each.mean(name).score for name in unfinished if name in each.metrics) for each in members)
 
 
 def resample(name: str, direction: str, systems: Mapping[str, Scored], settings: Statistics) -> ResampledSet:

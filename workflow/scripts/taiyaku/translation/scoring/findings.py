@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from math import comb
 from statistics import fmean
 from typing import NamedTuple
@@ -30,7 +30,12 @@ from taiyaku.translation.scoring.runs import MeasuredSystems, Runs
 from taiyaku.translation.scoring.sweeps import Answer, Slice, answer
 
 STAGE = Stage(
-    "translation_findings", version=2, change="Verdicts cover seeds, and none rests on an endless control."
+    "translation_findings",
+    version=3,
+    change=(
+        "Verdicts cover seeds, none rests on an endless control, and claims that the study did not set "
+        "out to test are left out."
+    ),
 )
 
 
@@ -52,6 +57,8 @@ class Recommendation(NamedTuple):
     score: float
     rivals: list[Rival]
     """From the highest score down."""
+    test_sets: Sequence[str] = ()
+    """In a study that tunes nothing, those that chose in the dev set's place. `dev` is then the smallest."""
 
 
 class TranslationFindings(NamedTuple):
@@ -113,6 +120,23 @@ def recommend(dev: ResampledSet, margins: Margins) -> Recommendation:
     best, *others = ranking.order
     rivals = [ranking.rival(best, system) for system in others]
     return Recommendation(_scored(dev), metric, best, ranking.scores[best], rivals)
+
+
+def best_on_tests(sets: Sequence[ResampledSet], margins: Margins) -> Recommendation | None:
+    """Rank the most systems that share a test set of one direction, on all the sets that they share."""
+    if not sets:
+        return None
+    systems = list(max(sets, key=lambda each: len(each.estimates)).estimates)
+    shared = counted_sets(sets, systems)
+    metric = str(_choosing_metric(shared[0].estimates[systems[0]]))
+    ranking = Ranking(shared, systems, metric, margins.of(metric))
+    best, *others = ranking.order
+    smallest, rivals = (
+        min(shared, key=lambda each: each.units),
+        [ranking.rival(best, each) for each in others],
+    )
+    names = [each.name for each in shared]
+    return Recommendation(_scored(smallest), metric, best, ranking.scores[best], rivals, names)
 
 
 class _SoundSystems:
@@ -209,11 +233,11 @@ class StageSettings(Settings):
 def run(settings: StageSettings, job: Job) -> Facts:
     design, statistics, scores = settings.design, settings.statistics, read_table(job.input("scores"))
     systems = settings.systems
-    sound = _SoundSystems(scores, MeasuredSystems(systems, job.inputs["measured"]), design.means)
+    measured = MeasuredSystems(systems, job.inputs["measured"])
+    sound = _SoundSystems(scores, measured, design.means)
     seen = json.loads((job.input("seen") / SEEN).read_bytes()) if job.inputs.get("seen") else {}
-    raised = _for_family(
-        statistics, max([design.most_checks, *(comb(len(each), 2) for _, each in design.varied)])
-    )
+    ranked: list[Sized] = [each for _, each in design.varied] if design.tunings else [systems]
+    raised = _for_family(statistics, max([design.most_checks, *(comb(len(each), 2) for each in ranked)]))
     parts = {each[:2]: each[2] for each in sound.test_sets(seen)} if quality_metrics(design.metrics) else {}
     sets = [resample(*key, each, raised) for key, each in parts.items()]
     means, narrowed = _mean_sets(parts, sets, design, raised)
@@ -225,12 +249,17 @@ def run(settings: StageSettings, job: Job) -> Facts:
         list(_notes([each for each in sets if each.direction not in design.means], sound.left_out)),
         narrowed + _control_warnings(systems, [each for each in sets if each.direction not in design.means]),
     )
+    warnings += measured.remarks()
     found = TranslationFindings(
         judge(claims), {}, list(map(_scored, sets)), notes, warnings, [], [], design.judged_values
     )
     dev_sets = {(DEV_SET, way): sound.dev_set(way) for way in design.tuned or design.directions}
     for direction in dict.fromkeys([*design.directions, *design.tuned]):
         if not any(row["direction"] == direction and ZERO_SHOT not in row["signature"] for row in scores):
+            continue
+        tests = [each for each in sets if each.direction == direction]
+        if not design.tunings:
+            found.recommendations[direction] = best_on_tests(tests, statistics.margins)
             continue
         candidates: Mapping[str, Scored] = dev_sets.get((DEV_SET, direction)) or mean_over(
             {key: each for key, each in dev_sets.items() if each}, design.means.get(direction, [])
@@ -239,10 +268,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
         found.recommendations[direction] = chosen = recommend(dev, statistics.margins) if dev else None
         if not (dev and chosen and direction in design.directions):
             continue
-        margin, tests = (
-            statistics.margins.of(chosen.metric),
-            [each for each in sets if each.direction == direction],
-        )
+        margin = statistics.margins.of(chosen.metric)
         for key, levels in design.varied:
             cut = Slice(key, levels, systems, dev, chosen.metric)
             found.answers.extend(filter(None, [answer(cut, tests, margin)]))

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS
-from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.stage import RECORD, Facts, Job, Stage, read_record
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.translation.scoring.measurement import (
     SEGMENT_SCORES,
@@ -25,7 +25,9 @@ from taiyaku.translation.scoring.metrics.table import (
 from taiyaku.translation.systems.segments import SEGMENTS, references_of
 
 STAGE = Stage(
-    "measure", version=2, change="off_target is calibrated on the references, and `normalisation` is new."
+    "measure",
+    version=3,
+    change="off_target is calibrated on the references, and there are new rates of faults.",
 )
 
 
@@ -41,7 +43,7 @@ class StageSettings(Settings):
 
 def run(settings: StageSettings, job: Job) -> Facts:
     translations = job.input("translations")
-    counts, tokenizers = {}, {}
+    counts, tokenizers, remarks = {}, {}, list[str]()
     for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
         name = path.parent.name
         source, target = language_pair(direction := name.rpartition(".")[2])
@@ -63,7 +65,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             if METRICS[metric].runs_model
         }
         flags = None if None in truncated else truncated
-        measurement = scorer.measure(hypotheses, documents, flags, model_scores)
+        unanswered = [each["unanswered"] for each in segments] if "unanswered" in segments[0] else None
+        measurement = scorer.measure(hypotheses, documents, flags, model_scores, unanswered)
         if settings.hub in (source, target):
             texts = (segment["source" if source == settings.hub else "reference"] for segment in segments)
             measurement = replace(
@@ -71,6 +74,8 @@ def run(settings: StageSettings, job: Job) -> Facts:
             )
         write_measurement(measurement, job.out / name)
         counts[name] = len(segments)
+        if (path.parent / RECORD).exists():
+            remarks += (f"{name}: {each}" for each in read_record(path.parent)["facts"].get("remarks", []))
     if not counts:
         raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")
-    return {"segments": counts, "bleu_tokenizers": tokenizers}
+    return {"segments": counts, "bleu_tokenizers": tokenizers, "remarks": remarks}

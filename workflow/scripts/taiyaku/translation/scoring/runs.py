@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
+from taiyaku.config.stage import RECORD, read_record
 from taiyaku.config.systems import System
 from taiyaku.stats.resampling import Measured, mean_over_seeds
 from taiyaku.translation.scoring.measurement import Measurement, read_measurement
@@ -68,6 +69,15 @@ class MeasuredSystems:
         self.folders: Mapping[str, Sequence[Path]] = {
             system.name: [next(remaining) for _ in system.runs] for system in systems
         }
+
+    def remarks(self) -> list[str]:
+        """Return what a reader of an outside system's scores must know of its outputs."""
+        return [
+            f"{name} on {remark}"
+            for name, [folder, *_] in self.folders.items()
+            if (folder / RECORD).exists()
+            for remark in read_record(folder)["facts"]["remarks"]
+        ]
 
     def read(self, system: str, part: str) -> Runs:
         measurements = [read_measurement(folder / part) for folder in self.folders[system]]

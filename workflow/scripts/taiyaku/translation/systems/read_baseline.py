@@ -1,19 +1,22 @@
-"""Stage: take the baseline's translations of one test set, in one direction, from the user's file."""
+"""Stage: take an outside system's translations of one test set, in one direction, from the user's file."""
 
 from collections.abc import Sequence
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.datasets import Trust, seldom
 from taiyaku.config.errors import UserError
+from taiyaku.config.outside import outside_key
+from taiyaku.config.scoring import BASELINE
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Pair
 from taiyaku.data.formats.lines import Text
 from taiyaku.data.formats.request import PairRequest, Segment
 from taiyaku.data.own_files import LocalFile, path_of
+from taiyaku.models.generation.generator import Translation
 from taiyaku.translation.corpus.inspection import Objections
 from taiyaku.translation.systems.scored_files import ScoredText, check_same, matched, read_scored
-from taiyaku.translation.systems.segments import Translation, read_test_set, write_segments, wrong_direction
 from taiyaku.translation.systems.segments import complete as complete
+from taiyaku.translation.systems.segments import read_test_set, write_segments, wrong_direction
 
 STAGE = Stage(
     "read_baseline",
@@ -27,6 +30,7 @@ class StageSettings(Settings):
     direction: str
     file: LocalFile
     trust: Trust = seldom(())
+    system: str = BASELINE
 
 
 def _outputs(settings: StageSettings, pairs: Sequence[Pair], objections: Objections) -> list[str]:
@@ -56,6 +60,6 @@ def run(settings: StageSettings, job: Job) -> Facts:
     try:
         lines = _outputs(settings, pairs, Objections(settings.trust, warnings.append))
     except UserError as error:
-        raise UserError(f"translation.baseline.outputs: {error}") from None
+        raise UserError(f"translation.{outside_key(settings.system)}.outputs: {error}") from None
     translations = [Translation(line, line.strip(), False) for line in lines]
     return write_segments(pairs, translations, job.out, decoded=False) | {"warnings": warnings}

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.errors import UserError
@@ -14,6 +14,7 @@ from taiyaku.data.digests import PLAIN_TEXT
 from taiyaku.data.languages.calibration import WRONG_SCRIPT, LanguageCheck, even_sample
 from taiyaku.data.languages.scripts import wording_key
 from taiyaku.data.languages.sides import orientation
+from taiyaku.models.generation.generator import Translation
 
 SEGMENTS = "segments.jsonl"
 
@@ -21,12 +22,6 @@ _SHARE = 0.75
 # Fewer could be chance, or one broken phrase that a model gives for every input.
 _DISTINCT_OUTPUTS = 4
 _LIKE_THE_SOURCE, _A_COPY = 0.3, 0.9
-
-
-class Translation(NamedTuple):
-    raw: str
-    hypothesis: str
-    truncated: bool
 
 
 def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]:
@@ -39,10 +34,17 @@ def read_test_set(folder: Path, direction: str, dev: bool = False) -> list[Pair]
 
 
 def write_segments(
-    pairs: Sequence[Pair], translations: Sequence[Translation], folder: Path, *, decoded: bool = True
+    pairs: Sequence[Pair],
+    translations: Sequence[Translation],
+    folder: Path,
+    *,
+    decoded: bool = True,
+    asked: bool = False,
 ) -> Facts:
-    """Outputs that were not `decoded` here do not say whether they were cut off."""
-    unknown = {} if decoded else {"truncated": None}
+    """Outputs that were not `decoded` here do not say whether they were cut off.
+
+    Those of a model that was `asked` through a chat say whether it answered.
+    """
     with (folder / SEGMENTS).open("w", encoding="utf-8") as file:
         for pair, translation in zip(pairs, translations, strict=True):
             segment: dict[str, object] = {
@@ -51,7 +53,10 @@ def write_segments(
                 "document": pair.document,
             }
             segment |= {"references": [pair.second, *pair.second_others]} if pair.second_others else {}
-            file.write(json.dumps(segment | translation._asdict() | unknown, ensure_ascii=False) + "\n")
+            segment |= {"raw": translation.raw, "hypothesis": translation.hypothesis}
+            segment |= {"truncated": translation.truncated if decoded else None}
+            segment |= {"unanswered": bool(translation.unanswered)} if asked else {}
+            file.write(json.dumps(segment, ensure_ascii=False) + "\n")
     return {"segments": len(pairs), "truncated": sum(each.truncated for each in translations)}
 
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from pathlib import Path
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.datasets import Trust
@@ -14,15 +13,18 @@ from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Corpus, Pair, write_corpus
 from taiyaku.data.destinations import Destination
 from taiyaku.data.languages.sides import contradiction
-from taiyaku.models.files.folder import read_notes
-from taiyaku.models.files.tokenizer import declared_settings
-from taiyaku.models.generation.back_ends import open_generator
-from taiyaku.models.generation.generator import Answering, Continuing, Manner
-from taiyaku.translation.systems.segments import Translation
-from taiyaku.translation.systems.translate import Translator, source_translator, tuned_translator
-from taiyaku.translation.training.prompts import extract_answer, render_prompt
+from taiyaku.models.files.kinds import kind_of
+from taiyaku.models.generation.generator import Manner, Translation
+from taiyaku.models.generation.translator import Asking, open_translator
 
-STAGE = Stage("synthesise", version=1, stored=True, trains=True)
+STAGE = Stage(
+    "synthesise",
+    version=2,
+    change="A chat model gets its whole template, and a line that announces its translation is left out.",
+    stored=True,
+    trains=True,
+    served_rule="synthesise_served",
+)
 
 LINES_PER_CHECKPOINT = 1000
 
@@ -38,18 +40,6 @@ class StageSettings(Settings):
     shards: int
 
 
-def _open(model: Path, settings: StageSettings, manner: Manner) -> Translator:
-    is_converted = (model / "model.bin").exists()
-    if (notes := read_notes(model)) and notes.prompts:
-        return tuned_translator(model, settings.direction, manner)
-    if is_converted or json.loads((model / "config.json").read_bytes()).get("is_encoder_decoder"):
-        return source_translator(model, settings.direction, settings.prefix, manner)
-    chats = (model / "chat_template.jinja").exists() or "chat_template" in declared_settings(model)
-    generator = open_generator(model, Answering(True) if chats else Continuing(one_line=True), manner)
-    template = generator.bare(settings.prompt)
-    return Translator(generator, lambda source: render_prompt(template, source), extract_answer)
-
-
 def _check_first(translations: list[Translation], settings: StageSettings) -> None:
     """A model that runs on, copies or writes another language shows it at once. Hours would be wasted."""
     if 2 * (cut := sum(each.truncated for each in translations)) > len(translations):
@@ -57,6 +47,9 @@ def _check_first(translations: list[Translation], settings: StageSettings) -> No
             f"translate.model: {cut:,} of its first {len(translations):,} outputs were cut off; raise "
             "translate.decode.max_new_tokens, give shorter lines, or take a model that ends its outputs"
         )
+    if 2 * (lacking := sum(bool(each.unanswered) for each in translations)) > len(translations):
+        reason = next(each.unanswered for each in translations if each.unanswered)
+        raise UserError(f"translate.model: {lacking:,} of its first {len(translations):,} lines {reason}")
     found = contradiction([each.hypothesis for each in translations], language_pair(settings.direction)[1])
     if found and found.is_certain and "languages" not in settings.trust:
         raise UserError(
@@ -66,32 +59,36 @@ def _check_first(translations: list[Translation], settings: StageSettings) -> No
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus, manner = Corpus(job.input("text")), Manner(settings.decode, job.micro_batch, job.label)
+    corpus, manner = Corpus(job.input("text")), Manner(settings.decode, job.micro_batch, job.label, job.work)
     start, stop = (len(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1))
     lines = (
         line for row in corpus.rows(None, start, stop) for line in row.texts[0].splitlines() if line.strip()
     )
-    translator = cache(lambda: _open(job.input("model"), settings, manner))
-    facts = {"lines": 0, "resumed": 0, "truncated": 0}
+    asking = Asking(default_prompt=settings.prompt, prefix=settings.prefix)
+    translator = cache(lambda: open_translator(job.input("model"), settings.direction, manner, asking))
+    facts: Facts = {"lines": 0, "resumed": 0, "truncated": 0, "unanswered": 0}
+    # A resumed job must count the requests of its earlier attempts, and their stored replies cost nothing.
+    is_served = kind_of(job.input("model")) == "endpoint"
 
     def pairs() -> Iterator[Pair]:
         while sources := list(islice(lines, LINES_PER_CHECKPOINT)):
             saved = job.work / f"{facts['lines']}.json"
-            if saved.exists():
+            if saved.exists() and not is_served:
                 facts["resumed"] += len(sources)
             else:
                 translations = translator()(sources)
                 if not facts["lines"]:
                     _check_first(translations, settings)
+                saved.unlink(missing_ok=True)
                 Destination(saved, option="").write_text(json.dumps(translations))
             facts["lines"] += len(sources)
-            for source, (_, hypothesis, truncated) in zip(
-                sources, json.loads(saved.read_bytes()), strict=True
-            ):
+            for source, fields in zip(sources, json.loads(saved.read_bytes()), strict=True):
+                _, hypothesis, truncated, unanswered = Translation(*fields)
                 # Half a translation would teach a model to stop early.
                 facts["truncated"] += truncated
-                if not truncated:
+                facts["unanswered"] += bool(unanswered)
+                if not (truncated or unanswered):
                     yield Pair(source, hypothesis)
 
     write_corpus(pairs(), job.out, language_pair(settings.direction))
-    return facts
+    return facts | (translator().facts if is_served else {})

@@ -1,30 +1,37 @@
-"""Stage: translate one test set, in one direction, with a tuned model, an untuned one or the baseline's."""
+"""Stage: translate one test set, in one direction, with a tuned, an untuned or an outside model."""
 
 import heapq
 import random
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from taiyaku.config.base import Settings, language_pair
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Corpus, Pair
-from taiyaku.models.files.folder import tuned_prompt
+from taiyaku.models.files.kinds import kind_of
 from taiyaku.models.generation.back_ends import open_generator
-from taiyaku.models.generation.generator import Continuing, Generator, Manner, Translating
+from taiyaku.models.generation.generator import Continuing, Manner, Translation
+from taiyaku.models.generation.translator import (
+    Asking,
+    Translator,
+    continuing_translator,
+    open_translator,
+    tuned_translator,
+)
+from taiyaku.models.prompts import filled_lines, one_line, render_prompt, split_template
 from taiyaku.translation.corpus.repeats import HeldOut
-from taiyaku.translation.systems.segments import Translation, read_test_set, write_segments, wrong_direction
 from taiyaku.translation.systems.segments import complete as complete
-from taiyaku.translation.training.prompts import extract_answer, one_line, render_prompt, split_template
+from taiyaku.translation.systems.segments import read_test_set, write_segments, wrong_direction
 
 STAGE = Stage(
     "translate",
     version=1,
     stored=True,
     completes=True,
-    other_rules=("translate_untuned", "translate_baseline"),
+    other_rules=("translate_untuned", "translate_baseline", "translate_other"),
+    served_rule="translate_served",
 )
 
 
@@ -36,15 +43,6 @@ class Prompted(Settings):
     seed: int
 
 
-class Dedicated(Settings):
-    """A model that only translates, and takes the source as it is."""
-
-    beam_size: int
-    prefix: str | None = None
-    both_ways: bool = False
-    """The same model also serves the other direction."""
-
-
 class StageSettings(Settings):
     direction: str
     decode: Decode = Decode()
@@ -52,30 +50,7 @@ class StageSettings(Settings):
     zero_shot: str | None = None
     """The prompt, in a direction that the tuned model has none for."""
     prompted: Prompted | None = None
-    dedicated: Dedicated | None = None
-
-
-class Translator:
-    """A Generator, with what turns a source into its input, and its output into a hypothesis."""
-
-    def __init__(self, generator: Generator, ask: Callable[[str], str], read: Callable[[str], str]) -> None:
-        self.facts, self._generator, self._ask, self._read = generator.facts, generator, ask, read
-
-    def __call__(self, sources: Sequence[str]) -> list[Translation]:
-        """Return one translation for each source, in order. That of an empty source is empty."""
-        filled = [index for index, source in enumerate(sources) if source.strip()]
-        outputs = self._generator.generate([self._ask(one_line(sources[index])) for index in filled])
-        translations = [Translation("", "", False)] * len(sources)
-        for index, output in zip(filled, outputs, strict=True):
-            translations[index] = Translation(output.text, self._read(output.text), output.truncated)
-        return translations
-
-
-def tuned_translator(model: Path, direction: str, manner: Manner, prompt: str | None = None) -> Translator:
-    prompt = prompt or tuned_prompt(model, direction)
-    generator = open_generator(model, Continuing(), manner)
-    template = generator.bare(prompt)
-    return Translator(generator, lambda source: render_prompt(template, source), extract_answer)
+    outside: Asking | None = None
 
 
 def draw_shots(pairs: Iterable[Pair], tested: HeldOut, count: int, seed: int) -> list[Pair]:
@@ -104,8 +79,7 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
         offered = Corpus(job.input("pairs") / "train").pairs(languages)
         shots = draw_shots(offered, HeldOut([job.input("set")]), prompted.shots, prompted.seed)
     generator = open_generator(job.input("model"), Continuing(one_line=True), manner)
-    template = generator.bare(prompted.prompt)
-    examples = _solved_examples(template, shots)
+    examples = _solved_examples(generator.bare(prompted.prompt), shots)
     taken, context = generator.context_taken(examples) or (0, 0)
     # Outputs that the examples crowd out would score as if the model could not translate.
     if shots and taken > context // 2:
@@ -114,47 +88,56 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
             f"over half of the model's context of {context}; ask for fewer"
         )
     generator.facts["shots"] = [pair[:2] for pair in shots]
-    return Translator(generator, lambda source: examples + render_prompt(template, source), extract_answer)
-
-
-def source_translator(
-    model: Path, direction: str, prefix: str | None, manner: Manner, *, both_ways: bool = False
-) -> Translator:
-    """Open a model that takes the source as it is."""
-    generator = open_generator(model, Translating(*language_pair(direction), prefix), manner)
-    generator.check_direction(both_ways=both_ways)
-    return Translator(generator, str, lambda output: one_line(output).strip())
-
-
-def _dedicated_translator(model: Path, direction: str, dedicated: Dedicated, manner: Manner) -> Translator:
-    # Not validated, as `baseline.beam_size` has no upper bound.
-    manner = replace(manner, decode=manner.decode.model_copy(update={"beams": dedicated.beam_size}))
-    try:
-        return source_translator(model, direction, dedicated.prefix, manner, both_ways=dedicated.both_ways)
-    except UserError as error:
-        advice = "; give `model` by direction, as in {en-de: A}" if dedicated.both_ways else ""
-        raise UserError(f"translation.baseline, {direction}: {error}{advice}") from None
+    return continuing_translator(generator, prompted.prompt, examples)
 
 
 def _translator(settings: StageSettings, job: Job) -> Translator:
-    direction, manner = settings.direction, Manner(settings.decode, job.micro_batch, job.label)
-    if settings.dedicated:
-        return _dedicated_translator(job.input("model"), direction, settings.dedicated, manner)
+    direction, manner = settings.direction, Manner(settings.decode, job.micro_batch, job.label, job.work)
+    if asking := settings.outside:
+        try:
+            return open_translator(job.input("model"), direction, manner, asking)
+        except UserError as error:
+            one_way = asking.both_ways and kind_of(job.input("model")) != "endpoint"
+            advice = "; give `model` by direction, as in {en-de: A}" * one_way
+            raise UserError(f"{direction}: {error}{advice}") from None
     if settings.prompted:
         return _prompted_translator(job, direction, settings.prompted, manner)
     return tuned_translator(job.input("model"), direction, manner, settings.zero_shot)
+
+
+def _remarks_on_replies(translations: Sequence[Translation]) -> Iterator[str]:
+    """Say where a chat model's score is not that of its translations alone."""
+    total, reasons = len(translations), Counter(each.unanswered for each in translations if each.unanswered)
+    for reason, count in reasons.items():
+        if 2 * reasons.total() > total:
+            raise UserError(f"{count:,} of {total:,} segments {reason}, so a score would say nothing")
+        first = next(number for number, each in enumerate(translations, 1) if each.unanswered == reason)
+        yield (
+            f"{count:,} of {total:,} segments {reason}, and are scored as empty; the first is number {first}."
+        )
+    if several := sum(len(filled_lines(each.raw)) > 1 for each in translations):
+        yield (
+            f"{several:,} of {total:,} replies have several lines, of which one is scored. See `raw` in its"
+            " segments.jsonl; a `prompt` that asks for the translation alone may help."
+        )
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
     pairs = read_test_set(job.input("set"), settings.direction, settings.dev)
     translator = _translator(settings, job)
     translations = translator([pair.first for pair in pairs])
+    facts = write_segments(pairs, translations, job.out, asked=translator.chats) | translator.facts
+    if not settings.outside:
+        return facts
+    remarks = list(_remarks_on_replies(translations)) if translator.chats else []
     hypotheses = [each.hypothesis for each in translations]
-    if settings.dedicated and (
-        fault := wrong_direction(pairs, hypotheses, *language_pair(settings.direction))
-    ):
-        raise UserError(
-            f"translation.baseline.model: the model for {settings.direction} translates another way: "
-            f"{fault}; give one for that direction, or leave the direction out"
-        )
-    return write_segments(pairs, translations, job.out) | translator.facts
+    if fault := wrong_direction(pairs, hypotheses, *language_pair(settings.direction)):
+        # A prompted model that does so has failed at the task, which is a result.
+        if kind_of(job.input("model")) == "encoder-decoder":
+            raise UserError(
+                f"the model for {settings.direction} translates another way: {fault}; give one for that "
+                "direction, or leave the direction out"
+            )
+        remarks.append(f"{fault}; check its `prompt`.")
+    remarks += facts.pop("warnings", [])
+    return facts | {"remarks": remarks}

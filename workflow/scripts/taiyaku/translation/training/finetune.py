@@ -14,10 +14,10 @@ from taiyaku.config.training import Adapter, Training
 from taiyaku.data.corpus import Corpus
 from taiyaku.models.files.loading import context_length
 from taiyaku.models.files.tokenizer import Tokenizer
+from taiyaku.models.prompts import one_line, render_prompt, split_template
 from taiyaku.models.training.examples import Examples
 from taiyaku.models.training.loop import train
 from taiyaku.models.training.trainable import load_trainable, save_trained
-from taiyaku.translation.training.prompts import one_line, render_prompt, split_template
 
 STAGE = Stage("finetune", version=1, stored=True, trains=True, spreads=True)
 

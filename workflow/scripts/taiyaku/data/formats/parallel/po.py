@@ -3,7 +3,7 @@
 import gettext
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
@@ -20,18 +20,28 @@ def is_po(text: Text) -> bool:
     return bool(re.match(r'(\s*#.*)*+\s*msg(id|ctxt)\s+"', ascii_start(text.path)))
 
 
-def _entries(text: Text) -> Iterator[tuple[int, list[str]]]:
-    """Yield the lines of each entry, with the number of the first."""
-    lines: list[str] = []
+class Entry(NamedTuple):
+    start: int
+    lines: list[str]
+    """What the parser reads."""
+    written: list[str]
+    """Every line as it stands in the file, with the obsolete entries around it."""
+
+
+def entries(text: Text) -> Iterator[Entry]:
+    lines, written = list[str](), list[str]()
     start, size, is_translated = 1, 0, False
-    for number, line in enumerate(map(str.strip, text.lines()), start=1):
+    for number, whole in enumerate(text.lines(), start=1):
+        line = whole.strip()
         if line.startswith("#~"):
             # Flags above an obsolete entry are its own.
             lines = lines if is_translated else []
+            written.append(whole)
             continue
         if is_translated and line.startswith(_STARTS_AN_ENTRY):
-            yield start, lines
-            lines, start, size, is_translated = [], number, 0, False
+            yield Entry(start, lines, written)
+            lines, written, start, size, is_translated = [], [], number, 0, False
+        written.append(whole)
         # Babel would take a string that was cut short for a whole one.
         if line and not line.startswith("#") and not _STRING.fullmatch(line):
             raise UserError(
@@ -43,8 +53,7 @@ def _entries(text: Text) -> Iterator[tuple[int, list[str]]]:
             )
         is_translated = is_translated or line.startswith("msgstr")
         lines.append(re.sub(r"^(msg\S+)\s+", r"\1 ", line))
-    if any(line.startswith("msg") for line in lines):
-        yield start, lines
+    yield Entry(start, lines if any(line.startswith("msg") for line in lines) else [], written)
 
 
 class _Messages(list[Any]):
@@ -56,21 +65,21 @@ class _Messages(list[Any]):
         self.append(message)
 
 
-def _messages(text: Text) -> Iterator[Any]:
+def messages_in(entry: Entry, text: Text) -> list[Any]:
+    """Return Babel's message for it, or none if it holds only comments."""
     from babel.messages.pofile import PoFileError, PoFileParser
 
-    for number, lines in _entries(text):
-        found: Any = _Messages()
-        try:
-            PoFileParser(found, ignore_obsolete=True, abort_invalid=True).parse(lines)
-        except (PoFileError, ValueError) as error:
-            raise UserError(
-                f"{text}, line {number}: not valid PO ({str(error).rpartition(' on ')[0]})"
-            ) from None
-        yield from found
+    found: Any = _Messages()
+    try:
+        PoFileParser(found, ignore_obsolete=True, abort_invalid=True).parse(entry.lines)
+    except (PoFileError, ValueError) as error:
+        raise UserError(
+            f"{text}, line {entry.start}: not valid PO ({str(error).rpartition(' on ')[0]})"
+        ) from None
+    return list(found)
 
 
-def _plural_forms(header: str, text: Text) -> tuple[int, int]:
+def plural_forms(header: str, text: Text) -> tuple[int, int]:
     """Return which of a message's forms is for one thing, and which for two."""
     rule = re.search(r"\bplural\s*=\s*([^;\n]+)", header)
     try:
@@ -84,7 +93,7 @@ def read_po(request: PairRequest) -> Iterator[Pair]:
     """The header names the language of the translations, and the other language is that of the ids."""
     reverse: bool | None = False
     one, two = 0, 1
-    for message in _messages(request.text):
+    for message in (each for entry in entries(request.text) for each in messages_in(entry, request.text)):
         if not message.id:
             named = [
                 re.search(rf"^{key}: *(\S+)", message.string, re.M)
@@ -93,7 +102,7 @@ def read_po(request: PairRequest) -> Iterator[Pair]:
             source, target = (each[1] if each and parse(each[1]) else None for each in named)
             if (reverse := request.is_reversed(source, target)) is None:
                 raise request.lacks_languages([" to ".join(filter(None, (source, target)))])
-            one, two = _plural_forms(message.string, request.text)
+            one, two = plural_forms(message.string, request.text)
             continue
         forms = [(message.id, message.string)]
         if message.pluralizable:

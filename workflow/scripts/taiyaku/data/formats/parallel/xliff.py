@@ -9,7 +9,7 @@ from taiyaku.data.formats.parallel.xml_stream import elements, local_name
 from taiyaku.data.formats.request import OTHER_LANGUAGES, UNTRANSLATED, PairRequest, oriented
 
 # A target in such a state is a copy of the source, or a match that nobody has looked at.
-_UNFINISHED = ("new", "needs-translation")
+UNFINISHED = ("new", "needs-translation")
 
 
 def _marked_segments(element: Any) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def _segments(unit: Any, tags: Mapping[str, str]) -> Iterator[tuple[str, str, bo
             yield source, target, not (segment.get("state") == "initial" and source == target)
         return
     whole = unit.find("{*}target")
-    is_finished = whole is not None and whole.get("state") not in _UNFINISHED
+    is_finished = whole is not None and whole.get("state") not in UNFINISHED
     sources, targets = _marked_segments(unit.find("{*}seg-source")), _marked_segments(whole)
     if sources and targets:
         yield from (
@@ -40,7 +40,7 @@ def _segments(unit: Any, tags: Mapping[str, str]) -> Iterator[tuple[str, str, bo
         yield plain_text(unit.find("{*}source"), tags), plain_text(whole, tags), is_finished
 
 
-def _inherited(unit: Any, *names: str) -> str | None:
+def inherited(unit: Any, *names: str) -> str | None:
     holders = (unit, *unit.iterancestors())
     return next((value for holder in holders for name in names if (value := holder.get(name))), None)
 
@@ -61,15 +61,15 @@ def read_xliff(request: PairRequest) -> Iterator[Pair]:
         if unit.get("restype") == "x-gettext-domain-header":
             continue
         languages = (
-            _inherited(unit, "source-language", "srcLang"),
-            _inherited(unit, "target-language", "trgLang"),
+            inherited(unit, "source-language", "srcLang"),
+            inherited(unit, "target-language", "trgLang"),
         )
         if (reverse := request.is_reversed(*languages)) is None:
             others.add(" to ".join(filter(None, languages)))
             request.skip(OTHER_LANGUAGES)
             continue
         has_ours = True
-        if _inherited(unit, "translate") == "no":
+        if inherited(unit, "translate") == "no":
             request.skip(UNTRANSLATED)
             continue
         document = next(

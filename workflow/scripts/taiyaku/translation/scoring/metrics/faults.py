@@ -114,8 +114,11 @@ def _normalisation(references: References) -> Measure:
     return measure
 
 
-def _truncated(_: References) -> Measure:
-    return lambda outputs: _rate("stop:token-limit", outputs.truncated or ())
+def _told_by_decoder(name: str, signature: str) -> Metric:
+    def prepare(_: References) -> Measure:
+        return lambda outputs: _rate(signature, outputs.flags[name])
+
+    return Metric(name, name, prepare, percentage, counts_faults=True, needs_decoder=True)
 
 
 EMPTY = Metric("empty", "empty", _empty, percentage, counts_faults=True)
@@ -130,4 +133,5 @@ OFF_TARGET = Metric(
     counts_faults=True,
 )
 NORMALISATION = Metric("normalisation", "normalisation", _normalisation, percentage, counts_faults=True)
-TRUNCATED = Metric("truncated", "truncated", _truncated, percentage, counts_faults=True, needs_decoder=True)
+TRUNCATED = _told_by_decoder("truncated", "stop:token-limit")
+UNANSWERED = _told_by_decoder("unanswered", "reply:none")

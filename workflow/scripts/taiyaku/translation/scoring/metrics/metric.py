@@ -49,8 +49,8 @@ class Outputs(NamedTuple):
     """One system's translations of a test set."""
 
     hypotheses: Sequence[str]
-    truncated: Sequence[bool] | None
-    """Which of them reached the limit on tokens, if their decoder said so."""
+    flags: Mapping[str, Sequence[bool]]
+    """What their decoder said of each, by the name of the metric that counts it."""
     model_scores: Mapping[str, SegmentScores]
     """By name, for each metric that runs a model."""
 
@@ -88,6 +88,6 @@ class Metric(NamedTuple):
     counts_faults: bool = False
     """It is a share of faulty outputs, which is always reported, and which no claim rests on."""
     needs_decoder: bool = False
-    """Plain files of outputs cannot give it."""
+    """Only the decoder can tell, so plain files of outputs lack it."""
     runs_model: bool = False
     """A stage of the same name scores each segment first, and `measure` takes its output by that flag."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from taiyaku.config.base import language_pair
 from taiyaku.translation.scoring.measurement import Measurement, SegmentScores
-from taiyaku.translation.scoring.metrics import faults, neural, ngrams
+from taiyaku.translation.scoring.metrics import faults, fidelity, neural, ngrams
 from taiyaku.translation.scoring.metrics.metric import Metric, Outputs, References, present
 
 METRICS: dict[str, Metric] = {
@@ -19,7 +19,11 @@ METRICS: dict[str, Metric] = {
         faults.COPY,
         faults.OFF_TARGET,
         faults.NORMALISATION,
+        fidelity.CHANGED_PLACEHOLDERS,
+        fidelity.CHANGED_NUMBERS,
+        fidelity.REPEATS,
         faults.TRUNCATED,
+        faults.UNANSWERED,
     )
 }
 FAULTS = [name for name, metric in METRICS.items() if metric.counts_faults]
@@ -61,14 +65,17 @@ class Scorer:
         documents: Sequence[str | None] | None = None,
         truncated: Sequence[bool] | None = None,
         model_scores: Mapping[str, SegmentScores] | None = None,
+        unanswered: Sequence[bool] | None = None,
     ) -> Measurement:
         if len(hypotheses) != self._segments:
             raise ValueError(f"{len(hypotheses)} hypotheses for {self._segments} references")
-        outputs = Outputs(hypotheses, truncated, model_scores or {})
+        told = {faults.TRUNCATED.name: truncated, faults.UNANSWERED.name: unanswered}
+        flags = {name: each for name, each in told.items() if each is not None}
+        outputs = Outputs(hypotheses, flags, model_scores or {})
         counts = {
             name: measure(outputs)
             for name, measure in self._measures.items()
-            if truncated is not None or not METRICS[name].needs_decoder
+            if name in flags or not METRICS[name].needs_decoder
         }
         statistics = {name: each.statistics for name, each in counts.items() if each.statistics is not None}
         for name, rows in statistics.items():

@@ -7,7 +7,7 @@ from importlib.resources import files
 import langcodes
 import yaml
 
-from taiyaku.config.base import fill
+from taiyaku.config.base import fill, placeholders
 from taiyaku.config.errors import UserError
 
 
@@ -20,18 +20,21 @@ def prompt_template(source: str, target: str, configured: Mapping[str, str]) -> 
 
 @cache
 def _default_template(source: str, target: str) -> str:
-    templates = yaml.safe_load(files("taiyaku.translation.training").joinpath("prompts.yaml").read_bytes())
+    templates = yaml.safe_load(files("taiyaku.models").joinpath("prompts.yaml").read_bytes())
+    spoken = str(langcodes.get(source).language) if langcodes.tag_is_valid(source) else ""
+    spoken = spoken if spoken in templates else next(iter(templates))
+    return with_language_names(templates[spoken], source, target, spoken)
+
+
+def with_language_names(template: str, source: str, target: str, spoken: str = "en") -> str:
     codes = {"source_language": source, "target_language": target}
+    codes = {role: code for role, code in codes.items() if role in placeholders(template)}
     for code in codes.values():
         if not langcodes.tag_is_valid(code):
             raise UserError(
                 f"translation.prompts: {code} has no known name, so write a prompt for {source}-{target}"
             )
-    spoken = str(langcodes.get(source).language)
-    spoken = spoken if spoken in templates else next(iter(templates))
-    return fill(
-        templates[spoken], {role: langcodes.get(code).display_name(spoken) for role, code in codes.items()}
-    )
+    return fill(template, {role: langcodes.get(code).display_name(spoken) for role, code in codes.items()})
 
 
 def split_template(template: str) -> tuple[str, str]:
@@ -49,9 +52,13 @@ def render_prompt(template: str, source: str) -> str:
     return fill(split_template(template)[0], {"source": source})
 
 
+def filled_lines(raw: str) -> list[str]:
+    return [line.strip() for line in raw.replace("\r", "\n").split("\n") if line.strip()]
+
+
 def extract_answer(raw: str) -> str:
     """Return the first line that holds text."""
-    return next((line.strip() for line in raw.replace("\r", "\n").split("\n") if line.strip()), "")
+    return next(iter(filled_lines(raw)), "")
 
 
 def one_line(text: str) -> str:

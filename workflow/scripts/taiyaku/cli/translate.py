@@ -1,0 +1,244 @@
+"""`taiyaku translate`: put a model to work."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from taiyaku.cli.endpoints import Key, endpoint_from_options
+from taiyaku.config.errors import UserError
+
+if TYPE_CHECKING:
+    from taiyaku.config.decoding import Decode
+    from taiyaku.data.formats.lines import Text
+    from taiyaku.models.generation.protected import Translate
+
+_LINES_AT_ONCE = 256
+
+
+def _decoding(model: Path, **options: object) -> "Decode":
+    from pydantic import ValidationError
+
+    from taiyaku.config.base import describe
+    from taiyaku.config.decoding import Decode
+    from taiyaku.config.outside import Outside
+    from taiyaku.models.files.folder import scored_decoding
+    from taiyaku.models.files.kinds import kind_of
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if (kind := kind_of(model)) == "endpoint" and (unknown := given.keys() - {"max_new_tokens"}):
+        raise UserError(f"--{min(unknown)}: the OpenAI protocol has no such field")
+    # As a study would decode with it.
+    usual = Decode(beams=Outside.model_fields["beam_size"].default if kind == "encoder-decoder" else 1)
+    # --beams chooses a search, in place of any sampling.
+    search = {"temperature": 0.0} if "beams" in given else {}
+    try:
+        return Decode.model_validate((scored_decoding(model) or usual).model_dump() | search | given)
+    except ValidationError as error:
+        raise UserError(describe(error, "--")) from None
+
+
+def _model_folder(model: str, endpoint: str | None, key: str | None, scratch: Path) -> Path:
+    from taiyaku.models.endpoints.folder import write_endpoint
+    from taiyaku.models.files.fetch import locate_model, model_source
+
+    if key and not endpoint:
+        raise UserError("--key: only an --endpoint takes a key")
+    if endpoint:
+        return write_endpoint(endpoint_from_options(endpoint, model, key), scratch)
+    if not Path(model).expanduser().is_dir():
+        model_source(model, "MODEL")
+    return locate_model(model)[0]
+
+
+def _translator(
+    model: Path, pair: str, prompt: str | None, prefix: str | None, chats: bool, decode: "Decode"
+) -> "Translate":
+    """Check what can be checked at once. The model is loaded when there is something to translate."""
+    from taiyaku.config.outside import own_prompt
+    from taiyaku.models.files.folder import read_notes, tuned_prompt
+    from taiyaku.models.files.kinds import TRANSLATORS, check_kind, kind_of
+    from taiyaku.models.files.tokenizer import has_chat_template
+
+    try:
+        template = prompt and own_prompt(prompt.replace("\\n", "\n").replace("\\t", "\t"))
+    except ValueError as error:
+        raise UserError(f"--prompt: {error}") from None
+    check_kind(str(model), model, TRANSLATORS)
+    needs_prompt = kind_of(model) in ("causal", None) and not (chats and has_chat_template(model))
+    if not template and (needs_prompt or read_notes(model)):
+        try:
+            tuned_prompt(model, pair)
+        except UserError as error:
+            raise UserError(
+                f"{error}; give one with --prompt, as in 'English: {{source}}\\nGerman:'"
+            ) from None
+
+    @cache
+    def opened() -> "Translate":
+        from taiyaku.models.generation.generator import Manner
+        from taiyaku.models.generation.translator import Asking, open_translator
+
+        asking = Asking(prompt=template, prefix=prefix, chat_template=chats)
+        return open_translator(model, pair, Manner(decode), asking)
+
+    if sys.stdin.isatty():
+        opened()
+    return lambda sources: opened()(sources)
+
+
+def _document(file: Path | None, kind: str, encoding: str, scratch: Path) -> "Text":
+    from taiyaku.data.formats.lines import Text
+    from taiyaku.translation.documents.formats import FORMATS, MOST_HELD_BYTES
+
+    text = Text(file or scratch / "input", encoding=encoding, label="" if file else "standard input")
+    # A document is read more than once, which a pipe cannot be.
+    if not file or not file.is_file():
+        with file.open("rb") if file else sys.stdin.buffer as source, (scratch / "input").open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+        text = Text(scratch / "input", encoding=encoding, label=str(text))
+    size = 0
+    for block in text.blocks() if kind in FORMATS and not FORMATS[kind].streams else ():
+        if (size := size + len(block)) > MOST_HELD_BYTES:
+            raise UserError(f"{text} is over the limit of {MOST_HELD_BYTES >> 20} MiB for {kind}; split it")
+    return text
+
+
+def _translated(
+    text: "Text | None", kind: str, encoding: str, languages: tuple[str, str], translate: "Translate"
+) -> Iterator[str]:
+    """Yield the output's lines with their ends, and tell of progress and faults on standard error."""
+    from tqdm import tqdm
+
+    from taiyaku.translation.documents.formats import FORMATS, LINES, arriving_lines, translate_lines
+    from taiyaku.translation.documents.passages import PassageTranslator
+
+    # Counting also finds a line that cannot be read, before any is translated.
+    total = 0
+    if text:
+        total = sum(
+            (block.count(b"\n") for block in text.blocks()) if kind == "xliff" else (1 for _ in text.lines())
+        )
+    flags = 0
+    with tqdm(total=total, unit="line", disable=None if text else True, leave=False) as bar:
+
+        def flag(line: int, fault: str) -> None:
+            nonlocal flags
+            flags += 1
+            bar.write(f"Warning: {text or 'standard input'}, line {line}: {fault}", sys.stderr)
+
+        def reached(line: int) -> None:
+            bar.update(line - bar.n)
+
+        if text and kind != LINES:
+            passages = PassageTranslator(translate, languages, flag, reached)
+            end = "\r\n" if b"\r\n" in next(text.blocks(), b"").replace(b"\0", b"") else "\n"
+            yield from (line + end for line in FORMATS[kind].translate(text, passages))
+            bar.write(f"Translated {passages.sentences:,} sentences, with {flags:,} warnings.", sys.stderr)
+            return
+        lines = text.lines() if text else iter(())
+        stream: Any = sys.stdin.buffer
+        batches = (
+            iter(lambda: list(islice(lines, _LINES_AT_ONCE)), [])
+            if text
+            else arriving_lines(stream, encoding)
+        )
+        yield from (line + "\n" for line in translate_lines(batches, translate, flag, reached))
+
+
+def _print(lines: Iterable[str]) -> None:
+    try:
+        for line in lines:
+            sys.stdout.buffer.write(line.encode())
+            sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain once more at its exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def translate_command(
+    model: Annotated[
+        str,
+        typer.Argument(
+            help="A folder in results/<name>/translation/models, an export, or any model's folder or hub id. "
+            "With --endpoint, its name there."
+        ),
+    ],
+    pair: Annotated[str, typer.Option(help="The direction, such as en-ja.")],
+    file: Annotated[Path | None, typer.Argument(help="A document. By default, standard input.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new file to write. By default, standard output.")
+    ] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="text, markdown, po or xliff; or lines, where each is one segment, as in a test set.",
+            show_default="by the file's name, and lines for standard input",
+        ),
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="That of the input. The output is UTF-8.")] = "utf-8",
+    prompt: Annotated[
+        str | None,
+        typer.Option(help=r"A template with {source}, in which \n is a line break.", show_default="as tuned"),
+    ] = None,
+    prefix: Annotated[
+        str | None, typer.Option(help="For an encoder-decoder: text to put before each source.")
+    ] = None,
+    no_chat_template: Annotated[
+        bool, typer.Option("--no-chat-template", help="Give a chat model the prompt as running text.")
+    ] = False,
+    endpoint: Annotated[str | None, typer.Option(help="An OpenAI-compatible address.")] = None,
+    key: Key = None,
+    max_new_tokens: Annotated[
+        int | None, typer.Option(min=1, help="Cut an output off at this length.", show_default="as scored")
+    ] = None,
+    beams: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            max=100,
+            help="1 decodes greedily; above 1, the width of a beam search.",
+            show_default="as scored",
+        ),
+    ] = None,
+    precision: Annotated[
+        str | None, typer.Option(help="auto, float32 or bfloat16.", show_default="as scored")
+    ] = None,
+) -> None:
+    """Translate standard input as it comes, a line for a line, or a document with its structure kept."""
+    from taiyaku.config.base import language_pair
+    from taiyaku.data.destinations import Destination
+    from taiyaku.translation.documents.formats import FORMATS, LINES, format_of
+
+    languages, file = language_pair(pair), None if file == Path("-") else file
+    if file and (file.is_dir() or not file.exists()):
+        raise UserError(f"there is no file {file}")
+    kind = kind.lower() if kind else format_of(file, languages[0]) if file else LINES
+    if kind not in (*FORMATS, LINES):
+        raise UserError(f"--format: {kind} is none of {', '.join(FORMATS)} and {LINES}")
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise UserError(
+            f"--encoding: {encoding!r} is not a text encoding; try utf-8, cp932 or utf-16"
+        ) from None
+    destination = out and Destination(out, inputs=[file] if file else [])
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = _model_folder(model, endpoint, key, Path(scratch))
+        decode = _decoding(folder, max_new_tokens=max_new_tokens, beams=beams, precision=precision)
+        translate = _translator(folder, pair, prompt, prefix, not no_chat_template, decode)
+        text = _document(file, kind, encoding, Path(scratch)) if file or kind != LINES else None
+        lines = _translated(text, kind, encoding, languages, translate)
+        if not destination:
+            _print(lines)
+            return
+        with destination.writing() as path, path.open("w", encoding="utf-8", newline="") as written:
+            written.writelines(lines)
