@@ -140,6 +140,7 @@ def test_the_other_studies_refuse_a_model_of_the_wrong_kind(section):
             ["seed", "bleu_tokenizer", "prompts"],
         ),
         (["finetune: {train: [b.tsv], dev: c.tsv}"], ["finetune.train[0]", "finetune.dev"]),
+        ([f"others: {{s: {SERVED[:-1]}, retries: -1, promt: x}}}}"], ["others.s.promt", "others.s.retries"]),
         (["others: {b: bert, c: ./gone}"], ["others.b.model", "others.c.model"]),
     ],
 )

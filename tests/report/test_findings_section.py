@@ -63,7 +63,11 @@ def finished(tmp_path_factory):
 def test_no_segment_counts_twice_or_after_training_saw_it(finished):
     found = blocks(findings_section, *finished)
     matched = tables(found)["findings"].cells()[0]
-    assert [row[1] for row in texts(tables(found)["findings.summary"])][:3] == ["not tested"] * 3
+    assert [row[1] for row in texts(tables(found)["findings.summary"])] == [
+        "not tested",
+        "supported",
+        "supported",
+    ]
     assert (matched[1].text, matched[2].text) == ("supported", "BLEU, de to fr: de-fr − baseline > −1")
     assert matched[3].value == pytest.approx((0 + 10) / 2)
     assert texts(tables(found)["findings.baseline"])[1:] == [

@@ -35,7 +35,7 @@ def server():
 def served(server, tmp_path):
     def open_served(decode=None, **keys):
         write_endpoint(Endpoint(endpoint=server.address, name="m", **keys), tmp_path)
-        return Served(tmp_path, Answering(True), Manner(decode or Decode(max_new_tokens=9), work=tmp_path))
+        return Served(tmp_path, Answering(True), Manner(decode or Decode(max_new_tokens=9), replies=tmp_path))
 
     return open_served
 
@@ -104,6 +104,7 @@ def test_a_retry_waits_as_long_as_the_server_says(server, served):
         ((429, "{}", ("Retry-After", "86400")), "retry after 86400"),
         (completion("half", "error"), "broke a reply off"),
         ((200, '{"choices": [{"finish_reason": "stop"}]}'), "no chat completion"),
+        ((400, "Model names are case-sensitive"), "case-sensitive"),
         ((400, "temperature is not supported"), "options: {temperature: null}"),
     ],
 )
@@ -128,17 +129,15 @@ def test_a_killed_process_has_lost_only_the_request_that_was_open(server, served
     code = (
         "from pathlib import Path; from taiyaku.models.endpoints.served import *; import sys\n"
         "from taiyaku.config.decoding import Decode; here = Path(sys.argv[1])\n"
-        "Served(here, None, Manner(Decode(max_new_tokens=9), work=here)).generate(sys.argv[2:])"
+        "Served(here, None, Manner(Decode(max_new_tokens=9), replies=here)).generate(sys.argv[2:])"
     )
     process = subprocess.Popen([sys.executable, "-c", code, tmp_path, *TEXTS])
     wait_for(lambda: TEXTS[5] in server.requests, process)
     process.kill()
     process.wait()
     released.set()
-    [journal] = tmp_path.glob("replies-*")
-    journal.write_text(journal.read_text() + '\n["torn", {"te')
-    for _ in range(2):
-        served().generate(TEXTS)
+    served().generate(TEXTS[::-1])
+    served().generate(TEXTS[:3])
     assert sorted(server.requests) == sorted([*TEXTS, TEXTS[5]])
 
 
@@ -149,6 +148,8 @@ def test_a_killed_process_has_lost_only_the_request_that_was_open(server, served
         (completion("Half a", "content_filter"), Generated("", False, False, "were filtered")),
         ((400, '{"error": {"code": "content_filter"}}'), Generated("", False, False, "were filtered")),
         ((400, '{"error": {"code": "context_length_exceeded"}}'), Generated("", False, True)),
+        (completion(None), Generated("", False, False, "came back without an answer")),
+        (completion("", reasoning_content="Ja."), Generated("", False, False, "came back without an answer")),
         (completion("Half a", "length"), Generated("Half a", True)),
         (completion("<think>So", "length"), Generated("", False, False, "ran out of tokens while reasoning")),
         (
@@ -274,7 +275,9 @@ def test_the_key_goes_to_a_local_server_past_any_proxy_and_into_no_file(
         generator = served(key="MY_KEY")
         assert generator.generate(["a"])[0].text == "you sent [key]"
     assert (server.seen[0][1], proxy.seen) == (f"Bearer {key}", [])
-    assert key not in json.dumps(generator.facts) + "".join(path.read_text() for path in tmp_path.iterdir())
+    assert key not in json.dumps(generator.facts) + "".join(
+        path.read_text("latin-1") for path in tmp_path.iterdir()
+    )
 
 
 def test_how_an_endpoint_is_reached_is_no_part_of_what_it_is(tmp_path):
@@ -288,3 +291,29 @@ def test_how_an_endpoint_is_reached_is_no_part_of_what_it_is(tmp_path):
         len({digest(), digest(name="n"), digest(options={"a": 1}), digest(endpoint="http://127.0.0.1:1/v1")})
         == 4
     )
+
+
+def test_requests_that_were_turned_away_are_sent_again_and_the_server_is_quoted(server, served):
+    texts, server.answer = list(map(str, range(100))), lambda _: (400, "maximum context length is 512")
+    with pytest.raises(UserError, match=r"40 of 40 requests .* too long .* context length is 512"):
+        served(concurrency=1).generate(texts)
+    server.answer = lambda _: "ok"
+    assert served().generate(texts) == [Generated("ok", False)] * 100
+
+
+def test_a_key_that_is_a_word_stays_in_a_translation(server, served, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "secret")
+    server.answer = lambda _: "Le secret"
+    assert served(key="MY_KEY").generate(["The secret"])[0].text == "Le secret"
+
+
+@pytest.mark.parametrize(
+    ("reply", "other", "scores"),
+    [("The review is good", "B", [0, None]), ("The end", "B", [None, None]), ("The end", "Bad", [None, -19])],
+)
+def test_an_unlikely_token_that_starts_like_a_label_does_not_overrule_the_reply(
+    server, served, reply, other, scores
+):
+    first = {"token": "The", "logprob": -0.1, "top_logprobs": [{"token": other, "logprob": -19}]}
+    server.answer = lambda _: completion(reply, logprobs=[first])
+    assert served().score(["a"], ["good", "bad"], "whole")[0].scores == pytest.approx(scores)

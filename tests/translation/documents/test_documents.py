@@ -255,6 +255,8 @@ msgstr ""
         ("de", ("ONE FILE", "%d FILES"), []),
         ("ja", ("%d FILES",), []),
         ("pl", ("ONE FILE", "%d FILES", "%d FILES"), [23]),
+        ("fr", ("ONE FILE", "%d FILES"), []),
+        ("is", ("%d FILES", "%d FILES"), [23]),
     ],
 )
 def test_a_catalogue_gets_its_empty_messages_and_its_header(tmp_path, target, plurals, doubtful):
@@ -337,3 +339,75 @@ def test_lines_arrive_whole_however_their_bytes_do():
     assert lines == ["猫", "", "b\u2028c", "end"]
     with pytest.raises(UserError, match="line 3: this is not utf-8"):
         list(arriving_lines(io.BytesIO(b"a\nb\n\xe9\n"), "utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "source", "expected"),
+    [
+        ("text", "Use pandas.DataFrame on .NET now.\n", None),
+        ("text", "Name\t\tValue here   and there\n", None),
+        ("markdown", "A note.[^1] Next.\n\n[^1]: First one\n[^2]: Second one\n", None),
+        ("markdown", "Term\n: its meaning\n", None),
+        ("markdown", "# Title { #id }\n", "# TITLE { #id }\n"),
+        (
+            "markdown",
+            "$$\nx = a\n+ b\n\ny\n$$\n\nSo \\(a + b\\) is.\n",
+            "$$\nx = a\n+ b\n\ny\n$$\n\nSO \\(a + b\\) IS.\n",
+        ),
+        ("markdown", "---\n\ntitle: x\nb: y\n---\nText\n", "---\n\ntitle: x\nb: y\n---\nTEXT\n"),
+    ],
+)
+def test_what_only_looks_like_running_text_keeps_its_shape(tmp_path, kind, source, expected):
+    model = Model()
+    assert (model.document(tmp_path, kind, source), model.flags) == (expected or source.upper(), [])
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("E&xit", "&EXIT"),
+        ("Pre_ferences", "_PREFERENCES"),
+        ("Save _As", "_SAVE AS"),
+        ("set max_size &amp; go", "SET max_size &amp; GO"),
+        ("on %-e %b, %m and 2%s of %<PRIu64> in %L1", "ON %-e %b, %m AND 2%s OF %<PRIu64> IN %L1"),
+        ("bad branch.%s.options", "BAD BRANCH.%s.OPTIONS"),
+        ("-B  print it", "-B  PRINT IT"),
+        ("use `foo' and `bar'", "USE `FOO' AND `BAR'"),
+    ],
+)
+def test_a_programs_message_keeps_its_directives_columns_and_shortcut(source, expected):
+    assert Model().message(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("flag", "output"), [("c-format", "%d % benutzt"), ("python-brace-format", "%d { benutzt")]
+)
+def test_a_format_string_that_would_crash_its_program_is_fuzzy(tmp_path, flag, output):
+    written = Model(lambda _: output).document(
+        tmp_path, "po", f'#, {flag}\nmsgid "Used %d percent"\nmsgstr ""\n'
+    )
+    assert f"#, fuzzy, {flag}" in written
+
+
+@pytest.mark.parametrize(
+    ("target", "changes", "flags"),
+    [
+        ('<target state="final"><x id="1"/></target>', False, 0),
+        ('<target state="final"/>', False, 0),
+        ("<target>Hello there</target>", True, 0),
+        ('<target><mrk mtype="seg" mid="1">Hallo</mrk><mrk mtype="seg" mid="2"/></target>', False, 1),
+        ('<seg-defs><seg locked="true"/></seg-defs>', False, 0),
+    ],
+)
+def test_xliff_leaves_what_is_signed_off_or_locked_and_names_what_is_half_done(
+    tmp_path, target, changes, flags
+):
+    model = Model()
+    source = f'<xliff version="1.2"><file><trans-unit><source>Hello there</source>{target}</trans-unit></file></xliff>'
+    assert ("HELLO" in model.document(tmp_path, "xliff", source), len(model.flags)) == (changes, flags)
+
+
+def test_lines_are_counted_across_hard_breaks_and_a_notes_hidden_paragraph_is_named(tmp_path):
+    model = Model(without_stand_ins)
+    model.document(tmp_path, "markdown", "One  \ntwo  \nPay 30 now.\n\n!!! note\n\n    Hidden.\n")
+    assert sorted(line for line, _ in model.flags) == [3, 7]

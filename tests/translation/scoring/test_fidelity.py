@@ -33,6 +33,7 @@ def test_placeholders(source, output, changed):
         ("on 03/12/2020 at 9:05", None, "am 12.3.2020 um 09:05", False),
         ("25 cats", None, "２５匹", False),
         ("25 cats", None, "٢٥", False),
+        ("um 18 Uhr", None, "at 18:00", False),
         ("1.5 mg", None, "15 mg", True),
         ("1.05 mg", None, "1,5 mg", True),
         ("in 1984", None, "1948", True),

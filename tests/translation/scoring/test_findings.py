@@ -164,9 +164,10 @@ def test_sets_count_alike_and_one_of_few_documents_does_not_count():
 
 def test_claims_that_the_study_did_not_set_out_to_test_are_left_out():
     few = {name: AS_CLAIMED[name] for name in ("original", "own", "mix")}
-    found = findings(planted_sets(few, few)[:1], study(formats=["original", "de-fr", "mix"]).translation)
-    assert verdicts(found) == {"mix": None}
-    assert "in each direction" in found["mix"].sentence
+    config = study(formats=["original", "de-fr", "mix"], baseline=None).translation
+    [mixed] = judge(claims_of(config, Margins(), planted_sets(few, few)[:1]))
+    assert (mixed.claim, mixed.verdict) == ("The mixed format mix serves both directions", None)
+    assert "in each direction" in mixed.sentence
 
 
 def test_a_users_formats_are_known_by_their_templates_and_tunings_count_only_where_shared():

@@ -70,7 +70,7 @@ def test_a_checkpoints_own_decoding_settings_are_ignored(t5, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "direction", "message"),
     [
-        ("direct", "de-en", "baseline, de-en: this model translates from en only; give `model` by direction"),
+        ("direct", "de-en", "de-en: this model translates from en only; give `model` by direction"),
         ("direct", "en-ja", "translates into de, fr, ro only"),
         ("ctranslate2", "en-de", "does not list its prefixes"),
     ],

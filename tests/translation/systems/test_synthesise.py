@@ -79,7 +79,7 @@ def test_an_endpoint_makes_pairs_and_a_stopped_job_asks_for_no_line_twice(tmp_pa
         lambda body: faults.get(asked := body["messages"][0]["content"], asked.upper())
     ) as server:
         endpoint = Endpoint(endpoint=server.address, name="m", concurrency=1)
-        job = new_job(tmp_path, {"text": text, "model": write_endpoint(endpoint, tmp_path)})
+        job = new_job(tmp_path, {"text": text, "model": write_endpoint(endpoint, tmp_path)}, replies=tmp_path)
         with pytest.raises(UserError, match="out of credit"):
             synthesise.run(settings, job)
         del faults["line 6"]

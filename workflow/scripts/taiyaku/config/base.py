@@ -111,12 +111,17 @@ def without_secrets(value: Any) -> Any:
 def _problem(details: Any) -> list[str]:
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in details["loc"])
     path = path.removeprefix(".").removesuffix(".[key]")
+    # An endpoint's keys are written in place of `model`, and checked under it.
+    if len(details["loc"]) > 2 and details["loc"][-2] == "model" and "-" not in str(details["loc"][-1]):
+        path = ".".join(path.rsplit(".model.", 1))
     if details["type"] == "extra_forbidden":
         message = "unknown key"
     elif details["type"] == "missing":
         message = "this key is required"
     elif details["type"] == "value_error":
         message = details["msg"].removeprefix("Value error, ")
+    elif details["type"] in ("dict_type", "model_type"):
+        message = f"Input should be a valid dictionary, as in {{key: value}}, not {details['input']!r:.60}"
     else:
         message = f"{details['msg']}, not {details['input']!r:.60}"
     return [f"{path}: " * bool(path) + line for line in message.split("\n")]

@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible address, and the type of a setting that takes either kind of model."""
 
+import json
 import re
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -35,7 +36,8 @@ class Endpoint(Settings):
         return self.model_dump(include={"endpoint", "name", "options", "reasoning_tokens"})
 
     def __str__(self) -> str:
-        return f"{self.name} at {self.endpoint}"
+        options = f" with {json.dumps(self.options, ensure_ascii=False)}" * bool(self.options)
+        return f"{self.name} at {self.endpoint}{options}"
 
     # No message here repeats its value, which may hold a secret.
     @field_validator("endpoint")
@@ -80,6 +82,17 @@ Model = Annotated[str | Endpoint, BeforeValidator(named_or_served)]
 """A hub id, a folder or an endpoint."""
 
 
+def _with_weights(value: object) -> object:
+    if isinstance(value, dict) and "endpoint" in value:
+        raise ValueError(
+            "this needs the model's weights, as a hub id or a folder; an endpoint only generates"
+        )
+    return value
+
+
+LocalModel = Annotated[str, Field(min_length=1), BeforeValidator(_with_weights)]
+
+
 def endpoint_as_model(value: object) -> object:
     """Move an endpoint's keys, which may stand in place of `model`, under it."""
     if not isinstance(value, dict) or "endpoint" not in value:
@@ -87,6 +100,4 @@ def endpoint_as_model(value: object) -> object:
     if "model" in value:
         raise ValueError("beside `endpoint`, the model's name goes into `name`, and not `model`")
     served = {key: each for key, each in value.items() if key in Endpoint.model_fields}
-    return {key: each for key, each in value.items() if key not in served} | {
-        "model": Endpoint.model_validate(served)
-    }
+    return {key: each for key, each in value.items() if key not in served} | {"model": served}

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, field_
 
 from taiyaku.config.base import Language, Name, Settings, describe
 from taiyaku.config.datasets import DataSet
+from taiyaku.config.endpoints import LocalModel
 from taiyaku.config.pretraining import ORIGINAL
 
 _TRANSLATION = "translation:"
@@ -44,7 +45,7 @@ PlainText = Annotated[DataSet, AfterValidator(_plain_text)]
 
 
 class Neurons(Settings):
-    models: list[Annotated[str, Field(min_length=1)]] = Field(["Qwen/Qwen2-7B-Instruct"], min_length=1)
+    models: list[LocalModel] = Field(["Qwen/Qwen2-7B-Instruct"], min_length=1)
     """Hub ids or folders of models of [a known architecture](neurons.md#architectures). A model of the
     translation study is `translation:original`, `translation:FORMAT` or `translation:FORMAT.TUNING`."""
     languages: list[Language] = Field(["en", "de", "es", "fr", "zh", "ja"], min_length=2)

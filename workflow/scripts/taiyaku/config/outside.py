@@ -100,6 +100,10 @@ class Outside(Settings):
     def _templates(cls, value: object) -> object:
         if isinstance(value, dict) and value == {"source": None}:
             raise ValueError('put it in quotes, as in "{source}", or YAML reads it as a mapping')
+        if not all(
+            isinstance(each, str) for each in (value.values() if isinstance(value, dict) else [value])
+        ):
+            raise ValueError("give a template, or a mapping from direction to template")
         if isinstance(value, dict):
             return {direction: own_prompt(str(each)) for direction, each in value.items()}
         return own_prompt(str(value))

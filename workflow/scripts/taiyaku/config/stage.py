@@ -91,6 +91,8 @@ class Job:
     label: str = ""
     """What to call the job beside its progress bar."""
     parallelism: Parallelism = Parallelism()
+    replies: Path | None = None
+    """Where all the jobs of a study keep what endpoints have answered."""
 
     def input(self, flag: str) -> Path:
         """Return the single path given after --flag."""

@@ -28,6 +28,7 @@ from taiyaku.config.base import (
 from taiyaku.config.corpora import CorpusEntry, check_shares
 from taiyaku.config.datasets import DataSet, Split, each_set
 from taiyaku.config.decoding import Decode
+from taiyaku.config.endpoints import LocalModel
 from taiyaku.config.errors import all_checked
 from taiyaku.config.filtering import Filter
 from taiyaku.config.outside import Outside, outside_key
@@ -60,7 +61,7 @@ def _keyed(key: str, sets: DataSet | list[DataSet] | None) -> Iterator[tuple[str
 class Translation(Settings):
     languages: tuple[Language, ...] = Field(max_length=MOST_LANGUAGES)
     """Two or more language codes, without hyphens (`pt_BR`). The first is the hub."""
-    model: str = Field("rinna/bilingual-gpt-neox-4b", min_length=1)
+    model: LocalModel = "rinna/bilingual-gpt-neox-4b"
     """The causal language model to start from, as a hub id or a folder."""
     small_model: SmallModel | None = None
     """In place of `model`: train a small one, and its tokenizer, on the corpus's single sentences. It has
@@ -312,9 +313,13 @@ class Translation(Settings):
         if BASELINE in map(str.lower, self.others):
             raise ValueError(f"others: {BASELINE} is the name of translation.{BASELINE}; take another")
         _require_distinct(self.others, "others")
-        for system, outside in self.outside.items():
-            if unknown := outside.outputs.keys() - self.test_sets.keys():
-                raise ValueError(f"{outside_key(system)}.outputs: {min(unknown)} is not one of the test_sets")
+        if problems := [
+            f"{outside_key(system)}.outputs: {name} is not one of the test_sets"
+            for system, outside in self.outside.items()
+            for name in outside.outputs
+            if name not in self.test_sets
+        ]:
+            raise ValueError("\n".join(problems))
 
     def _check_sets(self) -> None:
         for key, data in self.data_sets():

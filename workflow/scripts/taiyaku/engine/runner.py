@@ -83,6 +83,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
             request.checkpoint_seconds,
             label,
             parallelism,
+            request.store / "replies" if request.store and request.served else None,
         )
         on_gpu = request.needs_device and bool(visible_gpus())
         clock = WorkClock(work, parallelism.devices * parallelism.nodes, on_gpu=on_gpu)

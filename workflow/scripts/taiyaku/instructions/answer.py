@@ -81,7 +81,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
     generator = open_generator(
         job.input("model"),
         Answering(settings.chat_template, settings.model_defaults),
-        Manner(decode, job.micro_batch, job.label, job.work),
+        Manner(decode, job.micro_batch, job.label, job.replies),
     )
     prompts = read_records(job.input("prompts") / PROMPTS)
     answers: dict[int, Record] = {}

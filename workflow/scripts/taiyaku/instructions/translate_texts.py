@@ -53,8 +53,8 @@ def translate_template(template: str, translate: Translate) -> Translated:
     return Translated("".join(parts), sum(each.in_pieces for each in carried))
 
 
-def from_english(model: Path, language: str, work: Path | None = None) -> Translator:
-    manner = Manner(Decode(beams=4, max_new_tokens=MOST_TOKENS), work=work)
+def from_english(model: Path, language: str, replies: Path | None = None) -> Translator:
+    manner = Manner(Decode(beams=4, max_new_tokens=MOST_TOKENS), replies=replies)
     return open_translator(model, f"en-{language}", manner, Asking())
 
 
@@ -65,7 +65,7 @@ class StageSettings(Settings):
 
 def run(settings: StageSettings, job: Job) -> Facts:
     try:
-        translator = from_english(job.input("model"), settings.language, job.work)
+        translator = from_english(job.input("model"), settings.language, job.replies)
         translated = [translate_template(english, translator) for english in settings.wordings]
         if any(each.wording == english for each, english in zip(translated, settings.wordings, strict=True)):
             raise UserError("the model gave the English text back unchanged")

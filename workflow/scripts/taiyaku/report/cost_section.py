@@ -61,7 +61,10 @@ def _requests(run: FinishedRun) -> list[Table]:
     for work in {work.record["key"]: work for work in all_work(run) if "usage" in work.facts}.values():
         usage[work.facts["endpoint"]].update(work.facts["usage"])
     keys = ("requests", "tokens_read", "tokens_written")
-    rows = [[Cell(name), *(Cell(f"{own[key]:,}", own[key]) for key in keys)] for name, own in usage.items()]
+    rows = [
+        [Cell(name), *(Cell(f"{own[key]:,}", own[key]) if own[key] else Cell("") for key in keys)]
+        for name, own in usage.items()
+    ]
     header = ["Endpoint", *(key.replace("_", " ").capitalize() for key in keys)]
     return [
         Table("cost.requests", "Requests, with the tokens that the servers reported.", header, rows)

@@ -166,6 +166,9 @@ def _advice(
     ranked = {chosen.system, *(rival.system for rival in chosen.rivals)}
     if chosen.test_sets and (lacking := sorted({row["system"] for row in scores} - ranked)):
         text += f" That leaves out {listed(lacking)}, for want of outputs on the same text."
+    counted = (each.name for each in translation.counted_sets if each.direction == direction)
+    if chosen.test_sets and (unshared := [name for name in counted if name not in chosen.test_sets]):
+        text += f" Not all systems translated {listed(unshared)}, so see the scores there apart."
     for (opponent, *key), record in results.items():
         if key == [direction, chosen.system, chosen.metric] and opponent not in ranked:
             counts = listed(f"{result} {record[result]}" for result in RESULTS)

@@ -10,9 +10,10 @@ from urllib.parse import urlsplit
 
 from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.errors import UserError
-from taiyaku.models.generation.generator import without_reasoning
+from taiyaku.models.generation.generator import TOO_LONG, without_reasoning
 
 REFUSED, FILTERED, STILL_REASONING = "were refused", "were filtered", "ran out of tokens while reasoning"
+NO_TEXT = "came back without an answer"
 
 _CLIENTS_KEY = "OPENAI_API_KEY"
 _CLIENTS_DEFAULT_ADDRESS = "https://api.openai.com/v1"
@@ -20,10 +21,12 @@ _PORTS = {"http": 80, "https": 443}
 
 # Local servers take any word as a key, and one as short as "none" also occurs in ordinary text.
 _SHORTEST_SECRET = 6
+_LONGEST_WORD = 16
 # Nothing marks the secrets among custom headers but their length.
 _SECRET_IN_HEADERS = r"[^\s:]{16,}"
 
-_FILTER = re.compile(r"content[_ ]?(filter|policy|management)|safety|recitation|sensitive|moderation", re.I)
+_FILTER = re.compile(r"content[_ ]?(filter|policy|management)", re.I)
+_FILTERED_ENDINGS = ("safety", "recitation", "sensitive")
 _TOO_LONG = re.compile(r"context[_ ](length|size|window)|prompt is too long|takes at most \d+, prompt", re.I)
 _BROKEN_OFF = re.compile(r"error|abort|insufficient", re.I)
 
@@ -44,6 +47,8 @@ class Reply(NamedTuple):
     """Tokens read and written."""
     model: str = ""
     """What the server says has answered."""
+    complaint: str = ""
+    """What it said in turning the request away."""
 
 
 def message(text: str, role: str = "user") -> dict[str, str]:
@@ -133,9 +138,11 @@ class Client:
                 ),
             )
 
-    def _without_key(self, text: str) -> str:
+    def _without_key(self, text: str, *, in_an_answer: bool = False) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, "[key]")
+            # A key such as "secret" is also a word, which a translation must keep.
+            if not (in_an_answer and secret.isalnum() and len(secret) < _LONGEST_WORD):
+                text = text.replace(secret, "[key]")
         return text
 
     def _failure(self, error: Exception) -> str:
@@ -188,13 +195,15 @@ class Client:
         unanswered = ""
         if said.get("refusal") or ending == "refusal":
             unanswered = REFUSED
-        elif _FILTER.search(ending):
+        elif _FILTER.search(ending) or ending.lower() in _FILTERED_ENDINGS:
             unanswered = FILTERED
         elif ending == "length" and reasoned and not text.strip():
             unanswered = STILL_REASONING
         elif not said:
             raise KeyError("message")
-        safe = self._without_key(text)
+        elif not text.strip() and (reasoned or said.get("content") is None):
+            unanswered = NO_TEXT
+        safe = self._without_key(text, in_an_answer=True)
         return Reply(
             "" if unanswered else safe.encode(errors="replace").decode().strip(),
             ending == "length" and not unanswered,
@@ -219,14 +228,14 @@ class Client:
         except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
             said = error.response.text
             if _TOO_LONG.search(said):
-                return Reply("", too_long=True)
+                return Reply("", too_long=True, complaint=self._failure(error))
             signs = {"max_tokens": "max_completion_tokens", "logprobs": "logprobs"}
             if refused := {name for name, sign in signs.items() if name in fields and sign in said}:
                 self._refused_fields |= refused
                 if refused.isdisjoint(self._fields(request)):
                     return self.complete(request)
             if _FILTER.search(said):
-                return Reply("", unanswered=FILTERED)
+                return Reply("", unanswered=FILTERED, complaint=self._failure(error))
             failure = self._failure(error)
         except openai.APIError as error:
             failure = self._failure(error)
@@ -239,7 +248,5 @@ class Client:
         """Send one message, with the server's own sampling settings."""
         reply = self.complete({"messages": [message(text)]})
         if reply.too_long or reply.unanswered in (REFUSED, FILTERED):
-            raise UserError(
-                f"requests to {self._endpoint} {reply.unanswered or 'were too long for the model'}"
-            )
-        return reply._replace(cut_off=reply.cut_off or bool(reply.unanswered))
+            raise UserError(f"requests to {self._endpoint} {reply.unanswered or TOO_LONG}")
+        return reply._replace(cut_off=reply.cut_off or reply.unanswered == STILL_REASONING)

@@ -43,10 +43,12 @@ def matched_label(reply: str, labels: Sequence[str]) -> int | None:
     return named.pop() if len(named) == 1 else None
 
 
-def label_log_probabilities(tokens: Sequence[Sequence[Token]], labels: Sequence[str]) -> list[float | None]:
+def label_log_probabilities(
+    tokens: Sequence[Sequence[Token]], labels: Sequence[str], *, whole: bool = False
+) -> list[float | None]:
     """Follow the reply while it can become a label. Each other token counts for the one label that it starts.
 
-    A label that the server's likeliest tokens never lead to gets None.
+    A label that the server's likeliest tokens never lead to gets None. With `whole`, a start does not count.
     """
     spelt = [_folded(label.encode()) for label in labels]
     masses, written, reached = [0.0] * len(labels), b"", 1.0
@@ -61,7 +63,7 @@ def label_log_probabilities(tokens: Sequence[Sequence[Token]], labels: Sequence[
     for (token, log_probability), *others in tokens:
         for other, its in others:
             text = _folded(written + other.encode("latin-1"))
-            begun = started(text) if text != written else []
+            begun = started(text) if text != written and not whole else []
             credit(begun[0] if len(begun) == 1 else _opening_label(text, labels), reached * math.exp(its))
         written, reached = _folded(written + token.encode("latin-1")), reached * math.exp(log_probability)
         if not started(written):

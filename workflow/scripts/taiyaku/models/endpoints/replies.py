@@ -1,11 +1,10 @@
 """Ask an endpoint many things at once, and put each reply on the disk as it arrives."""
 
 import json
-import os
+import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,28 +15,22 @@ from taiyaku.models.endpoints.client import Client, Reply, Request
 
 
 class _Journal:
-    """The replies to one list of requests, by the digest of each. Without a file they are only held."""
+    """One model's replies, by the digest of each request. Without a folder they last as long as this does."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path, self._lock = path, threading.Lock()
-        self.replies = dict(self._read(path)) if path and path.exists() else {}
+    def __init__(self, endpoint: Endpoint, folder: Path | None) -> None:
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        # SQLite keeps a database without a name in a file that it deletes.
+        path = folder / f"{digest_json(endpoint.identity)[:32]}.sqlite" if folder else ""
+        self._database = sqlite3.connect(path, timeout=600, isolation_level=None, check_same_thread=False)
+        self._database.execute("CREATE TABLE IF NOT EXISTS replies (request TEXT PRIMARY KEY, reply TEXT)")
 
-    @staticmethod
-    def _read(path: Path) -> Iterator[tuple[str, Reply]]:
-        for line in path.read_bytes().splitlines():
-            # A kill can leave a line unfinished.
-            with suppress(ValueError):
-                key, fields = json.loads(line)
-                yield key, Reply(**fields)
+    def get(self, key: str) -> Reply | None:
+        rows = self._database.execute("SELECT reply FROM replies WHERE request = ?", [key]).fetchall()
+        return Reply(**json.loads(rows[0][0])) if rows else None
 
     def add(self, key: str, reply: Reply) -> None:
-        with self._lock:
-            self.replies[key] = reply
-            if self._path:
-                with self._path.open("a") as file:
-                    file.write("\n" + json.dumps([key, reply._asdict()]))
-                    file.flush()
-                    os.fsync(file.fileno())
+        self._database.execute("REPLACE INTO replies VALUES (?, ?)", [key, json.dumps(reply._asdict())])
 
 
 def _turn(endpoint: Endpoint) -> FileLock:
@@ -72,29 +65,33 @@ def _ask_all(ask: Callable[[str], None], waiting: Sequence[str], concurrency: in
 
 
 class Replies:
-    def __init__(self, endpoint: Endpoint, work: Path | None) -> None:
-        self._endpoint, self._work, self._client = endpoint, work, Client(endpoint)
+    def __init__(self, endpoint: Endpoint, folder: Path | None) -> None:
+        self._endpoint, self._client, self._journal = endpoint, Client(endpoint), _Journal(endpoint, folder)
         self._has_answered = False
 
     def to(self, requests: Sequence[Request], heard: Callable[[Reply], None]) -> list[Reply]:
         """Return a reply to each request. `heard` is told of each in turn, and may raise to stop."""
         keys = list(map(digest_json, requests))
         distinct: Mapping[str, Request] = dict(zip(keys, requests, strict=True))
-        journal = _Journal(self._work and self._work / f"replies-{digest_json(keys)[:32]}.jsonl")
-        telling = threading.Lock()
+        arriving = threading.Lock()
 
         def ask(key: str) -> None:
-            journal.add(key, self._client.complete(distinct[key]))
-            with telling:
-                heard(journal.replies[key])
+            reply = self._client.complete(distinct[key])
+            with arriving:
+                # A request that was turned away cost nothing, and may fare better once the server is changed.
+                if not reply.complaint:
+                    self._journal.add(key, reply)
+                replies[key] = reply
+                heard(reply)
 
-        for reply in journal.replies.values():
-            heard(reply)
-        if waiting := [key for key in distinct if key not in journal.replies]:
-            with _turn(self._endpoint):
-                # The first goes alone: it shows a wrong key or field, and gives a server time to load.
-                if not self._has_answered:
-                    ask(waiting.pop(0))
-                    self._has_answered = True
-                _ask_all(ask, waiting, self._endpoint.concurrency)
-        return [journal.replies[key] for key in keys]
+        with _turn(self._endpoint):
+            replies = {key: reply for key in distinct if (reply := self._journal.get(key))}
+            waiting = [key for key in distinct if key not in replies]
+            for reply in replies.values():
+                heard(reply)
+            # The first goes alone: it shows a wrong key or field, and gives a server time to load.
+            if waiting and not self._has_answered:
+                ask(waiting.pop(0))
+                self._has_answered = True
+            _ask_all(ask, waiting, self._endpoint.concurrency)
+        return [replies[key] for key in keys]

@@ -1,5 +1,6 @@
 """The Generator over an endpoint."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,16 @@ from taiyaku.models.endpoints.folder import read_endpoint
 from taiyaku.models.endpoints.labels import label_log_probabilities, matched_label
 from taiyaku.models.endpoints.replies import Replies
 from taiyaku.models.files.kinds import kind_of
-from taiyaku.models.generation.generator import Generated, Generator, Judged, LabelScoring, Manner, Shot, Use
+from taiyaku.models.generation.generator import (
+    TOO_LONG,
+    Generated,
+    Generator,
+    Judged,
+    LabelScoring,
+    Manner,
+    Shot,
+    Use,
+)
 from taiyaku.models.progress import progress_bar
 
 LABEL_TOKENS = 32
@@ -19,6 +29,7 @@ LABEL_TOKENS = 32
 
 # The most that OpenAI and vLLM give.
 _ALTERNATIVES = 20
+_LABELS_SHARE = 0.5
 # After so many replies, a server that answers under half is not worth paying for the rest.
 _TRIAL = 40
 
@@ -34,7 +45,7 @@ class Served(Generator):
     def __init__(self, model: Path, use: Use, manner: Manner) -> None:
         super().__init__(model, use, manner)
         self._endpoint = read_endpoint(model)
-        self._replies = Replies(self._endpoint, manner.work)
+        self._replies = Replies(self._endpoint, manner.replies)
         self._usage = Counter(requests=0, tokens_read=0, tokens_written=0)
         self.facts |= {"endpoint": str(self._endpoint), "usage": self._usage, "served_as": [], "warnings": []}
 
@@ -54,29 +65,30 @@ class Served(Generator):
         }:
             self._warn(f"ignored the limit of {limit} tokens, so its outputs had more room than others'.")
 
-    def _check_answering(self, outcomes: Counter[str]) -> None:
-        if 2 * outcomes[""] < outcomes.total():
-            reason, count = next(each for each in outcomes.most_common() if each[0])
-            advice = "; set `reasoning_tokens`, or turn reasoning off in `options`" * (
+    def _check_answering(self, replies: Sequence[Reply]) -> None:
+        lacking = [reply for reply in replies if reply.unanswered or reply.too_long]
+        if len(replies) >= _TRIAL and 2 * len(lacking) > len(replies):
+            [(reason, count)] = Counter(reply.unanswered or TOO_LONG for reply in lacking).most_common(1)
+            advice = next((f". It {reply.complaint}" for reply in lacking if reply.complaint), "")
+            advice += "; set `reasoning_tokens`, or turn reasoning off in `options`" * (
                 reason == STILL_REASONING
             )
-            raise UserError(
-                f"{count:,} of {outcomes.total():,} requests to {self._endpoint} {reason}{advice}"
-            )
+            raise UserError(f"{count:,} of {len(replies):,} requests to {self._endpoint} {reason}{advice}")
 
     def _ask(self, requests: Sequence[Request], limit: int) -> list[Reply]:
         limit += self._endpoint.reasoning_tokens
-        outcomes: Counter[str] = Counter()
+        first: list[Reply] = []
         with progress_bar(self.manner.label, len(requests), "request") as bar:
 
             def heard(reply: Reply) -> None:
                 self._note(reply, limit)
-                outcomes[reply.unanswered] += 1
                 bar.update()
-                if outcomes.total() == _TRIAL:
-                    self._check_answering(outcomes)
+                if len(first) < _TRIAL:
+                    first.append(reply)
+                    self._check_answering(first)
 
             replies = self._replies.to([{**each, "max_tokens": limit} for each in requests], heard)
+        self._check_answering(replies)
         if len(self.facts["served_as"]) > 1:
             self._warn(f"answered as more than one model: {', '.join(self.facts['served_as'])}.")
         return replies
@@ -115,9 +127,15 @@ def _judged(reply: Reply, labels: Sequence[str]) -> Judged:
     if reply.too_long or reply.unanswered:
         return Judged((), reply.too_long, reply.unanswered)
     scores = label_log_probabilities(reply.tokens, labels)
-    if any(score is not None for score in scores):
+    if sum(math.exp(score) for score in scores if score is not None) >= _LABELS_SHARE:
         return Judged(scores, raw=reply.text)
-    named = matched_label(reply.text, labels)
+    # The model would rather say something else first. A "B" far down its list is then no vote for "bad".
+    named, whole = (
+        matched_label(reply.text, labels),
+        label_log_probabilities(reply.tokens, labels, whole=True),
+    )
+    if named is None and any(score is not None for score in whole):
+        return Judged(whole, raw=reply.text)
     return Judged(
         [0.0 if each == named else None for each in range(len(labels))], raw=reply.text, matched=True
     )

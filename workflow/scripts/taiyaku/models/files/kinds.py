@@ -16,7 +16,7 @@ TRANSLATORS: tuple[Kind, ...] = ("causal", "encoder-decoder", "endpoint")
 ENDPOINT = "endpoint.json"
 """A folder that has this stands for a served model."""
 
-_NO_GENERATOR = re.compile(r"For(MaskedLM|\w+Classification|QuestionAnswering|CTC|PreTraining)$")
+_GENERATOR = re.compile(r"(ForCausalLM|HeadModel|ForConditionalGeneration|MTModel|EncoderDecoderModel)$")
 _ENCODER = re.compile(r"bert|electra|mpnet")
 _IN_WORDS = {
     "causal": "a causal language model",
@@ -45,7 +45,7 @@ def kind_of(folder: Path | None) -> Kind | None:
         return "encoder-decoder"
     classes = [name for name in config.get("architectures") or [] if isinstance(name, str)]
     is_encoder = _ENCODER.search(str(config.get("model_type"))) and not config.get("is_decoder")
-    if is_encoder or "num_mel_bins" in config or any(map(_NO_GENERATOR.search, classes)):
+    if is_encoder or "num_mel_bins" in config or (classes and not any(map(_GENERATOR.search, classes))):
         return "other"
     if config.get("is_encoder_decoder"):
         return "encoder-decoder"

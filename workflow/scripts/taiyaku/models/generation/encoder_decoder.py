@@ -18,6 +18,7 @@ from taiyaku.models.generation.target_language import Target, choose_target
 from taiyaku.models.progress import progress_bar
 
 _MAX_TOKENS = 512
+_USUAL_GROWTH = 2
 _BEAM_TOKENS_PER_BATCH = 8192
 _TOKEN_IDS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "bad_words_ids")
 
@@ -62,6 +63,19 @@ class _HuggingFaceModel:
         return _encode(self.tokenizer, text, limit)
 
     def search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Generated]:
+        """The library decodes every row until the last has ended, so those that run on start again apart."""
+        usual = _USUAL_GROWTH * max(map(len, sources))
+        # A beam search would rank differently under another limit.
+        if beams > 1 or usual >= limit:
+            return self._search(sources, first_token, beams, limit)
+        outputs = self._search(sources, first_token, beams, usual)
+        if places := [place for place, output in enumerate(outputs) if output.truncated]:
+            longer = self._search([sources[place] for place in places], first_token, beams, limit)
+            for place, output in zip(places, longer, strict=True):
+                outputs[place] = output
+        return outputs
+
+    def _search(self, sources: list[Any], first_token: str | None, beams: int, limit: int) -> list[Generated]:
         first = self.tokenizer.convert_tokens_to_ids(first_token) if first_token else None
         inputs = self.tokenizer.pad({"input_ids": sources}, padding_side="right", return_tensors="pt")
         rows = self._model.generate(

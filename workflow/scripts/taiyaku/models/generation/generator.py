@@ -13,6 +13,8 @@ from taiyaku.config.stage import Facts
 
 LabelScoring = Literal["whole", "first_token"]
 
+TOO_LONG = "were too long for the model"
+
 
 class Shot(NamedTuple):
     """A solved example."""
@@ -101,8 +103,8 @@ class Manner:
     batch_size: int | None = None
     label: str = ""
     """What to call the work beside its progress bar. Without that, there is none."""
-    work: Path | None = None
-    """Where a back end may keep what a stopped job should not do again."""
+    replies: Path | None = None
+    """Where to keep an endpoint's replies, so that none is paid for twice."""
 
 
 class Generator(ABC):

@@ -13,6 +13,7 @@ from taiyaku.models.files.kinds import TRANSLATORS, check_kind, kind_of
 from taiyaku.models.files.tokenizer import has_chat_template
 from taiyaku.models.generation.back_ends import open_generator
 from taiyaku.models.generation.generator import (
+    TOO_LONG,
     Answering,
     Continuing,
     Generator,
@@ -29,8 +30,6 @@ from taiyaku.models.prompts import (
     render_prompt,
     with_language_names,
 )
-
-TOO_LONG = "were too long for the model"
 
 _COLONS = (":", "：")
 
@@ -97,8 +96,9 @@ def translation_in(reply: str, source: str, prompt: str) -> str:
     # Such as "Here is the translation:", or the source said again.
     while len(lines) > 1 and (
         (lines[0].rstrip("*").endswith(_COLONS) and not source.rstrip().endswith(_COLONS))
-        or (lines[0].startswith("```") and "```" not in source)
+        or (re.fullmatch(r"```\w*|[-*_]{3,}", lines[0]) and lines[0] not in source)
         or lines[0] in filled_lines(prompt)[:-1]
+        or (lines[0] == source.strip() and len(lines) == 2)
     ):
         del lines[0]
     cue = filled_lines(prompt)[-1]

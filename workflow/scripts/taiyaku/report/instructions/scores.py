@@ -22,7 +22,7 @@ _DROPPED = {
 
 _LABELLING = {
     "by_probability": "were read from its log-probabilities",
-    "by_name": "were matched in its text for want of log-probabilities",
+    "by_name": "were matched in its text for want of telling log-probabilities",
     "no_label": "count as wrong for naming no single label",
 }
 

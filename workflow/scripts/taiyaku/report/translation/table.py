@@ -187,6 +187,7 @@ def legend(rows: Sequence[Row], systems: Systems) -> str:
                     not each.tuning,
                     each.format != ORIGINAL,
                     bool(each.outside),
+                    list(systems).index(each.name),
                 ),
             )
         )

@@ -57,8 +57,9 @@ def arriving_lines(stream: io.BufferedIOBase, encoding: str) -> Iterator[list[st
         chunk = stream.read1(_READ_BYTES)
         try:
             text = rest + decoder.decode(chunk, final=not chunk)
-        except UnicodeDecodeError as error:
-            line = read + 1 + error.object[: error.start].count(b"\n")
+        except UnicodeError as error:
+            ahead = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            line = read + 1 + ahead.count(b"\n")
             raise UserError(
                 f"standard input, line {line}: this is not {encoding} text; see --encoding"
             ) from None

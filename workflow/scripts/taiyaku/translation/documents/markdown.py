@@ -16,9 +16,9 @@ _INLINE = re.compile(
     "|".join(
         [
             # Hard breaks, and what starts an alert, a footnote, a task or a block of some site generators.
-            r"(?P<breaks>(?:[ ]{2,}|\\)\n|\A\[(?:![A-Z]+\]|\^[^\]]+\]:|[ xX]\](?=\s))\s*"
-            r"|^(?::::|!!!)[^\n]*\n?|\s*\{#[\w-]+\}\Z)",
-            r"(?P<alone>\\[^\w\s]|\\_|<code>.*?</code>|<!--.*?-->|<[a-z]+:[^\s<>]+>"
+            r"(?P<breaks>(?:(?<![ ])[ ]{2,}+|\\)\n|\n(?=\[\^[^\]]+\]:|:[ :]|!!!)|^\[\^[^\]]+\]:\s*|^: +"
+            r"|\A\[(?:![A-Z]+\]|[ xX]\](?=\s))\s*|^(?::::|!!!)[^\n]*\n?[ ]*|(?<!\s)\s*+\{:? ?#[^{}\n]+\}\Z)",
+            r"(?P<alone>\\\(.{1,500}?\\\)|\\[^\w\s]|\\_|<code>.*?</code>|<!--.*?-->|<[a-z]+:[^\s<>]+>"
             r"|<[^\s<>@]+@[^\s<>]+>|\[\^[^\]]+\]"
             r"|\$\$.+?\$\$|\$(?=\S)[^$\n]+(?<=\S)\$(?!\d)|(?<!\w):[a-z][a-z_]+:(?!\w)|!?\[\]\([^()]*\))",
             r"(?P<shortcut>!?\[(?P<label>[^\[\]]+)\](?:\[\])?(?![(\[]))",
@@ -30,7 +30,8 @@ _INLINE = re.compile(
     ),
     re.DOTALL | re.MULTILINE,
 )
-_STARTS_A_BLOCK = re.compile(r"^(\d+)?((?(1)[.)]|[-+>#]))(?=#*\s)", re.MULTILINE)
+_STARTS_A_BLOCK = re.compile(r"^(\d+)?((?(1)[.)]|[-+>#=~]))(?=#*\s|[-=]*$|~~)", re.MULTILINE)
+_DISPLAYED_MATHS = re.compile(r"^ *\$\$ *\n[^$`]*\n *\$\$ *$", re.MULTILINE)
 _FRONT_MATTER = ("---", "+++")
 
 
@@ -82,23 +83,31 @@ def _pieces(content: str, references: dict[str, Any]) -> list[Piece]:
 
 def _front_matter(lines: Sequence[str]) -> int:
     """Return how many lines it takes. The parser would read it as a rule and a heading."""
-    if (
-        len(lines) < 2
-        or lines[0].rstrip() not in _FRONT_MATTER
-        or not re.match(r"#|[\w\"'-]+\s*[:=]", lines[1])
-    ):
+    first = next(filter(str.strip, lines[1:]), "")
+    if not first or lines[0].rstrip() not in _FRONT_MATTER or not re.match(r"#|[\w\"'-]+\s*[:=]", first):
         return 0
-    ends = (
-        number
-        for number, line in enumerate(lines[1:], start=2)
-        if line.rstrip() in (lines[0].rstrip(), "...")
-    )
-    return next(ends, 0)
+    ends = (lines[0].rstrip(), "...")
+    if first.startswith("#") and not lines[1].strip():
+        return 0
+    return next((number for number, line in enumerate(lines[1:], start=2) if line.rstrip() in ends), 0)
+
+
+def _for_the_parser(lines: Sequence[str]) -> str:
+    """Hide what it does not know, and would take for text. All keeps its line."""
+    skipped = _front_matter(lines)
+    # It would end a line at a stray carriage return, and count on from there.
+    shown = "\n".join([""] * skipped + list(lines[skipped:])).replace("\r", " ")
+    return _DISPLAYED_MATHS.sub(lambda found: "\n" * found[0].count("\n"), shown)
 
 
 def _spans(tokens: Sequence[Any], lines: Sequence[str], translate: PassageTranslator) -> Iterator[_Span]:
-    taken: dict[int, int] = {}
+    taken, is_aside = dict[int, int](), False
     for before, token in zip([*tokens[:1], *tokens], tokens, strict=False):
+        # The parser takes the further paragraphs of a site generator's note for code.
+        if token.type == "inline":
+            is_aside = token.content.startswith(("!!!", "???"))
+        if is_aside and (token.type == "code_block" or re.match(r'!!!.*"', token.content)):
+            translate.flag(token.map[0] + 1, "left as it is, since its layout was not understood")
         if token.type == "html_block":
             visible = re.sub(
                 r"(?is)<!--.*?-->|<(pre|script|style)\b.*?</\1>|<[^>]*>|&\w+;", "", token.content
@@ -120,7 +129,7 @@ def _spans(tokens: Sequence[Any], lines: Sequence[str], translate: PassageTransl
             translate.flag(first + 1, "left as it is, since its layout was not understood")
             continue
         taken[first] = stop = places[-1] + len(own[-1])
-        content = own[0] if in_table else re.sub(r"\n[ \t]+", "\n", token.content)
+        content = own[0] if in_table else re.sub(r"\n[ \t]+", "\n", token.content.strip())
         margin = lines[first + 1][: places[1]] if len(own) > 1 else ""
         yield _Span(content, first, places[0], first + len(own) - 1, stop, margin, in_table)
 
@@ -144,10 +153,11 @@ def _formatting(parser: MarkdownIt, text: str, environment: dict[str, Any]) -> C
 
 def translate_markdown(text: Text, translate: PassageTranslator) -> Iterator[str]:
     lines, environment = list(text.lines()), dict[str, Any]()
-    parser, skipped = MarkdownIt("commonmark").enable(["table", "strikethrough"]), _front_matter(lines)
-    # The parser would end a line at a stray carriage return, and count on from there.
-    shown = "\n".join([""] * skipped + lines[skipped:]).replace("\r", " ")
-    spans = list(_spans(parser.parse(shown, environment), lines, translate))
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    spans = list(_spans(parser.parse(_for_the_parser(lines), environment), lines, translate))
+    for label, reference in environment.get("references", {}).items():
+        if label.startswith("^") and "/" not in reference["href"]:
+            translate.flag(reference["map"][0] + 1, "left as it is, since its layout was not understood")
     passages = [
         Passage(span.first + 1, _pieces(span.content, environment.get("references", {}))) for span in spans
     ]

@@ -30,12 +30,15 @@ _NAME_IN_CODE = r"(?<![\w-])--[a-z][\w-]*|(?<!\w)[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z
 UNCHANGED = f"{PLACEHOLDER}|{_NAME_IN_CODE}"
 _BREAKING_TAG = re.compile(r"</?(br|p|div|li|[uod]l|d[td]|t[dhr]|table|h[1-6r])\b", re.IGNORECASE)
 _WITHOUT_GAPS = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}。！？」』）]")
+_ENDS_WITHOUT_GAP = re.compile("[。．！？」』）”]")
 
 
 class Passage(NamedTuple):
     line: int
     """Where it starts. A line break in its text is a soft one."""
     pieces: Pieces
+    spans_lines: bool = True
+    """Its line breaks are those of the file."""
 
 
 class Rendering(NamedTuple):
@@ -71,26 +74,28 @@ def split_by(
     yield text[start:]
 
 
-_IN_PLAIN_TEXT = re.compile(UNCHANGED)
-# The last is the mark of a menu's shortcut key, as in &File.
-_IN_A_MESSAGE = re.compile(
-    rf"(?P<gap>[ \t]*[\n\r\t]\s*|[ ]{{3,}})|{UNCHANGED}|(?P<key>(?<![\w&_])[&_](?=[^\W\d_]+\b))"
-)
+_IN_PLAIN_TEXT = re.compile(rf"(?P<gap>(?<!\s)(?: *+\t|[ ]{{3}}| *+\n *+\n)\s*+)|{UNCHANGED}")
+_IN_A_MESSAGE = re.compile(rf"(?P<gap>(?<!\s)(?: *+[\n\r\t]|[ ]{{2}})\s*+)|{UNCHANGED}")
+# The mark of a menu's shortcut key, as in &File, Save _As or E&xit.
+_SHORTCUT = re.compile(r"(?<![\w&-])(?:[&_](?=[^\W\d_]+(?![\w;]))|[A-Z][a-z]*[&_](?=[a-z]+(?![\w;])))")
+
+
+def _part(found: re.Match[str]) -> list[Piece]:
+    return [Kept(found[0], "breaks") if found["gap"] else kept(found[0])]
 
 
 def plain_pieces(text: str) -> list[Piece]:
-    return list(split_by(_IN_PLAIN_TEXT, text, lambda found: [kept(found[0])]))
+    """Tabs, wide gaps and blank lines are layout."""
+    return list(split_by(_IN_PLAIN_TEXT, text, _part))
 
 
 def message_pieces(text: str) -> list[Piece]:
-    """In a program's message, line breaks and tabs are layout."""
-
-    def part(found: re.Match[str]) -> list[Piece]:
-        if found["gap"] or found["key"]:
-            return [Kept(found[0], "breaks" if found["gap"] else "opens")]
-        return [kept(found[0])]
-
-    return list(split_by(_IN_A_MESSAGE, text, part))
+    """In a program's message, line breaks are layout too. A shortcut's mark goes before the translation."""
+    if len(keys := list(_SHORTCUT.finditer(text))) == 1:
+        bare = text[: keys[0].end() - 1] + text[keys[0].end() :]
+        if bare[0].isalpha() and placeholders_in(text) == placeholders_in(bare):
+            return [Kept(keys[0][0][-1], "opens"), *split_by(_IN_A_MESSAGE, bare, _part)]
+    return list(split_by(_IN_A_MESSAGE, text, _part))
 
 
 class _Sentence(NamedTuple):
@@ -155,10 +160,14 @@ def _sentences(pieces: Pieces, language: str) -> Iterator[_Sentence]:
             yield _Sentence(units, [], [])
             continue
         places = [place for place, unit in enumerate(units) if _shown(unit)]
-        found = sentencex.get_sentence_boundaries(language.partition("_")[0], "".join(map(_shown, units)))
+        shown = "".join(map(_shown, units))
+        found = sentencex.get_sentence_boundaries(language.partition("_")[0], shown)
         start = 0
         for first in (each["start_index"] for each in found[1:]):
             cut = places[first]
+            # The segmenter also cuts inside pandas.DataFrame.
+            if not (shown[first - 1].isspace() or _ENDS_WITHOUT_GAP.match(shown[first - 1])):
+                continue
             while isinstance(before := units[cut - 1], Kept) and before.side == "opens":
                 cut -= 1
             yield _peeled(units[start:cut])
@@ -193,7 +202,8 @@ def _faults(source: Pieces, carried: Carried) -> Iterator[str]:
 
 def _with_gap(pieces: list[Piece], gap: Pieces) -> None:
     """Chinese and Japanese put no space between sentences, and other languages do."""
-    last, between = _words(pieces).rstrip()[-1:], text_of(gap)
+    words = (piece.rstrip() for piece in reversed(pieces) if isinstance(piece, str))
+    last, between = next(filter(None, words), "")[-1:], text_of(gap)
     if not last:
         pieces += gap
     elif _WITHOUT_GAPS.match(last):
@@ -218,19 +228,23 @@ class PassageTranslator:
         self._translate, self.languages, self.flag, self._reached = translate, languages, flag, reached
         self.sentences = 0
 
-    def _rendering(self, line: int, sentences: Sequence[_Sentence], results: Iterator[Carried]) -> Rendering:
-        pieces, gap, faults = list[Piece](), list[Piece](), []
+    def _rendering(
+        self, passage: Passage, sentences: Sequence[_Sentence], results: Iterator[Carried]
+    ) -> Rendering:
+        line, pieces, gap, faults = passage.line, list[Piece](), list[Piece](), []
         for before, core, after in sentences:
-            carried, gap = next(results), [*gap, *before]
-            line += _words(before).count("\n")
+            carried = next(results)
+            gap += before
+            line += text_of(before).count("\n") * passage.spans_lines
             for fault in _faults(core, carried):
                 faults.append(fault)
                 self.flag(line, f"{fault}: {' '.join(text_of(core).split())!r:.80}")
             if core:
                 _with_gap(pieces, gap)
-                pieces, gap = [*pieces, *carried.pieces], []
+                pieces += carried.pieces
+                gap = []
             gap += after
-            line += _words([*core, *after]).count("\n")
+            line += text_of([*core, *after]).count("\n") * passage.spans_lines
         return Rendering(_joined(filter(None, [*pieces, *gap])), list(dict.fromkeys(faults)))
 
     def __call__(self, passages: Sequence[Passage]) -> list[Rendering]:
@@ -241,7 +255,7 @@ class PassageTranslator:
             self.sentences += sum(map(has_words, cores))
             results = iter(translate_around(cores, self._translate, as_is_first=True))
             renderings += [
-                self._rendering(each.line, own, results) for each, own in zip(batch, split, strict=True)
+                self._rendering(each, own, results) for each, own in zip(batch, split, strict=True)
             ]
             self._reached(batch[-1].line)
         return renderings

@@ -10,9 +10,10 @@ from babel.messages.pofile import normalize
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.formats.lines import Text
-from taiyaku.data.formats.parallel.po import Entry, entries, messages_in, plural_forms
+from taiyaku.data.formats.parallel.po import Entry, entries, messages_in, plural_rule
 from taiyaku.data.languages.codes import agrees, parse
-from taiyaku.models.generation.protected import text_of
+from taiyaku.data.markup import placeholders_in
+from taiyaku.models.generation.protected import has_words, text_of
 from taiyaku.translation.documents.passages import (
     Passage,
     PassageTranslator,
@@ -22,6 +23,10 @@ from taiyaku.translation.documents.passages import (
 )
 
 _PLURALS = re.compile(r"^Plural-Forms: *nplurals *= *([1-6])\b.*", re.MULTILINE | re.IGNORECASE)
+_DIRECTIVE = re.compile(r"%(?:\(\w+\))?[^A-Za-z%]{0,12}+(?:hh?|ll?|[Lzjt])?.?")
+_BRACES = re.compile(r"\{[^{}]*\}|[{}]")
+# Babel's rules for these have a form for millions, which gettext's catalogues do without.
+_TWO_FORMS = {"fr": "n > 1", "pt_BR": "n > 1", **dict.fromkeys(("pt", "es", "it", "ca"), "n != 1")}
 
 
 def _with_field(header: str, name: str, value: str) -> str:
@@ -44,6 +49,8 @@ def _header(written: str, text: Text, languages: tuple[str, str]) -> str:
     header = _with_field(header, "Content-Type", "text/plain; charset=UTF-8")
     if _PLURALS.search(header):
         return header
+    if rule := _TWO_FORMS.get(languages[1]) or _TWO_FORMS.get(languages[1].partition("_")[0]):
+        return _with_field(header, "Plural-Forms", f"nplurals=2; plural=({rule});")
     try:
         return _with_field(header, "Plural-Forms", get_plural(languages[1]).plural_forms)
     except (UnknownLocaleError, ValueError):
@@ -70,7 +77,7 @@ def _marked_fuzzy(lines: list[str], faults: Sequence[str]) -> list[str]:
         start -= 1
     comments = lines[start:stop]
     # gettext reads only the last line of flags.
-    flags = [flag.strip() for line in comments if line.startswith("#,") for flag in line[2:].split(",")]
+    flags = _flags(comments)
     comments = [
         *(f"# To review: {fault}" for fault in faults),
         *(line for line in comments if not line.startswith(("#,", "#|"))),
@@ -82,26 +89,64 @@ def _marked_fuzzy(lines: list[str], faults: Sequence[str]) -> list[str]:
 
 def _sources(message: Any) -> list[str]:
     """Return what is to be translated of a message, which is nothing once it has any translation."""
-    if not message.id or any(message.string if message.pluralizable else [message.string]):
+    if not (message and message.id) or any(message.string if message.pluralizable else [message.string]):
         return []
     return list(message.id) if message.pluralizable else [message.id]
+
+
+def _flags(lines: Sequence[str]) -> list[str]:
+    return [flag.strip() for line in lines if line.startswith("#,") for flag in line[2:].split(",")]
+
+
+def _doubts(entry: Entry, sources: Sequence[str], texts: Sequence[str]) -> Iterator[str]:
+    """In a format string every % or brace counts, and one too many can crash the program."""
+    kinds = {
+        "brace" in flag
+        for flag in _flags(entry.lines)
+        if flag.endswith("-format") and not flag.startswith("no-")
+    }
+    for source, text in zip(sources, texts, strict=True):
+        for pattern in (_BRACES if is_braced else _DIRECTIVE for is_braced in kinds):
+            if sorted(pattern.findall(source)) != sorted(pattern.findall(text)):
+                yield "its format directives changed"
+        if not has_words(message_pieces(source)) and re.search(r"<[a-z-]{4,}>", source):
+            yield "left as it is, since its words are all in angle brackets"
+        if re.search(r"\\[0-7xabfv]", source):
+            yield "it has an escape that may have changed"
 
 
 class _Catalogue:
     def __init__(self, text: Text, translate: PassageTranslator) -> None:
         self._text, self._translate, self._header = text, translate, ""
 
-    def _filled(self, entry: Entry, renderings: Sequence[Rendering]) -> list[str]:
-        texts = [text_of(each.pieces) for each in renderings]
-        faults, strings = [fault for each in renderings for fault in each.faults], {"msgstr": texts[0]}
+    def _filled(self, entry: Entry, message: Any, renderings: Sequence[Rendering]) -> list[str]:
+        sources, texts = _sources(message), [text_of(each.pieces) for each in renderings]
+        doubts, strings = list(_doubts(entry, sources, texts)), {"msgstr": texts[0]}
         if len(texts) > 1:
-            forms, (one, two) = int(_PLURALS.findall(self._header)[0]), plural_forms(self._header, self._text)
-            strings = {f"msgstr[{form}]": texts[form != one or one == two] for form in range(forms)}
-            if forms > 2:
-                faults.append(f"one plural stands in {forms - 1} forms")
-                self._translate.flag(self._line(entry), faults[-1])
+            forms, rule = int(_PLURALS.findall(self._header)[0]), plural_rule(self._header, self._text)
+            # Icelandic has the form of 1 for 21 too, where "One file" would be wrong.
+            is_one_alone = all(rule(number) != rule(1) for number in range(2, 200))
+            counts = placeholders_in(sources[0]) == placeholders_in(sources[1])
+            singular = rule(1) if rule(1) != rule(2) and (is_one_alone or counts) else None
+            strings = {f"msgstr[{form}]": texts[form != singular] for form in range(forms)}
+            if (shared := forms - (singular is not None)) > 1:
+                doubts.append(f"one plural stands in {shared} forms")
+        for doubt in doubts:
+            self._translate.flag(self._line(entry), doubt)
+        faults = dict.fromkeys([*(fault for each in renderings for fault in each.faults), *doubts])
         lines = _with_strings(entry.written, strings)
-        return _marked_fuzzy(lines, list(dict.fromkeys(faults))) if faults else lines
+        return _marked_fuzzy(lines, list(faults)) if faults else lines
+
+    def _left(self, entry: Entry, message: Any) -> list[str]:
+        if (
+            message
+            and message.pluralizable
+            and not all(message.string[: int(_PLURALS.findall(self._header)[0])])
+        ):
+            self._translate.flag(
+                self._line(entry), "left as it is, since only some of its plural forms are empty"
+            )
+        return entry.written
 
     @staticmethod
     def _line(entry: Entry) -> int:
@@ -109,7 +154,7 @@ class _Catalogue:
 
     def _start(self, entry: Entry, messages: Sequence[Any]) -> tuple[list[str], bool]:
         """Return the header's lines, and whether the first entry was that."""
-        is_header = bool(messages) and not messages[0].id
+        is_header = bool(messages) and not messages[0].id and messages[0].context is None
         self._header = _header(messages[0].string if is_header else "", self._text, self._translate.languages)
         if is_header and self._header == messages[0].string:
             return entry.written, True
@@ -123,13 +168,16 @@ class _Catalogue:
                 header, is_first = self._start(*parsed[0])
                 parsed = parsed[is_first:]
                 yield from header
-            wanted = [(entry, _sources(messages[0]) if messages else []) for entry, messages in parsed]
+            wanted = [(entry, messages[0] if messages else None) for entry, messages in parsed]
             passages = [
-                Passage(self._line(entry), message_pieces(each)) for entry, own in wanted for each in own
+                Passage(self._line(entry), message_pieces(source), spans_lines=False)
+                for entry, message in wanted
+                for source in _sources(message)
             ]
             renderings = iter(self._translate(passages))
-            for entry, own in wanted:
-                yield from self._filled(entry, [next(renderings) for _ in own]) if own else entry.written
+            for entry, message in wanted:
+                own = [next(renderings) for _ in _sources(message)]
+                yield from self._filled(entry, message, own) if own else self._left(entry, message)
 
 
 def translate_po(text: Text, translate: PassageTranslator) -> Iterator[str]:

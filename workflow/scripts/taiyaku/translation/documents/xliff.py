@@ -22,6 +22,7 @@ from taiyaku.translation.documents.passages import (
 )
 
 _OPENING, _CLOSING, _AROUND_TEXT = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em"), ("g", "pc", "mrk")
+_SIGNED_OFF = ("final", "signed-off", "reviewed")
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _START, _END, _WHOLE = range(3)
 
@@ -29,8 +30,11 @@ _START, _END, _WHOLE = range(3)
 def _pieces(element: Any) -> Iterator[Piece]:
     split = message_pieces if inherited(element, _SPACE) == "preserve" else plain_pieces
     yield from split(element.text or "")
+    protecting = set()
     for child in element:
         name = local_name(child)
+        protecting |= {child.get("id")} if name == "sm" and child.get("translate") == "no" else set()
+        protecting -= {child.get("startRef")}
         if name in _AROUND_TEXT and child.get("translate") != "no" and child.get("mtype") != "protected":
             is_segment = child.get("mtype") == "seg"
             yield Kept("", "breaks" if is_segment else "opens", True, (child, _START))
@@ -42,7 +46,7 @@ def _pieces(element: Any) -> Iterator[Piece]:
             yield Kept(
                 "", "breaks" if child.get("ctype") in ("lb", "pb") else "alone", False, (child, _WHOLE)
             )
-        yield from split(child.tail or "")
+        yield from [Kept(child.tail or "", ordered=True)] if protecting else split(child.tail or "")
 
 
 def _fill(target: Any, pieces: Pieces) -> None:
@@ -71,15 +75,38 @@ def _source(unit: Any) -> Any:
     return unit.find("{*}source") if segmented is None else segmented
 
 
-def _needs_target(unit: Any) -> bool:
+def _is_empty(element: Any) -> bool:
+    return not "".join(element.itertext()).strip() and all(local_name(each) == "mrk" for each in element)
+
+
+def _is_locked(unit: Any) -> bool:
+    states = {each.get("state") for each in (unit, *unit.iterfind("{*}target"))}
+    return (
+        inherited(unit, "translate") == "no"
+        or unit.get("approved") == "yes"
+        or unit.get("restype") == "x-gettext-domain-header"
+        or not states.isdisjoint(_SIGNED_OFF)
+    )
+
+
+def _needs_target(unit: Any, translate: PassageTranslator) -> bool:
     source, target = _source(unit), unit.find("{*}target")
-    is_locked = inherited(unit, "translate") == "no" or unit.get("approved") == "yes"
-    if source is None or is_locked or unit.get("restype") == "x-gettext-domain-header":
+    if source is None or _is_locked(unit):
         return False
-    if target is None or target.get("state") in UNFINISHED or not text_of(list(_pieces(target))).strip():
+    holder = unit if local_name(unit) == "segment" or target is None else target
+    is_copy = target is not None and "".join(source.itertext()) == "".join(target.itertext())
+    is_open = target is None or holder.get("state") in UNFINISHED or _is_empty(target)
+    is_open = is_open or (is_copy and holder.get("state", "initial") == "initial")
+    # Trados locks single segments.
+    locks = [each.get("locked") == "true" for each in unit.iterfind("{*}seg-defs/{*}seg")]
+    lacks_some = is_open or any(
+        _is_empty(each) for each in target.iter("{*}mrk") if each.get("mtype") == "seg"
+    )
+    if is_open and not any(locks):
         return True
-    is_copy = "".join(source.itertext()) == "".join(target.itertext())
-    return is_copy and local_name(unit) == "segment" and unit.get("state", "initial") == "initial"
+    if lacks_some and not (locks and all(locks)):
+        translate.flag(source.sourceline, "left as it is, since only some of its segments need a translation")
+    return False
 
 
 def _write_target(unit: Any, rendering: Rendering) -> None:
@@ -113,16 +140,19 @@ def _set_languages(root: Any, text: Text, languages: tuple[str, str]) -> None:
 
 def translate_xliff(text: Text, translate: PassageTranslator) -> Iterator[str]:
     # By default the file's own declaration decides, as XML prescribes.
-    encoding = None if text.encoding == "utf-8" else text.encoding
+    is_declared = text.encoding == "utf-8"
+    content = b"".join(text.blocks()) if is_declared else "\n".join(text.lines()).encode()
     try:
-        parser = etree.XMLParser(encoding=encoding, resolve_entities="internal", strip_cdata=False)
-        root = etree.fromstring(b"".join(text.blocks()), parser)
-    except (etree.XMLSyntaxError, LookupError) as error:
+        parser = etree.XMLParser(
+            encoding=None if is_declared else "utf-8", resolve_entities="internal", strip_cdata=False
+        )
+        root = etree.fromstring(content, parser)
+    except etree.XMLSyntaxError as error:
         raise UserError(f"{text} is not readable as XML: {getattr(error, 'msg', error)}") from None
     if local_name(root) != "xliff":
         raise UserError(f"{text} is not XLIFF: its first element is {local_name(root)}")
     _set_languages(root, text, translate.languages)
-    units = list(filter(_needs_target, root.iter("{*}trans-unit", "{*}segment")))
+    units = [unit for unit in root.iter("{*}trans-unit", "{*}segment") if _needs_target(unit, translate)]
     passages = [Passage(_source(unit).sourceline, list(_pieces(_source(unit)))) for unit in units]
     for unit, rendering in zip(units, translate(passages), strict=True):
         _write_target(unit, rendering)

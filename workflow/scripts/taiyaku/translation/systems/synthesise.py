@@ -59,7 +59,10 @@ def _check_first(translations: list[Translation], settings: StageSettings) -> No
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    corpus, manner = Corpus(job.input("text")), Manner(settings.decode, job.micro_batch, job.label, job.work)
+    corpus, manner = (
+        Corpus(job.input("text")),
+        Manner(settings.decode, job.micro_batch, job.label, job.replies),
+    )
     start, stop = (len(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1))
     lines = (
         line for row in corpus.rows(None, start, stop) for line in row.texts[0].splitlines() if line.strip()

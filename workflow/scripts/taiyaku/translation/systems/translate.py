@@ -92,7 +92,7 @@ def _prompted_translator(job: Job, direction: str, prompted: Prompted, manner: M
 
 
 def _translator(settings: StageSettings, job: Job) -> Translator:
-    direction, manner = settings.direction, Manner(settings.decode, job.micro_batch, job.label, job.work)
+    direction, manner = settings.direction, Manner(settings.decode, job.micro_batch, job.label, job.replies)
     if asking := settings.outside:
         try:
             return open_translator(job.input("model"), direction, manner, asking)

@@ -2,7 +2,7 @@
 
 import gettext
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from taiyaku.config.errors import UserError
@@ -79,12 +79,12 @@ def messages_in(entry: Entry, text: Text) -> list[Any]:
     return list(found)
 
 
-def plural_forms(header: str, text: Text) -> tuple[int, int]:
-    """Return which of a message's forms is for one thing, and which for two."""
+def plural_rule(header: str, text: Text) -> Callable[[int], int]:
+    """Return what says which of a message's forms is for so many things."""
     rule = re.search(r"\bplural\s*=\s*([^;\n]+)", header)
     try:
         form = gettext.c2py(rule[1] if rule and "EXPRESSION" not in rule[1] else "n != 1")
-        return form(1) % _MOST_PLURAL_FORMS, form(2) % _MOST_PLURAL_FORMS
+        return [form(number) % _MOST_PLURAL_FORMS for number in range(200)].__getitem__
     except (ValueError, ZeroDivisionError):
         raise UserError(f"{text}: its Plural-Forms cannot be read") from None
 
@@ -102,7 +102,7 @@ def read_po(request: PairRequest) -> Iterator[Pair]:
             source, target = (each[1] if each and parse(each[1]) else None for each in named)
             if (reverse := request.is_reversed(source, target)) is None:
                 raise request.lacks_languages([" to ".join(filter(None, (source, target)))])
-            one, two = plural_forms(message.string, request.text)
+            one, two = map(plural_rule(message.string, request.text), (1, 2))
             continue
         forms = [(message.id, message.string)]
         if message.pluralizable:
