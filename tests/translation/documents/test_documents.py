@@ -411,3 +411,16 @@ def test_lines_are_counted_across_hard_breaks_and_a_notes_hidden_paragraph_is_na
     model = Model(without_stand_ins)
     model.document(tmp_path, "markdown", "One  \ntwo  \nPay 30 now.\n\n!!! note\n\n    Hidden.\n")
     assert sorted(line for line, _ in model.flags) == [3, 7]
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_a_sentence_may_end_or_start_with_a_placeholder(language):
+    model = Model(languages=(language, "fr"))
+    model.message("Open {file}. Then wait. {name} will call.")
+    assert model.seen[:3] == ["Open {file}.", "Then wait.", "{name} will call."]
+
+
+def test_a_translation_that_lost_most_of_its_source_is_flagged():
+    model = Model(lambda source: source.partition(",")[0].upper())
+    model.message("Be careful, for the ferry leaves the harbour at seven every morning. Yes, please.")
+    assert [fault.partition(":")[0] for _, fault in model.flags] == ["it is under half as long as its source"]

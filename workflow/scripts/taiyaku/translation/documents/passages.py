@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import regex
 import sentencex
 
+from taiyaku.data.languages.scripts import text_length
 from taiyaku.data.markup import PLACEHOLDER, PRINTF, TAG, placeholders_in
 from taiyaku.models.generation.protected import (
     Carried,
@@ -150,7 +151,8 @@ def _shown(unit: Piece) -> str:
     """The segmenter must see a sentence's end through a tag, and take a placeholder for a word."""
     if isinstance(unit, str):
         return " " if unit.isspace() else unit
-    return "X" if unit.side == "alone" else ""
+    # A letter would pass for an initial, whose full stop ends no sentence.
+    return "_" if unit.side == "alone" else ""
 
 
 def _sentences(pieces: Pieces, language: str) -> Iterator[_Sentence]:
@@ -187,6 +189,8 @@ def faults_of(output: str, source: str) -> Iterator[str]:
         yield "its numbers changed"
     if repeats(output, source, source):
         yield "it repeats itself"
+    if text_length(source) > 2 * max(text_length(output), 20):
+        yield "it is under half as long as its source"
 
 
 def _faults(source: Pieces, carried: Carried) -> Iterator[str]:
