@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from taiyaku.plan.commands import command, model_threads, one_of, untracked_flags
-from taiyaku.plan.run import print_tables, start_run
+from taiyaku.plan.run import start_run
 from taiyaku.engine.stages import code
 
 # A given config replaces the demo's, whose settings would otherwise leak into a real run.
@@ -77,10 +77,3 @@ if RUN.neurons:
 
 
 include: "rules/report.smk"
-
-
-onsuccess:
-    # After `filter`, an earlier run's tables would bury the histogram.
-    print_tables(table for table in RUN.tables() if table in PUBLISHED)
-    if PAGE in PUBLISHED:
-        print(f"\nThe report is {PAGE}")

@@ -1,12 +1,16 @@
 # Snakemake has no hook between building the DAG and deciding what to rerun, so this makes one.
 
+import atexit
+
 import snakemake.dag
 
 from taiyaku.plan.commands import request_in
+from taiyaku.plan.ending import closing_words
 from taiyaku.plan.run import outputs_behind
 from taiyaku.plan.start import Listed, Start
 
 snakemakes_decision = snakemake.dag.DAG.update_needrun
+CLOSING_WORDS = []
 
 
 async def decide(dag, *arguments, **keywords):
@@ -27,6 +31,11 @@ async def decide(dag, *arguments, **keywords):
         for maker, job in waiting:
             dag._dependencies[job][maker] = dag.depending[maker][job] = set(maker.output)
         await snakemakes_decision(dag)
+
+
+def say_at_exit(blocks):
+    """By then the live view has made way."""
+    atexit.register(print, "".join(f"\n{block}\n" for block in blocks), end="")
 
 
 async def checked_decision(dag, *arguments, **keywords):
@@ -53,13 +62,23 @@ async def checked_decision(dag, *arguments, **keywords):
     dag._len = len(list(dag.needrun_jobs()))
     remaining = set(dag.jobs)
     jobs = [job for job in jobs if job in remaining]
-    workflow.globals["PUBLISHED"] = {str(path) for job in jobs for path in listed[job].request.publish}
     needed = [listed[job] for job in jobs if dag.needrun(job)]
     start.check(needed)
     start.tidy(needed, list(rules.all.input), lambda targets: outputs_behind(targets, workflow.rules))
     if executing:
         workflow.iocache.clear()  # It would still list the outputs that have just left the results.
+        asked = [listed[job] for job in jobs]
+        start.announce(asked, needed)
+        logger.info(f"Results go to {RESULTS}", extra={"taiyaku_results": RESULTS})
+        words = closing_words(Path(RESULTS), asked, needed, {job.rule.name for job in remaining})
+        workflow.globals["CLOSING_WORDS"] = words
+        if not len(dag):
+            say_at_exit(words)
 
 
 if workflow.is_main_process:
     snakemake.dag.DAG.update_needrun = checked_decision
+
+
+onsuccess:
+    say_at_exit(CLOSING_WORDS)

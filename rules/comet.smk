@@ -60,6 +60,7 @@ rule comet:
         RESULTS + "/logs/comet/{run}.log",
     benchmark:
         RESULTS + "/benchmarks/comet/{run}.tsv"
+    priority: 1
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,

@@ -234,12 +234,9 @@ rule filter_page:
 
 
 rule filter:
-    """Stop after filtering, and show what a band is chosen by. Without an output, it prints every time."""
+    """Stop after filtering, and show what a band is chosen by."""
     input:
         TRANSLATION.folder + "/filter.md",
-    localrule: True
-    run:
-        print_tables(input)
 
 
 rule overlap:

@@ -11,6 +11,7 @@ rule translate:
         RESULTS + "/logs/translate/{run}.log",
     benchmark:
         RESULTS + "/benchmarks/translate/{run}.tsv"
+    priority: 1  # so that a system's scores can be read while others train
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,
@@ -64,6 +65,7 @@ rule measure:
         RESULTS + "/logs/measure/{run}.log",
     benchmark:
         RESULTS + "/benchmarks/measure/{run}.tsv"
+    priority: 1
     threads: 1
     resources:
         mem_mb=2000,

@@ -15,9 +15,10 @@ FLAGS = [
     "--disable-sync",
 ]
 ELEMENTS = """html head meta link title style body header nav main section footer h1 h2 h3 h4 h5 p ol ul li a
-strong figure figcaption details summary div img table thead tbody tr th td span bdi sup"""
+strong figure figcaption details summary div img table thead tbody tr th td span bdi sup
+noscript script label select option input button dl dt dd mark"""
 ATTRIBUTES = """lang charset name content http-equiv rel href id class aria-label aria-labelledby role
-tabindex scope rowspan alt style src open"""
+tabindex scope rowspan alt style src open aria-busy autocomplete data-packed value type dir min disabled"""
 PHONE = {"width": 360, "height": 740}
 
 _SURVEY = """() => {
@@ -57,12 +58,14 @@ def check_report(path):
         page.on("pageerror", lambda error: problems.append(str(error)))
         page.on("request", lambda sent: sent.url.startswith((address, "data:")) or problems.append(sent.url))
         page.goto(address)
+        page.locator("[aria-busy=true]").first.wait_for(state="detached")
         found = page.evaluate(_SURVEY)
     assert problems == [], problems
     strange = set(found["elements"]) - set(ELEMENTS.split()) | set(found["attributes"]) - set(
         ATTRIBUTES.split()
     )
     assert not strange, f"markup that the report does not write: {strange}"
+    assert found["elements"].count("script") == 1
     assert len(set(found["ids"])) == len(found["ids"]), "two elements share an id"
     assert set(found["links"]) <= {f"#{name}" for name in found["ids"]}, found["links"]
     assert all(map(all, found["images"])), "an image is broken, or has no alt text"

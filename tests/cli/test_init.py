@@ -3,7 +3,8 @@ import re
 import pytest
 import yaml
 
-from taiyaku.cli.workflow import init_command, snakemake_words
+from taiyaku.cli.init import init_command
+from taiyaku.cli.workflow import snakemake_words
 from taiyaku.config.errors import UserError
 from taiyaku.config.study import parse_study
 from tiny_study import pair_lines
@@ -34,10 +35,10 @@ def test_the_section_that_is_commented_out_is_valid():
 def test_edits_are_kept_and_an_edited_profile_is_the_one_used(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert snakemake_words(["--profile", "slurm"])[-1] == str(ROOT / "profiles/slurm")
-    init_command("small")
+    init_command(["small"])
     for name in ("small.yaml", "profiles/slurm/config.yaml"):
         (tmp_path / name).write_text("edited")
-    init_command("small")
+    init_command(["small"])
     assert {(tmp_path / name).read_text() for name in ("small.yaml", "profiles/slurm/config.yaml")} == {
         "edited"
     }
@@ -46,4 +47,4 @@ def test_edits_are_kept_and_an_edited_profile_is_the_one_used(tmp_path, monkeypa
 
 def test_an_unknown_preset_lists_the_others():
     with pytest.raises(UserError, match=r"choose from .*paper-translation"):
-        init_command("../config")
+        init_command(["../config"])

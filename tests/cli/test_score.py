@@ -86,7 +86,7 @@ def test_what_is_no_seed_in_a_folder_is_refused():
     seed_folder("runs", 5, 6)
     with pytest.raises(UserError, match="empty is an empty folder"):
         score(*FILES, "empty")
-    with pytest.raises(UserError, match="write the table elsewhere"):
+    with pytest.raises(UserError, match="write it elsewhere"):
         score(*FILES, "--out", "runs/scores.tsv", "runs")
     Path("ref.ja").rename("runs/ref.ja")
     with pytest.raises(UserError, match="would count as a seed of runs"):

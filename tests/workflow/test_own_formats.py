@@ -61,7 +61,7 @@ def project(tmp_path):
 def test_two_references_reach_the_scores_and_the_report_and_a_partial_run_names_no_report(project):
     for partial in ("--until import_pairs", "--until filter", "--omit-from finetune"):
         output = snakemake(project, config(), *partial.split())
-        done, total = output.rpartition(" steps ")[0].split()[-3::2]
+        done, total = output.rpartition(" jobs done")[0].split()[-3::2]
         assert done == total
         assert "The report is" not in output
     assert "The report is" in snakemake(project, config())

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 
 from fake_gpus import fake_gpus
 from taiyaku.config.stage import read_record
+from taiyaku.plan.status import read_status
 from taiyaku.stats.tables import read_table
 from tiny import save_model
 from tiny_study import ONE_SYSTEM, changed, write_inputs
@@ -66,6 +67,12 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
         described = slurm("scontrol", "show", "job", job)
         assert re.search(r"NumTasks=1 .*gres.gpu:2", described, re.DOTALL)
         assert "CUDA_VISIBLE_DEVICES=0,1" in log.read_text()
+        wait_for(
+            lambda: any(
+                each.rule == "pretrain" and each.bar for each in read_status(tmp_path / "results/mine").jobs
+            ),
+            run,
+        )
         slurm("scancel", "--signal", "TERM", job)  # what --signal sends before the time limit
         saved = int(wait_for(lambda: re.search(r"stopped at step (\d+)", log.read_text()), run)[1])
         slurm("scancel", wait_for(lambda: job_in_training(saved), run))
@@ -77,7 +84,7 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
     assert 0 < saved <= record["facts"]["resumed_from"] < record["facts"]["steps"]
     assert record["facts"]["processes"] == 2
     assert "CANCELLED" in terminal.read_text()
-    assert "localrule fetch_model" in terminal.read_text()
+    assert "localrule fetch_model" in next(tmp_path.glob(".snakemake/log/*.log")).read_text()
     assert len(read_table(tmp_path / "results/mine/translation/scores.tsv")) == 2 * 6
 
     snakemake(tmp_path, config | {"name": "unbroken"}, PRETRAINED.replace("mine", "unbroken"))

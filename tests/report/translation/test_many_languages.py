@@ -60,7 +60,7 @@ def test_twenty_languages_show_a_heat_map_first_and_each_direction_on_demand(tmp
         tmp_path, languages, {f"news.{way}": 100 for ways in hub_sides(languages).values() for way in ways}
     )
     with figure_style():
-        [found], [scores] = findings_section.sections(run), score_section.sections(run)
+        [_, found], [scores] = findings_section.sections(run), score_section.sections(run)
     shown = [block.name for block in open_blocks(scores) if isinstance(block, Table | Figure)]
     assert shown == ["gains.bleu", "scores.bleu.en-xx", "scores.bleu.xx-en"]
     assert len(list(open_blocks(found))) < 12

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 def user_commands() -> "typer.Typer":
     from taiyaku.cli.draft import draft_command
     from taiyaku.cli.export import export_command
+    from taiyaku.cli.init import init_command
     from taiyaku.cli.once import Commands
     from taiyaku.cli.pairs import filter_command, import_command
     from taiyaku.cli.score import score_command
+    from taiyaku.cli.status import status_command
     from taiyaku.cli.store import store_app
     from taiyaku.cli.translate import translate_command
-    from taiyaku.cli.workflow import init_command, plan_command, run_command
+    from taiyaku.cli.workflow import plan_command, run_command
 
     app = Commands(
         help="Study how multilingual language models learn to translate and follow instructions.",
@@ -32,6 +34,7 @@ def user_commands() -> "typer.Typer":
     # `main` hands its arguments to Snakemake untouched; this only lists it.
     app.command("run", help=run_command.__doc__)(lambda: None)
     app.command("plan")(plan_command)
+    app.command("status")(status_command)
     app.add_typer(store_app, name="store")
     app.command("import")(import_command)
     app.command("filter")(filter_command)
@@ -62,6 +65,8 @@ def main() -> None:
             # An orderly exit removes unfinished files, which may be tens of gigabytes.
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             user_commands()(prog_name="taiyaku")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except UserError as error:
         sys.exit("\n".join(f"Error: {line}" for line in str(error).split("\n")))
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:

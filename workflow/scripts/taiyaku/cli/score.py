@@ -11,6 +11,7 @@ import typer
 from taiyaku.cli.pairs import Sheet, Trusted, named_data
 from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import DEFAULT_METRICS, Comet
+from taiyaku.report.blocks import Table
 
 if TYPE_CHECKING:
     from taiyaku.translation.scoring.comet import CometScorer
@@ -52,13 +53,16 @@ def _start_comet(model: str, stack: ExitStack) -> "CometScorer":
     return comet
 
 
-def _summary(rows: list[dict[str, Any]]) -> str:
-    from taiyaku.report.markdown import escape, paragraph, table
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b": Taiyaku report</title>" in file.read(4000)
 
+
+def _summary(rows: list[dict[str, Any]]) -> Table:
     seeded = any(row["seeds"] > 1 for row in rows)
     lines = [
         [
-            escape(row["system"]),
+            row["system"],
             row["metric"],
             f"{row['score']:.2f}" if "score" in row else "",
             f"{row['ci_low']:.2f} to {row['ci_high']:.2f}" if "score" in row else "",
@@ -81,11 +85,14 @@ def _summary(rows: list[dict[str, Any]]) -> str:
         else "Intervals and tests cover the sampling of test items, not the luck of a training seed. To cover"
         " that too, give each system as a folder with a file for each seed."
     )
-    return f"{table(header, lines, text_columns=2)}\n\n{paragraph(note)}"
+    return Table("scores", "Each system against the first", header, lines, [note], text_columns=2)
 
 
-def _warn(message: str) -> None:
-    typer.echo(f"warning: {message}", err=True)
+def _printed(summary: Table) -> str:
+    from taiyaku.report.markdown import escape, paragraph, table
+
+    lines = [[escape(cell.text) for cell in row] for row in summary.cells()]
+    return f"{table(summary.header, lines, summary.text_columns)}\n\n{paragraph(summary.notes[0])}"
 
 
 def _remarks(rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -127,7 +134,10 @@ def score_command(
             metavar="FILE", help="The reference translations. Repeat it for each further reference."
         ),
     ],
-    out: Annotated[Path, typer.Option(help="The TSV file to write.")],
+    out: Annotated[Path | None, typer.Option(help="The TSV file to write.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="An HTML page to write, with the scores and an explorer of segments.")
+    ] = None,
     source: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The text that was translated.", show_default="from --reference"),
@@ -176,8 +186,14 @@ def score_command(
         statistics = Statistics.model_validate({} if resamples is None else {"resamples": resamples})
     except ValidationError as error:
         raise UserError(describe(error, "--")) from None
-    if folder := next((each for each in systems if Path(each).resolve() == out.parent.resolve()), None):
-        raise UserError(f"--out: every file in {folder} counts as a seed, so write the table elsewhere")
+    written = {option: path for option, path in {"--out": out, "--report": report}.items() if path}
+    if not written:
+        raise UserError("give --out for a table, --report for a page, or both")
+    if out and report and out.resolve() == report.resolve():
+        raise UserError("--out and --report name one file")
+    for option, path in written.items():
+        if folder := next((each for each in systems if Path(each).resolve() == path.parent.resolve()), None):
+            raise UserError(f"{option}: every file in {folder} counts as a seed, so write it elsewhere")
     languages = language_pair(pair)
     counts = {languages[1]: num_refs} if num_refs > 1 else None
     reading = named_data(reference[:1], columns, encoding=encoding, sheet=sheet, trust=trust, num_refs=counts)
@@ -187,25 +203,38 @@ def score_command(
         path for each in filter(None, (source, *reference[bool(reading.hub) :])) for path in files_in(each)
     ]
     inputs = [*tested, *(path for each in systems for path in _seeds(each, seed_files(each), tested))]
-    destination = Destination(out, Kind("a table of scores", _is_score_table), inputs)
+    table = out and Destination(out, Kind("a table of scores", _is_score_table), inputs)
+    page = report and Destination(report, Kind("a report", _is_report), inputs, option="--report")
+    warnings: list[str] = []
+
+    def warn(message: str) -> None:
+        warnings.append(message)
+        typer.echo(f"warning: {message}", err=True)
+
     chosen = _chosen_metrics(metrics)
     if comet_model and "comet" not in chosen:
         raise UserError("--comet-model: add comet to --metrics")
     with ExitStack() as stack:
-        files = GivenFiles(languages, reading, _warn, Path(stack.enter_context(TemporaryDirectory())))
+        files = GivenFiles(languages, reading, warn, Path(stack.enter_context(TemporaryDirectory())))
         test = files.test_set(source, reference)
-        rows = score_files(
+        scored = score_files(
             test,
             [found for each in systems for found in files.systems(each, test, system)],
             direction=pair,
             metrics=chosen,
             bleu_tokenizer=bleu_tokenizer,
             statistics=statistics,
-            objections=Objections(reading.trust, _warn),
+            objections=Objections(reading.trust, warn),
             models={"comet": lambda: _start_comet(comet_model or Comet().model, stack)},
         )
-    with destination.writing() as path:
-        write_table(path, SCORE_COLUMNS, rows)
-    typer.echo(_summary(rows), err=destination.is_standard_output)
-    for remark in _remarks(rows):
-        _warn(remark)
+    if table:
+        with table.writing() as path:
+            write_table(path, SCORE_COLUMNS, scored.rows)
+    summary = _summary(scored.rows)
+    typer.echo(_printed(summary), err=any(each.is_standard_output for each in (table, page) if each))
+    for remark in _remarks(scored.rows):
+        warn(remark)
+    if page:
+        from taiyaku.report.translation.files_page import files_page
+
+        page.write_text(files_page(scored, summary, warnings))

@@ -4,17 +4,49 @@ import errno
 import os
 import sys
 import traceback
-from collections.abc import Sequence
-from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
+from pathlib import Path
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Stage, go_offline
+from taiyaku.engine.journal import WATCHED, JobNote, job_stem
 from taiyaku.engine.request import Request, parse_request
 from taiyaku.engine.stages import STAGES
 from taiyaku.models.batching import is_out_of_memory
+from taiyaku.models.progress import BAR_FILE
 
 # safetensors and pyarrow report the system's error in exceptions of their own.
 _DISK_FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+
+@contextmanager
+def _output_to(path: Path) -> Iterator[None]:
+    """That of native libraries and of child processes too, which would otherwise tear the live view."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        log = stack.enter_context(path.open("w", encoding="utf-8", buffering=1))
+        for descriptor in (1, 2):
+            stack.callback(os.close, before := os.dup(descriptor))
+            stack.callback(os.dup2, before, descriptor)
+            os.dup2(log.fileno(), descriptor)
+        stack.enter_context(redirect_stdout(log))
+        stack.enter_context(redirect_stderr(log))
+        yield
+
+
+def _run(request: Request, note: JobNote) -> None:
+    from taiyaku.engine.runner import run_stage
+
+    with _output_to(request.log) if request.log else nullcontext():
+        try:
+            run_stage(request, note)
+        except Exception as error:
+            # The cause belongs on the terminal, and the traceback in the log.
+            if request.log or not isinstance(error, UserError):
+                with suppress(OSError):
+                    traceback.print_exc(file=sys.stderr)
+            raise
 
 
 def stage_command(words: Sequence[str]) -> None:
@@ -25,25 +57,20 @@ def stage_command(words: Sequence[str]) -> None:
         # The libraries read these when they are first imported, which is why the runner comes later.
         for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
             os.environ[name] = str(request.threads)
-    from taiyaku.engine.runner import run_stage
-
+    note = JobNote(job_stem(request.store.parent, request.log) if request.store and request.log else None)
+    if note.bar:
+        os.environ[BAR_FILE] = str(note.bar.absolute())
     try:
-        with ExitStack() as stack:
-            if request.log:
-                request.log.parent.mkdir(parents=True, exist_ok=True)
-                log = stack.enter_context(request.log.open("w", encoding="utf-8", buffering=1))
-                stack.enter_context(redirect_stdout(log))
-                stack.enter_context(redirect_stderr(log))
-            try:
-                run_stage(request)
-            except Exception as error:
-                # The cause belongs on the terminal, and the traceback in the log.
-                if request.log or not isinstance(error, UserError):
-                    with suppress(OSError):
-                        traceback.print_exc(file=sys.stderr)
-                raise
+        _run(request, note)
+    except KeyboardInterrupt:
+        note.end("stopped")
+        raise
     except Exception as error:
-        raise UserError(f"{request.stage} {request.out.name}: {_cause(error, request)}") from None
+        cause = _cause(error, request)
+        if note.end("failed", cause) and WATCHED in os.environ:
+            sys.exit(1)
+        raise UserError(f"{request.stage} {request.out.name}: {cause}") from None
+    note.end("done")
 
 
 def _memory_remedy(stage: Stage) -> str:

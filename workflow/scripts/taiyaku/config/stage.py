@@ -17,6 +17,8 @@ from taiyaku.config.errors import UserError
 Facts = dict[str, Any]
 
 RECORD = "record.json"
+ANSWER = "answer.txt"
+"""What the report leaves for the run to print."""
 FORMAT_VERSION = 1
 
 _OFFLINE = "TAIYAKU_OFFLINE"

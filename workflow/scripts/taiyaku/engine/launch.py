@@ -7,6 +7,7 @@ asks them to stop, and its end, which the system brings about even after `kill -
 report on their standard output, which works across nodes and on a full disk.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -49,7 +50,12 @@ class Order(BaseModel):
 
 def run_module(name: str, settings: Mapping[str, Any], job: Job) -> Facts:
     """Run a stage in this process."""
-    module = importlib.import_module(name)
+    # The model libraries make millions of lasting objects, and searching those for garbage takes a second.
+    gc.disable()
+    try:
+        module = importlib.import_module(name)
+    finally:
+        gc.enable()
     try:
         checked = module.StageSettings.model_validate(settings)
     except ValidationError as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import FORMAT_VERSION, RECORD, Facts, Job, Parallelism, read_record
 from taiyaku.data.digests import digest_members, digest_path
+from taiyaku.engine.journal import JobNote
 from taiyaku.engine.launch import launch, run_module
 from taiyaku.engine.locks import job_lock, lease_gpus
 from taiyaku.engine.request import Request
@@ -68,7 +69,8 @@ def _call(request: Request, job: Job) -> Facts:
     return run_module(module_name, request.settings, job)
 
 
-def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label: str) -> None:
+def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label: str) -> bool:
+    """Return whether the store had it."""
     entry = entry_of(request.store, recipe) if request.store and STAGES[request.stage].stored else None
     key = entry.name if entry else key_of(recipe)
 
@@ -103,6 +105,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         write_json(out / RECORD, recipe | record)
 
     request.out.mkdir(parents=True, exist_ok=True)
+    found = False
     if entry:
         found = obtain(entry, recipe, make, request.out)
         print(f"{label}: {'taken from' if found else 'added to'} the store, as {key}")
@@ -110,6 +113,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         with tempfile.TemporaryDirectory(dir=request.out.parent, prefix=".work-") as work:
             make(request.out, Path(work))
     print(json.dumps(read_record(request.out)["facts"], ensure_ascii=False))
+    return found
 
 
 def _check_input(path: Path, request: Request) -> None:
@@ -132,7 +136,7 @@ def _check_input(path: Path, request: Request) -> None:
         read_record(path)  # which refuses a format that is newer than this code
 
 
-def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
+def _run_parts(asked: Request, request: Request, held: ExitStack, note: JobNote) -> Recipe:
     store, stage = request.store, STAGES[request.stage]
     parts = [(part, recipe_of(part)) for part in request.parts()]
     for _, recipe in parts if stage.stored else []:
@@ -149,14 +153,18 @@ def _run_parts(asked: Request, request: Request, held: ExitStack) -> Recipe:
     parallelism = Parallelism(
         devices, request.nodes, request.shard, request.activation_checkpointing, request.offload
     )
-    for part, recipe in parts:
-        _run_part(part, recipe, parallelism, f"{request.stage} {part.out.relative_to(request.out.parent)}")
+    reused = True
+    for number, (part, recipe) in enumerate(parts, start=1):
+        note.update(part=(number, len(parts)))
+        label = f"{request.stage} {part.out.relative_to(request.out.parent)}"
+        reused &= _run_part(part, recipe, parallelism, label)
         if stage.completes:
             importlib.import_module(stage.module).complete(part.out)
+    note.update(reused=reused)
     return parts[0][1] if parts[0][0] == request else recipe_of(request)
 
 
-def run_stage(asked: Request) -> None:
+def run_stage(asked: Request, note: JobNote | None = None) -> None:
     store = asked.store
     with ExitStack() as held:
         if store:
@@ -167,7 +175,7 @@ def run_stage(asked: Request) -> None:
             raise UserError(f"--out: {asked.out} is not empty")
         fresh_folder(asked.out)
         request = resolved(asked, auto_precision()) if depends_on_device(asked) else asked
-        recipe = _run_parts(asked, request, held)
+        recipe = _run_parts(asked, request, held, note or JobNote())
 
         digest = digest_path(request.out)
         if not STAGES[request.stage].stored:

@@ -104,11 +104,13 @@ class Shape(NamedTuple):
         )
 
 
-# So that the presets can be planned before anything is downloaded.
+# So that the presets, and what `init` chooses, can be planned before anything is downloaded.
 _PRESETS_MODELS = {
     "rinna/bilingual-gpt-neox-4b": Shape("gpt_neox", 36, 2816, 11264, 65536, 2816, 2816),
     "lightblue/suzume-llama-3-8B-multilingual": Shape("llama", 32, 4096, 14336, 128256, 4096, 1024),
     "Qwen/Qwen2-7B-Instruct": Shape("qwen2", 28, 3584, 18944, 152064, 3584, 512),
+    "Qwen/Qwen2.5-0.5B": Shape("qwen2", 24, 896, 4864, 151936, 896, 128, tied=True),
+    "Qwen/Qwen2.5-1.5B": Shape("qwen2", 28, 1536, 8960, 151936, 1536, 256, tied=True),
     "Qwen/Qwen2.5-7B": Shape("qwen2", 28, 3584, 18944, 152064, 3584, 512),
     "mistralai/Mistral-Nemo-Instruct-2407": Shape("mistral", 40, 5120, 14336, 131072, 4096, 1024),
 }

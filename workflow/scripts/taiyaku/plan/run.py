@@ -24,7 +24,7 @@ from taiyaku.plan.scoring_jobs import ScoringJobs, check_metrics
 from taiyaku.plan.translation_jobs import TranslationJobs
 
 _PACKAGE = Path(__file__).parents[1]
-_SHOWN_FILES = (".jinja", ".css", ".yaml", ".tsv")
+_SHOWN_FILES = (".jinja", ".css", ".js", ".yaml", ".tsv")
 
 
 class Run:
@@ -114,12 +114,6 @@ def start_run(files: Iterable[Path], overrides: Iterable[str], *, ask_hub: bool 
         return Run(reduce(merged, [*map(read_config, files), *read_overrides(overrides)]), ask_hub=ask_hub)
     except UserError as error:
         sys.exit(config_errors(error))
-
-
-def print_tables(tables: Iterable[str]) -> None:
-    for table in map(Path, tables):
-        if table.exists():
-            print(f"\n{table.read_text(encoding='utf-8')}\nWritten to {table}")
 
 
 def report_settings(study: Study, outputs: Iterable[str], systems: Sequence[System] = ()) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.data.download import RemoteFile, how_to_supply, locate
+from taiyaku.engine.journal import begin_run
 from taiyaku.engine.locks import run_lock
 from taiyaku.engine.request import Request
 from taiyaku.engine.stages import STAGES, stage_of
@@ -195,3 +196,17 @@ class Start:
         if self._executing:
             made = {*map(Path, behind(ends)), *(job.request.out for job in self._jobs)}
             tidy(self._run.store, made, {job.request.out for job in needed}, set(map(Path, ends)), behind)
+
+    def announce(self, jobs: Sequence[Listed], needed: Sequence[Listed]) -> None:
+        """Leave word for `taiyaku status` of the jobs that this run asks for."""
+        results, outputs = self._run.results, {job.request.out for job in needed}
+        planned = [
+            {
+                "rule": rule,
+                "log": os.path.relpath(str(request.log), results),
+                "out": os.path.relpath(request.out, results),
+                "needed": request.out in outputs,
+            }
+            for rule, request in jobs
+        ]
+        self._pulse = begin_run(Path(results), planned)

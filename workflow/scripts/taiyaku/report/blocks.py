@@ -17,6 +17,7 @@ _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 if TYPE_CHECKING:
     import matplotlib.figure
 
+    from taiyaku.report.explorer import ItemSet
     from taiyaku.stats.verdicts import Verdict
 
 
@@ -119,6 +120,19 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Explorer:
+    """Items for the reader to sort, filter and search. Only the page has it."""
+
+    name: str
+    set_word: str
+    """What its menu calls a set."""
+    system_word: str
+    """The same for the two that are compared, if its sets have any."""
+    sets: Sequence["ItemSet"]
+    note: str
+
+
+@dataclass(frozen=True)
 class Section:
     """A heading and what stands under it. The outermost sections make the table of contents."""
 
@@ -135,4 +149,4 @@ class Section:
                 yield from block.walk()
 
 
-Block = Paragraph | Note | Bullets | Table | Figure | Section
+Block = Paragraph | Note | Bullets | Table | Figure | Explorer | Section

@@ -1,4 +1,4 @@
-"""The report's first section: the stored verdicts on the papers' claims, and what to use."""
+"""The report's first sections: the answer, and the stored verdicts and rankings that it rests on."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
@@ -7,6 +7,7 @@ from taiyaku.config.stage import read_record
 from taiyaku.config.systems import THE_BASELINE, System
 from taiyaku.config.translation import Translation
 from taiyaku.instructions.findings import InstructionFindings, Standing
+from taiyaku.report.answer import Part, answer_sections, instruction_parts, translation_part
 from taiyaku.report.blocks import Block, Bullets, Cell, Note, Paragraph, Section, Table, file_name
 from taiyaku.report.cells import (
     EFFECT_COLUMNS,
@@ -275,7 +276,7 @@ def _seeds_note(config: Translation) -> str:
 
 def sections(run: FinishedRun) -> list[Section]:
     findings: list[Finding] = []
-    warnings, notes, inner = [], [], []
+    warnings, notes, inner, answers = [], [], [], list[Part]()
     if run.study.translation:
         translation = read_findings(run.results / "findings/translation", TranslationFindings)
         scores = read_table(run.results / "translation/scores.tsv")
@@ -300,6 +301,8 @@ def sections(run: FinishedRun) -> list[Section]:
         tests = scores + read_table(run.results / "translation/comparisons.tsv")
         results = records(tests, run.systems, {(each.name, each.direction) for each in translation.sets})
         chosen = _recommendations(run, translation, scores, results, means)
+        ways = [way for way in translation.recommendations if way in means or not means]
+        answers += (translation_part(run, translation, scores, results, way) for way in ways)
         inner.append(Section("Which system to use", list(chosen)))
         if results:
             title = "the baseline" if {key[0] for key in results} == {THE_BASELINE.name} else "other systems"
@@ -307,12 +310,13 @@ def sections(run: FinishedRun) -> list[Section]:
     if run.study.instructions or run.study.neurons:
         instructions = read_findings(run.results / "findings/instructions", InstructionFindings)
         findings += instructions.findings
+        answers += instruction_parts(instructions.standings)
         if instructions.standings:
             inner.append(
                 Section("Which instruction to use", [_best_instruction_table(instructions.standings)])
             )
 
-    blocks: list[Block] = [Note(text, warning=True) for text in warnings]
+    blocks: list[Block] = []
     tested = any(finding.checks for finding in findings)
     blocks += [_summary_table(findings)] if findings else []
     blocks += [_findings_table(findings)] if tested else []
@@ -320,4 +324,4 @@ def sections(run: FinishedRun) -> list[Section]:
     if tested:
         method: list[Block] = [Bullets(list(_method(run))), _checks_table(findings)]
         blocks.append(Section("How the verdicts are reached", method))
-    return [Section("Findings", blocks)] if blocks else []
+    return answer_sections(answers, warnings) + [Section("Findings", blocks)] * bool(blocks)

@@ -1,39 +1,41 @@
 """Stage: one HTML page for every study of a run, which needs no other file, and its tables and figures."""
 
-import base64
-import io
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
-import jinja2
-from matplotlib.image import imread, imsave
-
 from taiyaku.config.base import Settings
-from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.stage import ANSWER, Facts, Job, Stage
 from taiyaku.config.study import Study
 from taiyaku.config.systems import System
-from taiyaku.report import cost_section, example_section, findings_section, score_section, settings_section
+from taiyaku.report import (
+    cost_section,
+    example_section,
+    explorer_section,
+    findings_section,
+    score_section,
+    settings_section,
+)
+from taiyaku.report.answer import answer_text
 from taiyaku.report.blocks import Figure, Section, Table, visible
 from taiyaku.report.figures import figure_style, save_figure
 from taiyaku.report.latex import latex_document, latex_table
 from taiyaku.report.markdown import markdown_table
 from taiyaku.report.neurons import section as neuron_section
+from taiyaku.report.page import render_page
 from taiyaku.report.records import FinishedRun
 from taiyaku.report.translation import data_section, mixture_section, sweep_section, training_section
 from taiyaku.stats.tables import write_table
 
-STAGE = Stage(
-    "report", version=3, change="Stars use the adjusted p, and verdicts say whether they cover seeds."
-)
+STAGE = Stage("report", version=4, change="It opens with the answer, and has an explorer of segments.")
 
 PAGE = "report.html"
 _IN_ORDER = (
     findings_section,
     sweep_section,
     score_section,
+    explorer_section,
     example_section,
     neuron_section,
     mixture_section,
@@ -42,69 +44,6 @@ _IN_ORDER = (
     cost_section,
     settings_section,
 )
-
-_WRAPPED_FROM = 28
-_MOST_OPEN_ROWS = 40
-
-
-def _row_spans(table: Table) -> list[int]:
-    """Say how many rows each first cell covers: equal ones in a row are shown once."""
-    firsts = [row[0] for row in table.cells()]
-    if table.text_columns < 2:
-        return [1] * len(firsts)
-    sizes = (len(list(equal)) for _, equal in groupby(firsts))
-    return [span for size in sizes for span in (size, *[0] * (size - 1))]
-
-
-def _column_classes(table: Table) -> list[str]:
-    rows = table.cells()
-    return [
-        "number"
-        if place >= table.text_columns
-        else "prose"
-        if any(len(row[place].text) > _WRAPPED_FROM or row[place].language for row in rows)
-        else ""
-        for place in range(len(table.header))
-    ]
-
-
-def _is_folded(block: Table | Figure) -> bool:
-    return block.folded or (isinstance(block, Table) and len(block.rows) > _MOST_OPEN_ROWS)
-
-
-def _caption(text: str) -> str:
-    """A caption of one sentence needs no full stop."""
-    return visible(text if ". " in text else text.removesuffix("."))
-
-
-def _webp(png: Path) -> str:
-    """Return the same pixels in less than half of the bytes, as base64."""
-    packed = io.BytesIO()
-    pixels = (imread(png) * 255).round().astype("uint8")
-    imsave(packed, pixels, format="webp", pil_kwargs={"lossless": True, "method": 1})
-    return base64.b64encode(packed.getvalue()).decode()
-
-
-def render_page(name: str, sections: Sequence[Section], figures: Path) -> str:
-    """`figures` holds each figure as PNG."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("taiyaku.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "visible": visible,
-        "caption": _caption,
-        "folded": _is_folded,
-        "kind": lambda block: type(block).__name__,
-        "anchor": lambda title: re.sub(r"\W+", "-", title.lower()).strip("-"),
-        "row_spans": _row_spans,
-        "column_classes": _column_classes,
-        "webp": lambda figure: _webp(figures / f"{figure.name}.png"),
-    }
-    return environment.get_template("page.html.jinja").render(name=name, sections=sections)
 
 
 def _write_tsv(table: Table, path: Path) -> None:
@@ -149,6 +88,7 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
     for figure in figures:
         save_figure(figure.figure, out / "figures", figure.name)
     (out / "tables.tex").write_text(latex_document(tables), encoding="utf-8")
+    (out / ANSWER).write_text(answer_text(sections), encoding="utf-8")
     (out / PAGE).write_text(render_page(name, sections, out / "figures"), encoding="utf-8")
     return {"tables": len(tables), "figures": len(figures)}
 

@@ -204,7 +204,7 @@ def train(
             if board:
                 for name, value in figures.items():
                     board.add_scalar(name, value, progress.step)
-            bar.set_postfix_str(f"loss {figures['loss']:.3f}", refresh=False)
+            bar.show_loss(figures["loss"])
             bar.update()
             run.save_if_due()
     if run.stopped:

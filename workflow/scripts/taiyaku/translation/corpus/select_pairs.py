@@ -28,6 +28,7 @@ STAGE = Stage(
 
 BINS_PER_UNIT = 40
 SAMPLES_PER_ZONE = 8
+NEAR_EACH_SIDE = 50
 IN_ANOTHER = "in_an_earlier_corpus"
 
 
@@ -49,6 +50,13 @@ def _spread(scores: np.ndarray, zone: np.ndarray) -> list[int]:
     return sorted(numbers.tolist(), key=scores.__getitem__)
 
 
+def _nearest(scores: np.ndarray, zone: np.ndarray, edge: float) -> list[int]:
+    numbers = np.flatnonzero(zone)
+    if len(numbers) > NEAR_EACH_SIDE:
+        numbers = numbers[np.argpartition(np.abs(scores[numbers] - edge), NEAR_EACH_SIDE)[:NEAR_EACH_SIDE]]
+    return sorted(numbers.tolist())
+
+
 def _numbered_pairs(corpus: Corpus, numbers: Collection[int]) -> dict[int, tuple[Pair, list[str]]]:
     """Return some pairs with their languages. Only in rows of two is a pair's number its row's."""
     if len(languages := corpus.languages) == 2:
@@ -60,11 +68,18 @@ def _numbered_pairs(corpus: Corpus, numbers: Collection[int]) -> dict[int, tuple
 
 
 def describe_similarities(scores: np.ndarray, band: Band, folder: Path) -> dict[str, Any]:
-    """Return the histogram's `edges` and `counts`, the `band`, and `samples` from each side and inside."""
+    """Return the histogram's `edges` and `counts`, the `band`, `samples`, and the pairs `near` its edges."""
     below, above, corpus = scores < band.min, scores >= band.max, Corpus(folder)
     zones = {"below": below, "inside": ~(below | above), "above": above}
     chosen = {name: _spread(scores, zone) for name, zone in zones.items()}
-    pairs = _numbered_pairs(corpus, set(chain(*chosen.values())))
+    lower = scores < (band.min + band.max) / 2
+    near = {
+        "below the band": _nearest(scores, below, band.min),
+        "inside, at the lower edge": _nearest(scores, zones["inside"] & lower, band.min),
+        "inside, at the upper edge": _nearest(scores, zones["inside"] & ~lower, band.max),
+        "above the band": _nearest(scores, above, band.max),
+    }
+    pairs = _numbered_pairs(corpus, set(chain(*chosen.values(), *near.values())))
 
     def sample(number: int) -> dict[str, object]:
         pair, languages = pairs[number]
@@ -72,7 +87,8 @@ def describe_similarities(scores: np.ndarray, band: Band, folder: Path) -> dict[
         return described | ({"languages": languages} if len(corpus.languages) > 2 else {})
 
     samples = {name: list(map(sample, numbers)) for name, numbers in chosen.items()}
-    return _histogram(scores) | {"band": [band.min, band.max], "samples": samples}
+    nearest = {name: [sample(each) | {"number": each} for each in numbers] for name, numbers in near.items()}
+    return _histogram(scores) | {"band": [band.min, band.max], "samples": samples, "near": nearest}
 
 
 class StageSettings(Settings):

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 from pydantic import Field
 from xxhash import xxh3_64_hexdigest
 
@@ -21,6 +22,7 @@ from taiyaku.translation.scoring.metrics.ngrams import check_bleu_tokenizer
 from taiyaku.translation.scoring.metrics.table import (
     METRICS,
     Scorer,
+    quality_metrics,
 )
 from taiyaku.translation.systems.segments import SEGMENTS, references_of
 
@@ -43,7 +45,7 @@ class StageSettings(Settings):
 
 def run(settings: StageSettings, job: Job) -> Facts:
     translations = job.input("translations")
-    counts, tokenizers, remarks = {}, {}, list[str]()
+    counts, scores, tokenizers, remarks = {}, {}, {}, list[str]()
     for path in sorted(translations.glob(f"*.*-*/{SEGMENTS}")):
         name = path.parent.name
         source, target = language_pair(direction := name.rpartition(".")[2])
@@ -74,8 +76,14 @@ def run(settings: StageSettings, job: Job) -> Facts:
             )
         write_measurement(measurement, job.out / name)
         counts[name] = len(segments)
+        scores[name] = {
+            metric.name: float(
+                metric.formula(np.sum(measurement.statistics[metric.name], 0, float, keepdims=True))[0]
+            )
+            for metric in quality_metrics(settings.metrics)
+        }
         if (path.parent / RECORD).exists():
             remarks += (f"{name}: {each}" for each in read_record(path.parent)["facts"].get("remarks", []))
     if not counts:
         raise UserError(f"{translations} holds no <test set>.<direction>/{SEGMENTS}")
-    return {"segments": counts, "bleu_tokenizers": tokenizers, "remarks": remarks}
+    return {"segments": counts, "scores": scores, "bleu_tokenizers": tokenizers, "remarks": remarks}

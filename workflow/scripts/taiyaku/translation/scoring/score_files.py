@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from taiyaku.config.base import language_pair
 from taiyaku.config.scoring import Statistics
@@ -12,6 +13,7 @@ from taiyaku.translation.scoring.comet import CometScorer
 from taiyaku.translation.scoring.compare import Contest, Row, score_rows
 from taiyaku.translation.scoring.given_files import TestSet
 from taiyaku.translation.scoring.measurement import Measurement
+from taiyaku.translation.scoring.metrics.metric import References
 from taiyaku.translation.scoring.metrics.table import Scorer
 from taiyaku.translation.scoring.runs import Runs
 from taiyaku.translation.systems.scored_files import ScoredText, documents_of
@@ -80,6 +82,14 @@ def check_files(
             )
 
 
+class ScoredFiles(NamedTuple):
+    rows: list[Row]
+    """Those of scores.tsv."""
+    test: References
+    outputs: Mapping[str, tuple[Sequence[str], Measurement]]
+    """By system, of its first seed."""
+
+
 def score_files(
     test: TestSet,
     systems: Sequence[tuple[str, Sequence[ScoredText]]],
@@ -90,8 +100,8 @@ def score_files(
     statistics: Statistics,
     objections: Objections,
     models: Mapping[str, Callable[[], CometScorer]],
-) -> list[Row]:
-    """Return the rows of scores.tsv. Each system has its name, and a text for each seed.
+) -> ScoredFiles:
+    """Each system has its name, and a text for each seed.
 
     `models` starts the model of each metric that has one. That takes long, so the files are checked first.
     """
@@ -112,15 +122,19 @@ def score_files(
     # Systems go by position until the end, because one file may be given twice.
     names = {str(position): name for position, (name, _) in enumerate(systems)}
     # Nothing says which seeds of two folders belong together, so each is a lineage of its own.
-    measured = {
-        position: Runs(list(map(measure, runs)), position)
-        for position, (_, runs) in zip(names, systems, strict=True)
-    }
+    measurements = [list(map(measure, runs)) for _, runs in systems]
+    measured = {position: Runs(own, position) for position, own in zip(names, measurements, strict=True)}
     baseline, *others = names
     contest = Contest(
         Path(test.references[0].name).name, direction, measured, dict.fromkeys(others, baseline)
     )
-    return [
+    rows = [
         row | {"system": names[row["system"]], "versus": names.get(row.get("versus", ""))}
         for row in score_rows([contest], statistics).scores
     ]
+    first_seeds = {
+        name: (runs[0].lines, own[0]) for (name, runs), own in zip(systems, measurements, strict=True)
+    }
+    return ScoredFiles(
+        rows, References(sources, references, language_pair(direction), bleu_tokenizer), first_seeds
+    )
