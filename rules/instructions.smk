@@ -78,6 +78,7 @@ rule prompts:
         RESULTS + "/logs/prompts/{condition}.log",
     benchmark:
         RESULTS + "/benchmarks/prompts/{condition}.tsv"
+    priority: 1
     threads: 1
     resources:
         mem_mb=1000,
@@ -99,6 +100,7 @@ rule answer:
         RESULTS + "/logs/answer/{model}.log",
     benchmark:
         RESULTS + "/benchmarks/answer/{model}.tsv"
+    priority: 1  # It is one long job, which would otherwise end the run alone.
     threads: MODEL_THREADS
     resources:
         **MODEL_RESOURCES,

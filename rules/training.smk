@@ -57,6 +57,7 @@ rule pack:
         RESULTS + "/logs/pack/{format}.log",
     benchmark:
         RESULTS + "/benchmarks/pack/{format}.tsv"
+    priority: 1  # It is short, and training waits for it.
     threads: 1
     resources:
         mem_mb=2000,

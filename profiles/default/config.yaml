@@ -3,3 +3,5 @@ rerun-incomplete: true
 # Snakemake's lock outlives a killed run. Taiyaku takes one of its own, which does not.
 nolock: true
 logger: taiyaku  # the live view; --verbose gives Snakemake's own output
+# The default starts a solver for every choice, while cores wait.
+scheduler: greedy

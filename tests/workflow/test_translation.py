@@ -65,10 +65,10 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
 
 
 @pytest.mark.slow
-def test_the_run_ends_with_the_table_and_what_the_filter_caught(learnt, results):
-    table = (results / "translation/table.md").read_text()
-    assert table in learnt[1]
-    assert "synthetic" in table
+def test_the_run_ends_with_the_answer_and_the_filter_caught_what_was_planted(learnt, results):
+    assert "From English to Japanese, use en-ja.full." in learnt[1]
+    assert "Warning: The corpus is synthetic" in learnt[1]
+    assert "synthetic" in (results / "translation/table.md").read_text()
     facts = read_record(results / "translation/filtered")["facts"]
     assert facts["read"] == facts["kept"] + sum(facts["dropped"].values())
     assert facts["planted_kept"]["duplicate"] == facts["planted_kept"]["copied"] == 0
@@ -150,7 +150,7 @@ def test_a_look_at_the_workflow_needs_no_number_of_cores(tmp_path, flag, shown):
 def test_the_demo_shows_the_direction_effect(tmp_path):
     snakemake(tmp_path, None)
     rows = bleu_rows(tmp_path / "results/demo", "synthetic")
-    assert len(rows) == 6 * 2 * 2
+    assert len(rows) == (6 + 2) * 2
     assert_direction_effect(rows, ["original", "monolingual"])
     seen = {
         name: read_record(tmp_path / "results/demo/translation/pretrained" / name)["facts"]["tokens_seen"]

@@ -1,5 +1,7 @@
 """The `taiyaku` command."""
 
+import atexit
+import os
 import signal
 import sys
 from typing import TYPE_CHECKING
@@ -45,13 +47,26 @@ def user_commands() -> "typer.Typer":
     return app
 
 
+def _run_stage() -> None:
+    from taiyaku.cli.stage import stage_command
+
+    def leave() -> None:
+        """Taking torch's and Transformers' modules apart would cost each job half a second."""
+        if has_succeeded:
+            sys.stdout.flush()
+            os._exit(0)
+
+    has_succeeded = False
+    atexit.register(leave)  # Being the first, it runs after the libraries' own.
+    stage_command(sys.argv[2:])
+    has_succeeded = True
+
+
 def main() -> None:
     try:
         # Most jobs are short, so they skip the start-up of the other commands.
         if sys.argv[1:2] == ["stage"]:
-            from taiyaku.cli.stage import stage_command
-
-            stage_command(sys.argv[2:])
+            _run_stage()
         elif sys.argv[1:2] == ["run"]:
             from taiyaku.cli.workflow import run_command
 
