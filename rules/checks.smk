@@ -67,9 +67,13 @@ async def checked_decision(dag, *arguments, **keywords):
     start.tidy(needed, list(rules.all.input), lambda targets: outputs_behind(targets, workflow.rules))
     if executing:
         workflow.iocache.clear()  # It would still list the outputs that have just left the results.
-        asked = [listed[job] for job in jobs]
+        order = [rule.name for rule in workflow.rules]
+        asked = sorted(
+            (listed[job] for job in jobs), key=lambda job: (order.index(job.rule), job.request.out)
+        )
         start.announce(asked, needed)
-        logger.info(f"Results go to {RESULTS}", extra={"taiyaku_results": RESULTS})
+        told = {"taiyaku_results": RESULTS, "keeps_going": workflow.execution_settings.keep_going}
+        logger.info(f"Results go to {RESULTS}", extra=told)
         words = closing_words(Path(RESULTS), asked, needed, {job.rule.name for job in remaining})
         workflow.globals["CLOSING_WORDS"] = words
         if not len(dag):

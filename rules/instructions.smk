@@ -11,6 +11,7 @@ rule instances:
         RESULTS + "/logs/instances/{data}.log",
     benchmark:
         RESULTS + "/benchmarks/instances/{data}.tsv"
+    priority: 1
     threads: 1
     resources:
         mem_mb=1000,

@@ -140,3 +140,17 @@ def test_the_config_runs_as_it_is(tmp_path, real_data):
     _, *words = taiyaku("init", "captions.de", "captions.en", folder=tmp_path).stdout.splitlines()[-1].split()
     result = taiyaku(*words, folder=tmp_path)
     assert result.stdout.endswith("The report is results/mine/report.html\n"), result.stderr
+
+
+@pytest.mark.parametrize("name", ["test/data.tsv", "tst2013.tsv", "testset.tsv", "dev/newstest.tsv"])
+def test_no_test_set_is_taken_for_a_corpus_and_no_corpus_for_sft_data(init, name):
+    study = init({"dev/train.clean.tsv": table(MANY, "\t"), name: table(MANY[:50], "\t")})
+    assert study["corpus"] == {"path": "dev/train.clean.tsv"}
+    assert list(study["test_sets"].values()) == [{"path": name}]
+
+
+def test_an_encoding_is_asked_for_and_reaches_the_config(init):
+    files = {"a.tsv": table(MANY, "\t").encode("cp1252")}
+    with pytest.raises(UserError, match="--encoding"):
+        init(files)
+    assert init(files, encoding="cp1252")["corpus"] == {"path": "a.tsv", "encoding": "cp1252"}

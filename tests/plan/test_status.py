@@ -73,3 +73,11 @@ def test_names_and_causes_stay_text_and_no_figure_is_cut(tmp_path, width):
     assert "1200/48000 steps loss 2.500 4.0 s each 52:00:00 left" in text
     assert "[bo" in text
     assert next(failure_lines(status)) == "Error: split test: bad [U+001B][2J row"
+
+
+def test_a_job_with_parts_to_come_gives_only_a_least_time(tmp_path):
+    _run, job = begin(tmp_path, "translate/a"), JobNote(stem(tmp_path, "translate/a"))
+    for part, word in ((1, "over"), (4, "about")):
+        job.update(part=(part, 4))
+        write_note(job.bar, {"step": 10, "steps": 20, "unit": "segment", "per_second": 1, "loss": None})
+        assert headline(read_status(tmp_path)).endswith(f"{word} 0:10 left")

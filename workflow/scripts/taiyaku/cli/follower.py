@@ -38,7 +38,7 @@ class Follower:
         if results := getattr(record, "taiyaku_results", None):
             self._results = Path(results).absolute()
             if self._view:
-                self._view.start(Path(results))
+                self._view.start(Path(results), keeps_going=record.keeps_going)
         elif event == LogEvent.JOB_INFO and record.log and self._results:
             self._logs[record.jobid] = os.path.relpath(record.log[0], self._results)
             self._note(self._logs[record.jobid], "queued")

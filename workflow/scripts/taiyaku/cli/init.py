@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from taiyaku.config.datasets import check_encoding
 from taiyaku.config.errors import UserError
 from taiyaku.data.destinations import Destination
 from taiyaku.plan.commands import ROOT
@@ -15,7 +16,7 @@ from taiyaku.plan.commands import ROOT
 _PROFILES = ("workstation", "slurm")
 
 
-def _config_for(files: Sequence[Path], languages: str | None, name: str) -> str:
+def _config_for(files: Sequence[Path], languages: str | None, encoding: str | None, name: str) -> str:
     import yaml
 
     from taiyaku.plan.first_config import first_config, role_of
@@ -26,7 +27,11 @@ def _config_for(files: Sequence[Path], languages: str | None, name: str) -> str:
     named = None if languages is None else languages.replace(",", " ").split()
     if named is not None and not len(named) == len(set(named)) == 2:
         raise UserError("--languages: give two codes, as in en,de")
-    codes, sets = survey(files, named, lambda message: typer.echo(f"warning: {message}", err=True))
+    try:
+        encoding = encoding and check_encoding(encoding)
+    except ValueError as error:
+        raise UserError(f"--encoding: {error}") from None
+    codes, sets = survey(files, named, encoding, lambda message: typer.echo(f"warning: {message}", err=True))
     text = first_config(name, codes, sets, find_gpus())
     Run(yaml.safe_load(text))  # which checks it as a run would
     print(f"Languages: {' and '.join(codes)}")
@@ -49,6 +54,9 @@ def init_command(
     languages: Annotated[
         str | None, typer.Option(help="The files' two languages, as in en,de.", show_default="by their text")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The files' text encoding, such as cp932.", show_default="utf-8")
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="The name of a study of files.", show_default="mine")
     ] = None,
@@ -57,15 +65,15 @@ def init_command(
     presets = {path.stem: path for path in sorted((ROOT / "configs").glob("*.yaml"))}
     first, *others = given or ["mine"]
     if is_preset := first in presets and not others:
-        if languages or name:
-            raise UserError("--languages and --name are for files, and not for a preset")
+        if languages or encoding or name:
+            raise UserError("--languages, --encoding and --name are for files, and not for a preset")
         config, text = Path(presets[first].name), presets[first].read_text(encoding="utf-8")
     elif not others and not os.path.lexists(first):
         raise UserError(f"{first} is neither a file nor a preset; choose from {', '.join(presets)}")
     elif os.path.lexists(config := Path(f"{name or 'mine'}.yaml")):
         raise UserError(f"{config} is there already; give this study another --name")
     else:
-        text = _config_for([Path(each) for each in (first, *others)], languages, name or "mine")
+        text = _config_for([Path(each) for each in (first, *others)], languages, encoding, name or "mine")
     profiles = (Path("profiles", each, "config.yaml") for each in _PROFILES)
     for target, content in {
         config: text,

@@ -26,6 +26,7 @@ class View:
         self._results, self._done, self._jobs = Path(), 0, 0
         self._live: Live | None = None
         self._causes: dict[str, str] = {}
+        self._keeps_going = False
 
     def _status(self) -> RunStatus | None:
         """On a full disk there may be no notes."""
@@ -33,8 +34,8 @@ class View:
             return read_status(self._results)
         return None
 
-    def start(self, results: Path) -> None:
-        self._results = results
+    def start(self, results: Path, *, keeps_going: bool) -> None:
+        self._results, self._keeps_going = results, keeps_going
         if status := self._status():
             self._done, self._jobs = len(status.having("done")), len(status.jobs)
         if self._done == self._jobs:
@@ -81,7 +82,10 @@ class View:
             self.say(f"{now} {name} will be tried again: {visible(self._causes.pop(name))}")
         elif state == "done":
             self._done += 1
-        if state == "failed" and not self._live:
+        # The closing message may then be days away.
+        if state == "failed" and self._keeps_going:
+            self.say(f"{now} {name} failed: {visible(cause)} ({self._results / log})")
+        elif state == "failed" and not self._live:
             self.say(f"{now} {name} failed")
         elif state == "done" and not self._live:
             note = read_note(job_stem(self._results, self._results / log).with_suffix(".json"))

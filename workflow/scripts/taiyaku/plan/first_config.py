@@ -17,6 +17,7 @@ from taiyaku.plan.survey import Found
 
 FEWEST_PAIRS = 200
 MOST_PAIRS_ON_A_CPU = 40_000
+_MOST_SFT_PAIRS_ON_A_CPU = 2000
 
 _ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # As its model card lists them.
@@ -26,9 +27,9 @@ _ENCODED = (
     "pl pt ro ru sk sl sq sr sv th tr uk ur vi zh"
 )
 _ROLES = {
-    "test": r"(dev|news)?test|eval",
-    "dev": r"(news)?dev|val(id(ation)?)?",
-    "finetune": r"sft|finetune|clean",
+    "test": r"(dev|news)?test(set|data|ing)?|tst|eval(set|uation)?",
+    "dev": r"(news)?dev(set)?|val(id(ation)?)?",
+    "finetune": r"sft|finetun(e|ing)",
 }
 _FROM_THE_LARGEST = (
     ("Qwen/Qwen2.5-1.5B", "full"),
@@ -49,10 +50,12 @@ _REMARKS = {
 
 
 def role_of(found: Found) -> str:
+    """A file's name says, or else its own folder's, as in test/data.en."""
     words = re.findall("[a-z]+", found.name.name.lower())
-    return next(
-        (role for role, names in _ROLES.items() if any(re.fullmatch(names, w) for w in words)), "corpus"
-    )
+    if "train" not in words:
+        words.append(found.name.parent.name.lower())
+    named = (role for word in words for role, names in _ROLES.items() if re.fullmatch(names, word))
+    return next(named, "corpus")
 
 
 def _named(sets: Sequence[Found], keys: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -73,25 +76,32 @@ def _batch(examples: float, most: int) -> int:
     return int(min(most, max(4, 2 ** math.floor(math.log2(max(1, examples / 100))))))
 
 
+def _at_most(found: Found, pairs: float) -> dict[str, Any]:
+    return found.keys | ({"sample": pairs} if found.pairs > pairs else {})
+
+
 def _data(sets: Sequence[Found], *, on_gpu: bool) -> tuple[dict[str, Any], dict[str, Any], int, int]:
     """Return the keys of the study, those of `finetune`, and the pairs of pre-training and of SFT."""
     own = {role: [each for each in sets if role_of(each) == role] for role in ("corpus", *_ROLES)}
     if not own["corpus"]:
         own["corpus"], own["finetune"] = own["finetune"], []
     if not (corpora := sorted(own["corpus"], key=lambda each: -each.pairs)):
-        raise UserError("by their names these are all dev or test sets; add a file to train on")
+        raise UserError(
+            "by their names these are all dev or test sets; add a file to train on, or rename one"
+        )
     if corpora[0].pairs < FEWEST_PAIRS:
         raise UserError(
             f"{corpora[0].name} has {corpora[0].pairs} different pairs, and a study needs {FEWEST_PAIRS} "
             "or more"
         )
     most = math.inf if on_gpu else MOST_PAIRS_ON_A_CPU // len(corpora)
-    named = _named(corpora, [each.keys | ({"sample": most} if each.pairs > most else {}) for each in corpora])
+    named = _named(corpora, [_at_most(each, most) for each in corpora])
+    most_tuned = math.inf if on_gpu else _MOST_SFT_PAIRS_ON_A_CPU
     size = int(min(most, corpora[0].pairs))
     sizes = {
         "test": min(1000, size // 8),
         "dev": min(500, size // 10),
-        "finetune": min(10_000 if on_gpu else 2000, size // 5),
+        "finetune": min(10_000 if on_gpu else _MOST_SFT_PAIRS_ON_A_CPU, size // 5),
     }
     split: dict[str, Any] = {part: number for part, number in sizes.items() if not own[part]}
     study: dict[str, Any] = {"corpora": named} if corpora[1:] else {"corpus": next(iter(named.values()))}
@@ -101,10 +111,10 @@ def _data(sets: Sequence[Found], *, on_gpu: bool) -> tuple[dict[str, Any], dict[
     study["test_sets"] = _named(tests, [each.keys for each in tests]) or {"held-out": {"split": "test"}}
     dev = [each.keys for each in own["dev"]] or [{"split": "dev"}]
     finetune = {
-        "train": [each.keys for each in own["finetune"]] or [{"split": "finetune"}],
+        "train": [_at_most(each, most_tuned) for each in own["finetune"]] or [{"split": "finetune"}],
         "dev": dev if dev[1:] else dev[0],
     }
-    tuned_on = sum(each.pairs for each in own["finetune"]) or sizes["finetune"]
+    tuned_on = int(sum(min(most_tuned, each.pairs) for each in own["finetune"])) or sizes["finetune"]
     return study, finetune, int(sum(min(most, each.pairs) for each in corpora)), tuned_on
 
 

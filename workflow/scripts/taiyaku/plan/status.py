@@ -15,6 +15,7 @@ from taiyaku.config.stage import RECORD
 from taiyaku.engine.journal import BEAT_SECONDS, EVENTS, PLAN, RUN, job_stem, journal_of, read_note, silence
 
 _SILENT_FROM = 18 * BEAT_SECONDS
+_GONE_FOR_NOW = "its process is gone, and the scheduler has yet to report it, or to start it again"
 _GONE = "its process is gone, and gave no reason; most often memory ran out, or it was killed"
 
 
@@ -36,6 +37,7 @@ class JobStatus:
     """Or queued, running, done, failed or dead."""
     seconds: float | None = None
     seconds_left: float | None = None
+    """Of the present part. The later ones may be of any size."""
     silent_seconds: float | None = None
     """For a running job that has given no sign of life for minutes."""
     bar: Bar | None = None
@@ -80,7 +82,7 @@ def _add_progress(job: JobStatus, note: Mapping[str, Any], stem: Path) -> None:
         return
     job.bar = bar = Bar(**found)
     if bar.per_second:
-        job.seconds_left = (bar.steps - bar.step + (parts - number) * bar.steps) / bar.per_second
+        job.seconds_left = (bar.steps - bar.step) / bar.per_second
 
 
 def _job(results: Path, planned: Mapping[str, Any], event: Mapping[str, Any], is_live: bool) -> JobStatus:
@@ -102,7 +104,7 @@ def _job(results: Path, planned: Mapping[str, Any], event: Mapping[str, Any], is
     if state in ("done", "failed"):
         job.state, job.cause = state, event.get("cause") or note.get("cause") or None
     elif state == "running" and quiet is None:
-        job.state, job.cause, job.seconds = "dead", _GONE, None
+        job.state, job.cause, job.seconds = "dead", _GONE_FOR_NOW if is_live else _GONE, None
     elif state == "running" and quiet is not None:
         job.state, job.silent_seconds = state, quiet if quiet > _SILENT_FROM else None
         _add_progress(job, note, stem)
@@ -113,21 +115,26 @@ def _job(results: Path, planned: Mapping[str, Any], event: Mapping[str, Any], is
 
 def _time_left(jobs: Sequence[JobStatus], elapsed: float) -> tuple[float | None, int]:
     """Each job is taken to last as long as the others of its rule, with as many at once as so far."""
+
+    def is_timed(job: JobStatus) -> bool:
+        return job.seconds_left is not None and (not job.part or job.part[0] == job.part[1])
+
     lengths = defaultdict(list)
     for job in jobs:
-        if job.seconds and not job.reused and (job.state == "done" or job.seconds_left is not None):
+        if job.seconds and not job.reused and (job.state == "done" or is_timed(job)):
             lengths[job.rule].append(job.seconds + (job.seconds_left or 0))
     usual = {rule: fmean(own) for rule, own in lengths.items()}
+
+    def remaining(job: JobStatus) -> float:
+        expected = (
+            0 if is_timed(job) else usual.get(job.rule, 0) - (job.seconds or 0) * (job.state == "running")
+        )
+        return max(job.seconds_left or 0, expected)
+
     unfinished = [job for job in jobs if job.state in ("waiting", "queued", "running")]
-    left = [
-        job.seconds_left
-        if job.seconds_left is not None
-        else max(0, usual[job.rule] - (job.seconds or 0) * (job.state == "running"))
-        for job in unfinished
-        if job.rule in usual
-    ]
+    left = list(filter(None, map(remaining, unfinished)))
     at_once = max(1, sum(job.seconds or 0 for job in jobs) / max(elapsed, 1))
-    return max(sum(left) / at_once, *left) if left else None, len(unfinished) - len(left)
+    return max(sum(left) / at_once, *left) if left else None, sum(job.rule not in usual for job in unfinished)
 
 
 def read_status(results: Path) -> RunStatus:

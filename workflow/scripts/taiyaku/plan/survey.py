@@ -57,12 +57,12 @@ def _language(texts: Sequence[str]) -> str | None:
     )
 
 
-def _columns(path: Path) -> list[str | None]:
+def _columns(path: Path, encoding: str) -> list[str | None]:
     """Return the language of each column of a table."""
     found: list[str | None] = []
     with suppress(UserError):
         for number in islice(count(1), _MOST_COLUMNS):
-            request = TableRequest(path, [Field(number)], complete=False, warn=lambda _: None)
+            request = TableRequest(path, [Field(number)], encoding, complete=False, warn=lambda _: None)
             cells = (row.values[0] for row in islice(read_table(request), _LOOKED_AT))
             found.append(_language([cell for cell in cells if isinstance(cell, str) and cell.strip()]))
     return found
@@ -79,7 +79,7 @@ def _named_language(path: Path, seen: str | None) -> str | None:
         (
             code
             for code in codes
-            if seen in accepted_labels(code) or (len(code) == 2 and not accepted_labels(code))
+            if seen in accepted_labels(code) or (len(code) == 2 and not (seen and accepted_labels(code)))
         ),
         seen,
     )
@@ -93,14 +93,14 @@ class _File(NamedTuple):
     """`side`, `table` or `pairs`."""
 
 
-def _look_at(path: Path) -> _File:
+def _look_at(path: Path, encoding: str) -> _File:
     local_file(str(path))
-    reader = reader_of(Text(path))
-    if isinstance(reader, TableReader) and len(list(filter(None, columns := _columns(path)))) > 1:
+    reader = reader_of(Text(path, encoding=encoding))
+    if isinstance(reader, TableReader) and len(list(filter(None, columns := _columns(path, encoding)))) > 1:
         return _File(path, columns, "table")
-    start = "" if reader in (READERS["workbook"], READERS["parquet"]) else read_start(path, _START)
+    start = "" if reader in (READERS["workbook"], READERS["parquet"]) else read_start(path, _START, encoding)
     if not reader and 2 * start.count("\t") > start.count("\n"):
-        return _File(path, _columns(path), "table")
+        return _File(path, _columns(path, encoding), "table")
     if isinstance(reader, TableReader | PairReader):
         weights = _tally(_MARKUP.split(start))
         return _File(
@@ -160,9 +160,9 @@ def _read(keys: dict[str, Any], name: Path, languages: Sequence[str], warn: Warn
     return Found(keys, name, distinct, lengths[len(lengths) * 99 // 100])
 
 
-def _both_sides(file: _File, languages: Sequence[str], warn: Warn) -> Found:
+def _both_sides(file: _File, reading: dict[str, str], languages: Sequence[str], warn: Warn) -> Found:
     """A header decides which column is which. Where there is none that helps, the text does."""
-    keys: dict[str, Any] = {"path": str(file.path)}
+    keys: dict[str, Any] = {"path": str(file.path), **reading}
     places = {
         code: [n for n, found in enumerate(file.languages, 1) if _is_in(code, found)] for code in languages
     }
@@ -177,12 +177,13 @@ def _both_sides(file: _File, languages: Sequence[str], warn: Warn) -> Found:
 
 
 def survey(
-    paths: Sequence[Path], languages: Sequence[str] | None, warn: Warn
+    paths: Sequence[Path], languages: Sequence[str] | None, encoding: str | None, warn: Warn
 ) -> tuple[list[str], list[Found]]:
-    files = [_look_at(path) for path in dict.fromkeys(paths)]
+    reading = {"encoding": encoding} if encoding else {}
+    files = [_look_at(path, encoding or "utf-8") for path in dict.fromkeys(paths)]
     codes = list(languages or _two_languages(files))
     for code in codes:
         check_code(code)
     sides = _aligned([file for file in files if file.kind == "side"], codes)
-    found = [_read({"path": list(map(str, pair))}, pair[0], codes, warn) for pair in sides]
-    return codes, found + [_both_sides(file, codes, warn) for file in files if file.kind != "side"]
+    found = [_read({"path": list(map(str, pair)), **reading}, pair[0], codes, warn) for pair in sides]
+    return codes, found + [_both_sides(file, reading, codes, warn) for file in files if file.kind != "side"]

@@ -46,20 +46,28 @@ def _certainty(chosen: Recommendation, steps: list[str]) -> str:
         steps.append(f"Give the {basis} at least {FEWEST_UNITS} {chosen.dev.unit}, and better hundreds.")
         return f"That is a guess: {chosen.dev.units} {chosen.dev.unit} cannot tell systems apart."
     if not close:
-        return (
-            f"On the {basis} it beats the {len(chosen.rivals)} other{'s' * (len(chosen.rivals) > 1)} "
-            "by more than chance."
-        )
+        others = "the other one" if len(chosen.rivals) == 1 else f"the {len(chosen.rivals)} others"
+        return f"On the {basis} it beats {others} by more than chance."
     if nearest := next((rival for rival in close if rival.to_settle), None):
         steps.append(f"To tell {chosen.system} from {nearest.system}, use {nearest.to_settle}.")
     return f"It leads on the {basis}, but {_some([rival.system for rival in close], 'or')} may be as good."
+
+
+def _faults(scores: Sequence[Row], system: str, direction: str) -> Iterator[str]:
+    """A mean has the faults of its directions."""
+    for (name, way), rates in notable_faults(scores).items():
+        sides = zip(direction.split("-"), way.split("-"), strict=True)
+        if name == system and all(ours in (theirs, OTHERS) for ours, theirs in sides):
+            yield from (
+                f"{fault} {rate:.0f}%" + f" in {way}" * (way != direction) for fault, rate in rates.items()
+            )
 
 
 def translation_part(
     run: FinishedRun, found: TranslationFindings, scores: Sequence[Row], results: Records, direction: str
 ) -> Part:
     way, rows = f"From {_in_words(direction)}", [row for row in scores if row["direction"] == direction]
-    steps = ["Mend the training that failed, since those systems may be better."] * any(
+    steps = ["Fix the training that failed, since those systems may be better."] * any(
         map(failed_training, rows)
     )
     if (chosen := found.recommendations[direction]) is None:
@@ -81,17 +89,19 @@ def translation_part(
         sentences.append(f"It beats {_some(beaten)} on more test sets than it loses.")
     if level := [name for name in met if name not in better + beaten]:
         sentences.append(f"It is not shown to be better than {_some(level, 'or')}.")
-    if faults := notable_faults(rows).get((chosen.system, direction)):
-        sentences.append(f"It has faults: {listed(f'{name} {rate:.0f}%' for name, rate in faults.items())}.")
+    if chosen.test_sets and (lacking := sorted({row["system"] for row in rows} - ranked)):
+        sentences.append(f"That leaves out {_some(lacking)}, for want of outputs on the same text.")
+    if faults := list(_faults(scores, chosen.system, direction)):
+        sentences.append(f"It has faults: {_some(faults)}.")
         steps.append("Read the faulty outputs in the report's explorer.")
     if len(system.seeds) == 1 and chosen.rivals:
         sentences.append("Another training seed may change the order.")
         steps.append("Give translation.seed three values, for an answer that survives another seed.")
     if not (steps or better) and system.tuning and system.trainings:
-        steps.append(
-            "Try it on your own text: taiyaku translate "
-            f"{run.results}/translation/{system.trainings[0][-1]} --pair SOURCE-TARGET"
-        )
+        folder = system.trainings[0][-1]
+        steps.append(f"Try {run.results}/translation/{folder} on your own text, with taiyaku translate.")
+        if not folder.endswith(system.name):
+            steps.append(f"Other systems share that folder, so decode with the settings of {system.name}.")
     return Part(Paragraph(" ".join(sentences), lead=lead), steps)
 
 

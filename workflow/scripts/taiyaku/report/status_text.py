@@ -13,7 +13,6 @@ from taiyaku.plan.status import EarlyScore, JobStatus, RunStatus
 from taiyaku.report.blocks import visible
 
 _MOST_NAMED = 3
-_WIDE_FROM = 120
 _STATES = {"stopped": "stopped before its end", "dead": "dead: its process is gone"}
 
 
@@ -79,11 +78,11 @@ def _stages(status: RunStatus) -> Columns:
 def _bars(jobs: Sequence[JobStatus], width: int) -> Table:
     rows = [_figures(job) for job in jobs]
     columns = [column for column in zip(*rows, strict=True) if any(column)]
-    bar_width = 40 if width >= _WIDE_FROM else 8
-    room = width - bar_width - 1 - sum(max(map(len, column)) + 1 for column in columns)
+    room = width - 1 - sum(max(map(len, column)) + 1 for column in columns)
+    bar_width = min(40, max(8, room - max(len(job.name) for job in jobs)))
     table = Table.grid(padding=(0, 1))
     # A name's end tells the jobs of a sweep apart, so it is folded and never cut.
-    table.add_column(max_width=max(12, room), overflow="fold")
+    table.add_column(max_width=max(12, room - bar_width), overflow="fold")
     table.add_column(width=bar_width)
     for _ in columns:
         table.add_column(justify="right", no_wrap=True)
@@ -119,12 +118,12 @@ def failure_lines(status: RunStatus) -> Iterator[str]:
 
 
 def what_to_do(status: RunStatus) -> str:
-    kept = f"{len(status.having('done'))} of {len(status.jobs)} jobs are done, and are kept."
+    kept = "Finished work is kept."
     if status.having("failed", "dead"):
-        return f"{kept} Mend the cause, and give the same command again."
+        return f"{kept} Fix the cause, and give the same command again."
     if status.having("running"):
-        return f"{kept} Some are still running; give the same command again, and it will wait for them."
-    return f"{kept} To go on, give the same command again; training resumes from its last checkpoint."
+        return f"{kept} Some jobs are still running; give the same command again, and it will wait for them."
+    return f"{kept} To go on, give the same command again."
 
 
 def score_lines(scores: Sequence[EarlyScore]) -> Iterator[str]:
