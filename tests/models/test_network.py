@@ -92,7 +92,7 @@ from contextlib import suppress
 from taiyaku.cli.stage import stage_command
 from taiyaku.engine import runner
 
-def careless_stage(request):
+def careless_stage(request, note):
     import transformers
     with suppress(Exception):
         transformers.AutoModelForCausalLM.from_pretrained(sys.argv[2]).train()

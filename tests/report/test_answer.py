@@ -51,6 +51,7 @@ def test_a_mean_has_the_faults_of_its_own_directions():
         for way in ("en-de", "fr-en")
     ]
     assert "It has faults: off_target 90% in en-de." in said("en-xx", rows=rows)
+    assert "use mix.full" not in said("en-xx", rows=rows)
 
 
 def test_a_system_that_could_not_be_ranked_is_named():

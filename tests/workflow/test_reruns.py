@@ -191,8 +191,8 @@ def test_a_new_test_set_is_decoded_and_nothing_else_loads_a_model(moved):
 def test_the_untuned_model_joins_the_comparison_without_any_training(moved):
     config = changed(ONE_SYSTEM, untuned={"shots": 0})
     assert new_work(moved, config, "all") == ["translate"] * 4
-    rows = read_table(moved / "results/mine/translation/comparisons.tsv")
-    assert {(row["test_set"], row["system"], row["versus"]) for row in rows} == {
+    rows = read_table(moved / "results/mine/translation/scores.tsv")
+    assert {(row["test_set"], row["system"], row["versus"]) for row in rows if row["versus"]} == {
         ("held", "en-de.full", "untuned.0-shot")
     }
 

@@ -85,7 +85,7 @@ def test_a_study_survives_a_time_limits_warning_and_a_cancelled_job(tmp_path, mo
     assert record["facts"]["processes"] == 2
     assert "CANCELLED" in terminal.read_text()
     assert "localrule fetch_model" in next(tmp_path.glob(".snakemake/log/*.log")).read_text()
-    assert len(read_table(tmp_path / "results/mine/translation/scores.tsv")) == 2 * 6
+    assert len(read_table(tmp_path / "results/mine/translation/scores.tsv")) == 2 * 9
 
     snakemake(tmp_path, config | {"name": "unbroken"}, PRETRAINED.replace("mine", "unbroken"))
     torch.testing.assert_close(

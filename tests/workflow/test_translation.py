@@ -59,7 +59,7 @@ def test_scores_have_the_promised_columns_and_a_row_for_everything(finished):
         "test_set direction system metric score ci_low ci_high versus delta delta_low delta_high p_value "
         "p_adjusted signature seeds seed_sd"
     )
-    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 6
+    assert len({(row["system"], row["direction"], row["metric"]) for row in rows}) == len(rows) == 4 * 2 * 9
     tested = [row for row in rows if row["system"] == "en-de.lora" and row["score"]]
     assert {row["versus"] for row in tested} == {"original.lora"}
 
@@ -117,7 +117,7 @@ def test_a_cards_code_translates_as_the_workflow_does(results, monkeypatch):
 def test_the_translate_command_refuses_a_direction_that_was_not_tuned(finished):
     result = taiyaku("translate", finished / "results/mine/translation/models/en-de.full", "--pair", "en-ja")
     assert result.returncode == 1
-    assert result.stderr.endswith("was tuned for de-en and en-de, not for en-ja\n")
+    assert "was tuned for de-en and en-de, not for en-ja; give one with --prompt" in result.stderr
 
 
 @pytest.mark.parametrize(

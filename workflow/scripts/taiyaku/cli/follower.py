@@ -79,12 +79,13 @@ class Follower:
             forget_attempt(stem)
             self._note(log, "waiting")
             return
-        causes = [note.get("cause"), executors_words and " ".join(executors_words.split())]
+        # The first sentence of Slurm's has the job's end, such as TIMEOUT, which the job cannot know.
+        causes = [note.get("cause"), " ".join((executors_words or "").split()).partition(". ")[0]]
         if number in signal.valid_signals():
             hint = ", most often for lack of memory" * (number == signal.SIGKILL)
             causes.append(f"it was ended by signal {number} ({signal.strsignal(number)}){hint}")
         self._failed[job] = log
-        self._note(log, "failed", next(filter(None, causes), ""))
+        self._note(log, "failed", "; ".join(filter(None, causes)))
 
     def close(self) -> None:
         if self._results:

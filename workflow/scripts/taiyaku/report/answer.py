@@ -19,6 +19,7 @@ from taiyaku.translation.scoring.metrics.table import METRICS
 
 TITLE = "Answer"
 _MOST_NAMED = 3
+_UNUSABLE_RATE = 50
 
 
 class Part(NamedTuple):
@@ -53,13 +54,14 @@ def _certainty(chosen: Recommendation, steps: list[str]) -> str:
     return f"It leads on the {basis}, but {_some([rival.system for rival in close], 'or')} may be as good."
 
 
-def _faults(scores: Sequence[Row], system: str, direction: str) -> Iterator[str]:
+def _faults(scores: Sequence[Row], system: str, direction: str) -> Iterator[tuple[str, float]]:
     """A mean has the faults of its directions."""
     for (name, way), rates in notable_faults(scores).items():
         sides = zip(direction.split("-"), way.split("-"), strict=True)
         if name == system and all(ours in (theirs, OTHERS) for ours, theirs in sides):
             yield from (
-                f"{fault} {rate:.0f}%" + f" in {way}" * (way != direction) for fault, rate in rates.items()
+                (f"{fault} {rate:.0f}%" + f" in {way}" * (way != direction), rate)
+                for fault, rate in rates.items()
             )
 
 
@@ -82,7 +84,10 @@ def translation_part(
         for (opponent, *key), record in results.items()
         if key == [direction, chosen.system, chosen.metric] and opponent not in ranked
     }
+    faults = dict(_faults(scores, chosen.system, direction))
     lead = f"{way}, use {chosen.system}."
+    if max(faults.values(), default=0) > _UNUSABLE_RATE:
+        lead = f"{way}, {chosen.system} comes first, but most of its outputs on a test set are faulty."
     if better := [name for name, record in met.items() if record["losses"] > record["wins"]]:
         lead = f"{way}, {chosen.system} is the best of your own, but it loses to {_some(better)}."
     if beaten := [name for name, record in met.items() if record["wins"] > record["losses"]]:
@@ -91,8 +96,8 @@ def translation_part(
         sentences.append(f"It is not shown to be better than {_some(level, 'or')}.")
     if chosen.test_sets and (lacking := sorted({row["system"] for row in rows} - ranked)):
         sentences.append(f"That leaves out {_some(lacking)}, for want of outputs on the same text.")
-    if faults := list(_faults(scores, chosen.system, direction)):
-        sentences.append(f"It has faults: {_some(faults)}.")
+    if faults:
+        sentences.append(f"It has faults: {_some(list(faults))}.")
         steps.append("Read the faulty outputs in the report's explorer.")
     if len(system.seeds) == 1 and chosen.rivals:
         sentences.append("Another training seed may change the order.")
