@@ -31,8 +31,9 @@ def test_a_users_task_runs_and_a_new_language_or_model_runs_only_the_new_work(tm
     config, results = {"name": "tickets", "instructions": section}, tmp_path / "results/tickets"
 
     printed = snakemake(tmp_path, config)
-    assert (results / "instructions/table.md").read_text(encoding="utf-8") in printed
-    assert "Not run in topic (ko), ls (de): `tgt-mt`" in printed
+    assert "no instruction is shown to be best" in " ".join(printed.split())
+    table = (results / "instructions/table.md").read_text(encoding="utf-8")
+    assert "Not run in topic (ko), ls (de): `tgt-mt`" in table
     prompt = read_records(results / "instructions/prompts/topic.ko.en.tgt" / PROMPTS)[1]["prompt"]
     assert prompt == "Classify the message as one of 결제, 배송, 품질.\nMessage: 택배가, 안 와요\nClass:"
     before, conditions = read_table(results / "instructions/scores.tsv"), newly_answered(results)["first"]

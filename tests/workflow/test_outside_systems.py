@@ -116,7 +116,7 @@ def test_a_study_of_outside_systems_alone_trains_nothing_and_ranks_them(tmp_path
         "12 were matched in its text",
         "2 count as wrong",
     ):
-        assert said in " ".join(output.split())
+        assert said in page
 
     assert "From en to de: vendor." in page and "Every other system is worse" in page
     assert "1 of 24 segments were filtered" in page

@@ -41,7 +41,9 @@ def on_terminal(folder, config, columns):
     def shown():
         if run.poll() is not None:
             reader.join(20)
-        return re.sub(r"\x1b\[[\d;?]*[A-Za-z]|\r", "", b"".join(chunks).decode(errors="replace"))
+        # A new frame starts with a bare carriage return.
+        text = re.sub(r"\r\n?", "\n", b"".join(chunks).decode(errors="replace"))
+        return re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text)
 
     (reader := threading.Thread(target=read, daemon=True)).start()
     try:

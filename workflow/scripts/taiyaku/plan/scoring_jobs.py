@@ -219,7 +219,7 @@ class CardJobs:
             for seed, run in zip(system.seeds, runs, strict=False)
         ]
         self.data: list[str] = []
-        self.bases = list(dict.fromkeys(each.base for each in jobs.combinations))
+        self.bases = list(dict.fromkeys(each.base for each in jobs.combinations if each.base))
         cards: dict[str, object] = {}
         # Systems that differ only in decoding share a model. Its card is that of the one with the same name.
         for model, combination, system, seed in sorted(made, key=lambda each: each[2].variant.count(VARIANT)):
