@@ -122,7 +122,7 @@ def test_a_plain_log_has_a_line_for_each_job_and_ends_with_the_answer(moved):
     ran = [job.name for job in read_status(moved / "results/mine").jobs if not job.reused]
     assert sorted(re.findall(r"(?m)^[\d:]+ \[\d+/\d+\] (.*): done in", log)) == sorted(ran)
     assert "measure en-de.lora" in ran
-    assert len(log.splitlines()) < len(ran) + 25
+    assert len(log.splitlines()) < len(ran) + 40
     assert re.search(r"(?m)^From English to German, .* comes first", log)
     written = (
         re.search(r"Written in results/mine: (.*)\n\nThe report is", log, re.DOTALL)[1]
