@@ -46,7 +46,11 @@ def test_a_metric_a_test_set_or_another_baseline_adds_only_its_own_work(tmp_path
     def rows(**cells):
         return [row for row in read_table(results / "scores.tsv") if cells.items() <= row.items()]
 
-    assert "checksum was replaced" in snakemake(tmp_path, config)
+    def table_after_a_run():
+        snakemake(tmp_path, config)
+        return (results / "table.md").read_text(encoding="utf-8")
+
+    assert "checksum was replaced" in table_after_a_run()
     assert [float(row["score"]) > 50 for row in rows(system="baseline", metric="bleu")] == [True, True]
 
     save_comet(tmp_path / "comet")
@@ -54,7 +58,7 @@ def test_a_metric_a_test_set_or_another_baseline_adds_only_its_own_work(tmp_path
     scoring = {"comet", "measure", "compare", "translation_table", "model_cards", "report"}
     scoring.add("translation_findings")
     assert planned(tmp_path, config).keys() == scoring | {"comet_environment", "fetch_comet"}
-    assert "## COMET, ja to en (comet)" in snakemake(tmp_path, config)
+    assert "## COMET, ja to en (comet)" in table_after_a_run()
     assert [row["versus"] for row in rows(system="original.full", metric="comet")] == ["baseline"] * 2
     assert planned(tmp_path, config) == {}
 
@@ -64,7 +68,7 @@ def test_a_metric_a_test_set_or_another_baseline_adds_only_its_own_work(tmp_path
     (tmp_path / "given.ja").write_text("".join(f"{pair.second}\n" for pair in pairs), "utf-8")
     study["test_sets"]["second"] = {"path": "second.tsv", "decontaminate": False}
     study["baseline"] = {"outputs": {"second": {"en-ja": "given.ja"}}}
-    assert snakemake(tmp_path, config).count("No baseline for first") == 4
+    assert table_after_a_run().count("No baseline for first") == 4
     assert read_record(results / "comet/original.full/first.en-ja") == before
     log = (tmp_path / "results/test/logs/comet/original.full.log").read_text()
     # Both directions of the dev set and of the first test set were there.
