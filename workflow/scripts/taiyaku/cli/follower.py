@@ -10,7 +10,7 @@ from typing import Any
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from taiyaku.cli.live_view import View
-from taiyaku.engine.journal import WATCHED, forget_attempt, job_stem, note_event, read_note
+from taiyaku.engine.journal import WATCHED, forget_attempt, job_stem, note_event, read_attempt
 
 # Snakemake has no events for these.
 _WORTH_SAYING = ("Nothing to be done", "Will exit after", "Waiting at most")
@@ -74,7 +74,7 @@ class Follower:
     def _fail(self, job: int, log: str, executors_words: str | None) -> None:
         assert self._results
         stem = job_stem(self._results, self._results / log)
-        note, number, self._last_signal = read_note(stem.with_suffix(".json")), self._last_signal, 0
+        note, number, self._last_signal = read_attempt(stem), self._last_signal, 0
         if self._interrupted or note.get("state") == "stopped" or number == signal.SIGINT:
             forget_attempt(stem)
             self._note(log, "waiting")
@@ -91,7 +91,7 @@ class Follower:
         if self._results:
             for log in self._logs.values() if self._interrupted else ():
                 stem = job_stem(self._results, self._results / log)
-                if read_note(stem.with_suffix(".json")).get("state") != "done":
+                if read_attempt(stem).get("state") != "done":
                     forget_attempt(stem)
             note_event(self._results, ended=True)
             self._results = None

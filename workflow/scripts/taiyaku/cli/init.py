@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from taiyaku.config.datasets import check_encoding
+from taiyaku.cli.encodings import check_encoding_option
 from taiyaku.config.errors import UserError
 from taiyaku.data.destinations import Destination
 from taiyaku.plan.commands import ROOT
@@ -27,10 +27,8 @@ def _config_for(files: Sequence[Path], languages: str | None, encoding: str | No
     named = None if languages is None else languages.replace(",", " ").split()
     if named is not None and not len(named) == len(set(named)) == 2:
         raise UserError("--languages: give two codes, as in en,de")
-    try:
-        encoding = encoding and check_encoding(encoding)
-    except ValueError as error:
-        raise UserError(f"--encoding: {error}") from None
+    if encoding:
+        check_encoding_option(encoding)
     codes, sets = survey(files, named, encoding, lambda message: typer.echo(f"warning: {message}", err=True))
     text = first_config(name, codes, sets, find_gpus())
     Run(yaml.safe_load(text))  # which checks it as a run would

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from taiyaku.config.errors import UserError
-from taiyaku.engine.journal import job_stem, read_note
+from taiyaku.engine.journal import job_stem, read_attempt
 from taiyaku.plan.status import RunStatus, job_name, read_status
 from taiyaku.report.blocks import visible
 from taiyaku.report.status_text import clock, failure_lines, headline, overview, progress_line, what_to_do
@@ -88,7 +88,7 @@ class View:
         elif state == "failed" and not self._live:
             self.say(f"{now} {name} failed")
         elif state == "done" and not self._live:
-            note = read_note(job_stem(self._results, self._results / log).with_suffix(".json"))
+            note = read_attempt(job_stem(self._results, self._results / log))
             took = f" in {clock(note['ended'] - note['started'])}" if "ended" in note else ""
             how = "taken from the store" if note.get("reused") else f"done{took}"
             self.say(f"{now} [{self._done}/{self._jobs}] {name}: {how}")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from taiyaku.cli.encodings import check_encoding_option
 from taiyaku.cli.endpoints import Key, endpoint_from_options
 from taiyaku.config.errors import UserError
 
@@ -224,12 +225,7 @@ def translate_command(
     kind = kind.lower() if kind else format_of(file, languages[0]) if file else LINES
     if kind not in (*FORMATS, LINES):
         raise UserError(f"--format: {kind} is none of {', '.join(FORMATS)} and {LINES}")
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise UserError(
-            f"--encoding: {encoding!r} is not a text encoding; try utf-8, cp932 or utf-16"
-        ) from None
+    check_encoding_option(encoding)
     destination = out and Destination(out, inputs=[file] if file else [])
     with tempfile.TemporaryDirectory() as scratch:
         folder = _model_folder(model, endpoint, key, Path(scratch))

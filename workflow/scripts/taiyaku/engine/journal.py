@@ -134,6 +134,10 @@ class JobNote:
         return written
 
 
+def read_attempt(stem: Path) -> dict[str, Any]:
+    return read_note(stem.with_suffix(".json"))
+
+
 def forget_attempt(stem: Path) -> None:
     for suffix in (".json", ".bar"):
         with suppress(OSError):

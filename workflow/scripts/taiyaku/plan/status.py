@@ -12,7 +12,17 @@ from typing import Any, NamedTuple
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD
-from taiyaku.engine.journal import BEAT_SECONDS, EVENTS, PLAN, RUN, job_stem, journal_of, read_note, silence
+from taiyaku.engine.journal import (
+    BEAT_SECONDS,
+    EVENTS,
+    PLAN,
+    RUN,
+    job_stem,
+    journal_of,
+    read_attempt,
+    read_note,
+    silence,
+)
 
 _SILENT_FROM = 18 * BEAT_SECONDS
 _GONE_FOR_NOW = "its process is gone, and the scheduler has yet to report it, or to start it again"
@@ -93,10 +103,10 @@ def _job(results: Path, planned: Mapping[str, Any], event: Mapping[str, Any], is
         job.state, job.reused = "done", True
         return job
     stem = job_stem(results, job.log)
-    note = read_note(stem.with_suffix(".json"))
+    note = read_attempt(stem)
     quiet = silence(stem) if note.get("state") == "running" else None
     if note.get("state") == "running" and quiet is None:
-        note = read_note(stem.with_suffix(".json"))  # It may just have ended.
+        note = read_attempt(stem)  # It may just have ended.
     # The scheduler has the last word, since a job can fail after it has ended well.
     state = event["state"] if event.get("state") in ("done", "failed") else note.get("state")
     if note:
@@ -150,15 +160,12 @@ def read_status(results: Path) -> RunStatus:
     if is_live:
         elapsed = time.time() - plan["started"]
         return RunStatus(results, "running", elapsed, *_time_left(jobs, elapsed), jobs)
-    state = (
-        "finished"
-        if states <= {"done"}
-        else "dead"
-        if not end
-        else "failed"
-        if "failed" in states
-        else "stopped"
-    )
+    if states <= {"done"}:
+        state = "finished"
+    elif not end:
+        state = "dead"
+    else:
+        state = "failed" if "failed" in states else "stopped"
     last = max((event["time"] for event in events.values()), default=plan["started"])
     return RunStatus(results, state, last - plan["started"], None, 0, jobs)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,7 +61,7 @@ def _columns(path: Path, encoding: str) -> list[str | None]:
     """Return the language of each column of a table."""
     found: list[str | None] = []
     with suppress(UserError):
-        for number in islice(count(1), _MOST_COLUMNS):
+        for number in range(1, _MOST_COLUMNS + 1):
             request = TableRequest(path, [Field(number)], encoding, complete=False, warn=lambda _: None)
             cells = (row.values[0] for row in islice(read_table(request), _LOOKED_AT))
             found.append(_language([cell for cell in cells if isinstance(cell, str) and cell.strip()]))
