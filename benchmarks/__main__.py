@@ -13,8 +13,9 @@ from pathlib import Path
 
 from benchmarks.arguments import positive, timing_parser
 from taiyaku.config.errors import UserError
+from taiyaku.config.stage import thread_variables
 
-STAGES = ("finetune", "decode", "embed", "compare", "pretrain", "neurons")
+STAGES = ("finetune", "decode", "embed", "compare", "pretrain", "neurons", "study", "int8")
 ON_REQUEST = ("startup",)
 
 
@@ -24,8 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--threads", type=positive, default=cores, help="for every side (default: all)")
     options = parser.parse_args(arguments)
     # Libraries read these when they are imported, and child processes inherit them.
-    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
-        os.environ[name] = str(options.threads)
+    os.environ.update(thread_variables(options.threads))
     # The sizes here suit a CPU. benchmarks.gpu has those for a GPU.
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     from benchmarks.harness import Disagreement, Row, Setup, measure, write_table
@@ -38,8 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with tempfile.TemporaryDirectory(prefix=f"taiyaku-{stage}-") as folder:
             module = importlib.import_module(f"benchmarks.{stage}")
             try:
-                for comparison in module.comparisons(Setup(Path(folder), options.tiny)):
-                    measured = measure(stage, comparison, options.repeats)
+                for comparison in module.comparisons(Setup(Path(folder), options.tiny, options.repeats)):
+                    measured = measure(stage, comparison, options.repeats, tiny=options.tiny)
                     rows += measured
                     write_table(rows, options.out)
                     print(*measured, sep="\n", flush=True)
@@ -55,7 +55,7 @@ def _start_with_the_jobs_allocator() -> None:
     if "MALLOC_TRIM_THRESHOLD_" not in os.environ:
         from taiyaku.plan.commands import KEEP_FREED_MEMORY
 
-        os.execvp("env", ["env", *KEEP_FREED_MEMORY.split(), sys.executable, *sys.orig_argv[1:]])
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | KEEP_FREED_MEMORY)
 
 
 if __name__ == "__main__":

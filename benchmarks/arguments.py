@@ -26,6 +26,6 @@ def timing_parser(
     parser = argparse.ArgumentParser(prog=command, description=description)
     parser.add_argument("--out", type=_writable, required=True, metavar="FILE", help="the TSV to write")
     parser.add_argument("--stages", nargs="+", choices=(*stages, *on_request), default=stages)
-    parser.add_argument("--repeats", type=positive, default=2, help="rounds of every side (default: 2)")
+    parser.add_argument("--repeats", type=positive, default=5, help="rounds of every side (default: 5)")
     parser.add_argument("--tiny", action="store_true", help="only check that the benchmarks work")
     return parser

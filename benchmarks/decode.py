@@ -1,6 +1,6 @@
-"""Greedy decoding beside `model.generate`, on WMT22 sources with a tuned model that stops by itself.
+"""Decoding beside CTranslate2 and `model.generate`, on WMT22 sources, with a GPT-NeoX model and a Llama.
 
-The model is tuned to repeat its source, so that its outputs are as long as real sentences. One this small
+The first is tuned to repeat its source, so that its outputs are as long as real sentences. One this small
 cannot learn to translate in a minute: it loops up to the limit, which would flatter a decoder that drops
 finished rows. Every side gets the same token ids. Loading and tokenising are not timed.
 """
@@ -9,31 +9,30 @@ import contextlib
 import math
 import shutil
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
-import transformers
 
-from benchmarks.harness import LANGUAGES, Comparison, Disagreement, Setup, named_pairs, timed
+from benchmarks.decoders import Work, against, ctranslate2_peer, generate
+from benchmarks.harness import LANGUAGES, Comparison, Setup, named_pairs
 from benchmarks.samples import save_tiny, spread
-from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import Job
 from taiyaku.config.training import Training
 from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.data.corpus import Pair, write_corpus
 from taiyaku.data.digests import cache_folder, digest_json
 from taiyaku.models.files.fetch import locate_model
-from taiyaku.models.files.loading import load_model
+from taiyaku.models.files.loading import load_for_inference, load_model
 from taiyaku.models.files.tokenizer import Tokenizer
-from taiyaku.models.files.weights import Model
-from taiyaku.models.generation.decoder import decode
+from taiyaku.models.generation.chat import PromptEncoder
 from taiyaku.models.prompts import prompt_template, render_prompt
 from taiyaku.translation.training import finetune
 
 MODEL = "EleutherAI/pythia-70m"
+LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DIRECTION = "en-ja"
 TUNING_SENTENCES = 96
 TUNING = Training(batch_size=8, learning_rate=2e-5, warmup=0.1, evaluations=1)
@@ -42,73 +41,7 @@ SOURCES = 96
 MAX_NEW_TOKENS = 80
 # Also the fastest for sorted prompts on two cores, ahead of 8, 16 and all at once.
 PEER_BATCH = 32
-
-Outputs = list[list[int]]
-
-
-@dataclass(frozen=True)
-class Work:
-    model: Model
-    """On any device, with any weights."""
-    prompts: Sequence[list[int]]
-    stops: Collection[int]
-    max_new_tokens: int
-
-    def until_stop(self, tokens: list[int]) -> list[int]:
-        return tokens[: next((place for place, token in enumerate(tokens) if token in self.stops), None)]
-
-
-def ours(work: Work) -> Outputs:
-    outputs = decode(work.model, work.prompts, work.stops, Decode(max_new_tokens=work.max_new_tokens))
-    return [output.tokens for output in outputs]
-
-
-def generate(work: Work, by_length: bool = False, batch_size: int = PEER_BATCH, **options: object) -> Outputs:
-    order = list(range(len(work.prompts)))
-    if by_length:
-        order.sort(key=lambda index: -len(work.prompts[index]))
-    config = transformers.GenerationConfig(
-        max_new_tokens=work.max_new_tokens, eos_token_id=list(work.stops), pad_token_id=0, **options
-    )
-    pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True, padding_side="left")
-    outputs: dict[int, list[int]] = {}
-    for start in range(0, len(order), batch_size):
-        batch = order[start : start + batch_size]
-        rows = [torch.tensor(work.prompts[index]) for index in batch]
-        tokens, mask = (pad(each).to(work.model.device) for each in (rows, list(map(torch.ones_like, rows))))
-        written = work.model.generate(tokens, attention_mask=mask, generation_config=config)
-        outputs |= zip(batch, map(work.until_stop, written[:, tokens.shape[1] :].tolist()), strict=True)
-    return [outputs[index] for index in range(len(order))]
-
-
-# `generate_batch`, the library's continuous batching, fails on GPT-NeoX in Transformers 5.27.
-PEERS: dict[str, Callable[[Work], Outputs]] = {
-    f"generate, batches of {PEER_BATCH} in file order": generate,
-    f"generate, batches of {PEER_BATCH} sorted by length": partial(generate, by_length=True),
-}
-
-
-def against_generate(
-    work: Work, peers: Mapping[str, Callable[[Work], Outputs]] = PEERS, least_equal: float = 0.95
-) -> Comparison:
-    """Rounding can break a near tie, and the rest of that output then differs, so not all need be equal."""
-
-    def check(first: Outputs, second: Outputs) -> str:
-        equal = sum(one == other for one, other in zip(first, second, strict=True))
-        tokens = [sum(map(len, side)) for side in (first, second)]
-        agreement = f"{equal} of {len(first)} outputs equal, {tokens[0]:,} tokens against {tokens[1]:,}"
-        if equal < least_equal * len(first):
-            raise Disagreement(f"only {agreement}")
-        return f"{agreement}, {sum(len(row) == work.max_new_tokens for row in first)} cut off"
-
-    for side in (ours, *peers.values()):
-        side(replace(work, prompts=work.prompts[:2], max_new_tokens=2))
-    return Comparison(
-        work=f"{len(work.prompts)} prompts, up to {work.max_new_tokens} new tokens",
-        ours=partial(timed, partial(ours, work)),
-        peers={name: partial(timed, partial(peer, work)) for name, peer in peers.items()},
-        check=check,
-    )
+BEAMS = 4
 
 
 def tuned_model(start: Path, texts: Sequence[str], template: str, scratch: Path, kept: Path) -> Path:
@@ -129,22 +62,66 @@ def tuned_model(start: Path, texts: Sequence[str], template: str, scratch: Path,
     return draft.rename(folder)
 
 
-def load_work(setup: Setup) -> Work:
+def _sources(setup: Setup, count: int) -> list[str]:
+    if setup.tiny:
+        return [pair.first for pair in synthetic_pairs("dev")[:4]]
+    return [
+        pair.first
+        for pair in spread([each for each in named_pairs("wmt22") if each.direction == DIRECTION], count)
+    ]
+
+
+def neox_work(setup: Setup) -> tuple[Path, Work]:
     if setup.tiny:
         start, kept = save_tiny(setup.folder / "start", "gpt_neox"), setup.folder / "tuned"
-        seen = unseen = synthetic_pairs("dev")[:4]
+        seen = _sources(setup, 0)
     else:
-        start, kept, pairs = locate_model(MODEL)[0], cache_folder() / "benchmarks", named_pairs("wmt22")
+        start, kept = locate_model(MODEL)[0], cache_folder() / "benchmarks"
         # The set's two directions are different texts.
-        seen = spread([pair for pair in pairs if pair.direction != DIRECTION], TUNING_SENTENCES)
-        unseen = spread([pair for pair in pairs if pair.direction == DIRECTION], SOURCES)
+        others = [pair.first for pair in named_pairs("wmt22") if pair.direction != DIRECTION]
+        seen = spread(others, TUNING_SENTENCES)
     template = prompt_template("en", "ja", {})
-    folder = tuned_model(start, [pair.first for pair in seen], template, setup.folder, kept)
-    tokenizer = Tokenizer(folder)
-    prompts = tokenizer.encode([render_prompt(template, pair.first) for pair in unseen])
-    model = load_model(folder, torch.float32).eval()
-    return Work(model, prompts, tokenizer.stops, 6 if setup.tiny else MAX_NEW_TOKENS)
+    folder = tuned_model(start, seen, template, setup.folder, kept)
+    tokenizer, limit = Tokenizer(folder), 6 if setup.tiny else MAX_NEW_TOKENS
+    prompts = tokenizer.encode([render_prompt(template, source) for source in _sources(setup, SOURCES)])
+    return folder, Work("pythia-70m", load_for_inference(folder, "float32"), prompts, tokenizer.stops, limit)
+
+
+def llama_work(setup: Setup, precision: str = "float32") -> tuple[Path, Work]:
+    folder = save_tiny(setup.folder / "llama", "llama") if setup.tiny else locate_model(LLAMA)[0]
+    encoder = PromptEncoder(folder, True)
+    prompts = encoder.encode([f"Translate into German: {source}" for source in _sources(setup, SOURCES // 2)])
+    model = load_for_inference(folder, precision)
+    return folder, Work("SmolLM2-135M-Instruct", model, prompts, encoder.stops, 6 if setup.tiny else 32)
+
+
+def with_beams(work: Work) -> Work:
+    """The engines end a beam search by different rules, so for equal work no output may end early."""
+    never = {work.model.config.vocab_size - 1}
+    limit = min(32, work.max_new_tokens)
+    return replace(
+        work,
+        prompts=spread(work.prompts, min(24, len(work.prompts))),
+        stops=never,
+        max_new_tokens=limit,
+        beams=BEAMS,
+    )
 
 
 def comparisons(setup: Setup) -> Iterator[Comparison]:
-    yield against_generate(load_work(setup))
+    folder, work = neox_work(setup)
+    plain = partial(generate, load_model(folder, torch.float32).eval(), batch_size=PEER_BATCH)
+    yield against(
+        work,
+        {
+            f"generate, batches of {PEER_BATCH} in file order": plain,
+            f"generate, batches of {PEER_BATCH} sorted by length": partial(plain, by_length=True),
+            **ctranslate2_peer(folder, setup.folder / "neox.ct2", work),
+        },
+    )
+    yield against(
+        with_beams(work), ctranslate2_peer(folder, setup.folder / "neox.ct2", with_beams(work)), 0.8
+    )
+    folder, work = llama_work(setup)
+    for each in (work, with_beams(work)):
+        yield against(each, ctranslate2_peer(folder, setup.folder / "llama.ct2", each), 0.8)

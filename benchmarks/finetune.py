@@ -1,7 +1,6 @@
-"""SFT of all weights beside TRL's SFTTrainer, on WMT22 pairs in our prompts."""
+"""SFT, of all weights and by LoRA, beside TRL's SFTTrainer, on WMT22 pairs in our prompts."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +8,16 @@ import numpy as np
 
 from benchmarks.harness import LANGUAGES, Comparison, Setup, named_pairs
 from benchmarks.trainers import (
-    MODEL,
     NO_CHECKPOINTING,
     TINY,
     Work,
+    against,
+    compiled,
     join,
     random_examples,
-    run_ours,
     run_trl,
-    same_training,
 )
+from taiyaku.config.training import Lora
 from taiyaku.data.corpus import write_corpus
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.tokenizer import Tokenizer
@@ -26,18 +25,30 @@ from taiyaku.models.prompts import prompt_template
 from taiyaku.models.training.examples import Examples
 from taiyaku.translation.training.finetune import build_examples
 
+MODEL = "EleutherAI/pythia-70m"
 BATCH = 64
 # TRL's default, above which it would cut examples short.
 MAX_LENGTH = 1024
-PEERS: dict[str, dict[str, Any]] = {
-    "TRL SFTTrainer, defaults": {},
-    # The fastest on one core, ahead of batches of 1 or 8, and of packing.
-    "TRL SFTTrainer, no checkpointing, batches of 4 grouped by length": {
-        **NO_CHECKPOINTING,
-        "train_sampling_strategy": "group_by_length",
-        "per_device_train_batch_size": 4,
-    },
-}
+# Above the longest example. Packed examples are kept apart by a mask, so a longer row only costs attention.
+PACKED_LENGTH = 256
+
+
+def peers(tiny: bool) -> dict[str, dict[str, Any]]:
+    return {
+        "TRL SFTTrainer, defaults": {},
+        "TRL SFTTrainer, no checkpointing, batches of 4 grouped by length": {
+            **NO_CHECKPOINTING,
+            "train_sampling_strategy": "group_by_length",
+            "per_device_train_batch_size": 4,
+        },
+        f"TRL SFTTrainer, no checkpointing, packing into {PACKED_LENGTH}, torch.compile": {
+            **NO_CHECKPOINTING,
+            **compiled(tiny),
+            "packing": True,
+            "max_length": PACKED_LENGTH,
+            "per_device_train_batch_size": 2,
+        },
+    }
 
 
 def wmt_examples(model: Path, folder: Path) -> Examples:
@@ -51,22 +62,16 @@ def wmt_examples(model: Path, folder: Path) -> Examples:
     return join([examples[index] for index in drawn], examples.unlabelled[drawn])
 
 
-def against_trl(work: Work, peers: Mapping[str, dict[str, Any]]) -> Comparison:
-    run_ours(work.rehearsal())
-    for arguments in peers.values():
-        run_trl(work.rehearsal(), arguments)
-    return Comparison(
-        work=f"{work.steps} x {len(work.examples)} examples, {work.tokens:,} tokens",
-        ours=partial(run_ours, work),
-        peers={name: partial(run_trl, work, arguments) for name, arguments in peers.items()},
-        check=same_training(work),
-    )
-
-
 def comparisons(setup: Setup) -> Iterator[Comparison]:
-    if setup.tiny:
-        work = Work(TINY, random_examples(list(range(4, 4 + BATCH)), TINY.vocab_size, prompt_share=0.5))
+    model = TINY if setup.tiny else locate_model(MODEL)[0]
+    if isinstance(model, Path):
+        examples = wmt_examples(model, setup.folder)
     else:
-        model, _ = locate_model(MODEL)
-        work = Work(model, wmt_examples(model, setup.folder))
-    yield against_trl(work, PEERS)
+        examples = random_examples(list(range(4, 20)), TINY.vocab_size, prompt_share=0.5)
+    (defaults, *best) = peers(setup.tiny).items()
+    # The sides would draw different dropout masks.
+    for tuning, lora, sides in (("full", None, [defaults, *best]), ("LoRA", Lora(dropout=0), best)):
+        work = Work(model, examples, setup.folder, 1 + setup.rounds, lora=lora)
+        yield from against(
+            run_trl, work, dict(sides), f"pythia-70m, {tuning}, a step of {len(examples)} examples"
+        )

@@ -1,22 +1,35 @@
 """Time pre-training, SFT and decoding on one GPU, with random weights at the paper's shape and no network."""
 
 import argparse
+import os
 import statistics
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 
-from benchmarks import decode, finetune
+from benchmarks import decoders, finetune, flops
 from benchmarks.arguments import positive, timing_parser
-from benchmarks.harness import Comparison, Disagreement, Row, measure, write_table
-from benchmarks.trainers import NO_CHECKPOINTING, TINY, Work, random_examples, run_ours
+from benchmarks.harness import Comparison, Disagreement, Row, Tell, in_turns, measure, write_table
+from benchmarks.trainers import (
+    NO_CHECKPOINTING,
+    TINY,
+    Work,
+    against,
+    compiled,
+    random_examples,
+    run_ours,
+    run_trl,
+)
+from taiyaku.config.errors import UserError
 from taiyaku.config.training import Lora
+from taiyaku.models.compiling import COMPILE
 from taiyaku.models.files.weights import Model, best_device
 
 STAGES = ("pretrain", "finetune", "decode")
@@ -32,36 +45,34 @@ PAPERS_SHAPE = transformers.GPTNeoXConfig(
     rotary_pct=1.0,
     eos_token_id=0,
 )
-SFT_PEERS: dict[str, dict[str, Any]] = {
-    "TRL SFTTrainer, defaults": {},
-    "TRL SFTTrainer, packed, no checkpointing": {"packing": True, **NO_CHECKPOINTING},
-    "TRL SFTTrainer, no checkpointing, batches of 32 grouped by length": {
-        **NO_CHECKPOINTING,
-        "train_sampling_strategy": "group_by_length",
-        "per_device_train_batch_size": 32,
-    },
-}
-DECODING_PEERS = decode.PEERS | {
-    "generate, batches of 256 sorted by length": partial(decode.generate, by_length=True, batch_size=256)
-}
+DECODED_ROWS = 256
 
 
-def flops_per_token(shape: transformers.PretrainedConfig, block_size: int) -> int:
-    """Count both passes as the PaLM paper does: matrices, and attention over whole blocks."""
-    width, layers = shape.hidden_size, shape.num_hidden_layers
-    weights = layers * width * (4 * width + 2 * shape.intermediate_size) + shape.vocab_size * width
-    return 6 * weights + 12 * layers * width * block_size
+def as_llama(shape: transformers.PretrainedConfig) -> transformers.PretrainedConfig:
+    """Return a Llama of as many weights, since continuous batching fails on GPT-NeoX in Transformers 5.27."""
+    same = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "eos_token_id")
+    inner = shape.intermediate_size * 2 // 3 // 16 * 16
+    return transformers.LlamaConfig(intermediate_size=inner, **{key: getattr(shape, key) for key in same})
 
 
-def utilisation(shape: transformers.PretrainedConfig, options: argparse.Namespace) -> Row:
-    """Return model-FLOPs utilisation, as the ratio to a peer that would run at the GPU's peak."""
+def _run_ours(tell: Tell, compiles: bool, *arguments: Any) -> None:
+    os.environ[COMPILE] = str(int(compiles))
+    run_ours(tell, *arguments)
+
+
+def utilisation(
+    shape: transformers.PretrainedConfig, options: argparse.Namespace, folder: Path, compiles: bool
+) -> Row:
+    """Return model-FLOPs utilisation, as the ratio to a peer that would run at the GPU's stated peak."""
     blocks, size = (4, 16) if options.tiny else (64, shape.max_position_embeddings)
-    work = Work(shape, random_examples([size] * blocks, shape.vocab_size), steps=3, precision="bfloat16")
-    resources = (options.micro_batch, options.activation_checkpointing)
-    run_ours(replace(work, examples=random_examples([size] * 4, shape.vocab_size), steps=1), *resources)
-    runs = [run_ours(work, *resources) for _ in range(options.repeats)]
-    # A block's last token is only a target.
-    ideal = work.steps * blocks * (size - 1) * flops_per_token(shape, size - 1) / (options.peak_tflops * 1e12)
+    work = Work(
+        shape, random_examples([size] * blocks, shape.vocab_size), folder, 1 + options.repeats, "bfloat16"
+    )
+    measured_peak = flops.peak(work.precision, options.tiny)
+    torch.cuda.empty_cache()
+    with in_turns(_run_ours, compiles, work, options.micro_batch, options.activation_checkpointing) as step:
+        runs = [step() for _ in range(options.repeats)]
+    ideal, seconds = work.flops / (options.peak_tflops * 1e12), statistics.median(run.seconds for run in runs)
     ratios = [ideal / run.seconds for run in runs]
     return Row(
         stage="pretrain",
@@ -70,13 +81,15 @@ def utilisation(shape: transformers.PretrainedConfig, options: argparse.Namespac
         lowest=min(ratios),
         highest=max(ratios),
         rounds=len(runs),
-        our_seconds=statistics.median(run.seconds for run in runs),
+        our_seconds=seconds,
         peer_seconds=ideal,
         cpu_ratio=None,
-        our_peak_mb=round(runs[0].peak_bytes / 1e6) if runs[0].peak_bytes else None,
+        our_peak_mb=round((runs[-1].peak_bytes or 0) / 1e6),
         peer_peak_mb=None,
-        work=f"{work.steps} x {blocks} blocks, {work.tokens:,} tokens",
-        agreement=f"first loss {runs[0].result.losses[0]:.2f}",
+        work=f"a step of {blocks} blocks of {size}, {'compiled' if compiles else 'not compiled'}",
+        agreement=f"last loss {runs[-1].result.loss:.2f}",
+        share_of_peak=work.flops / seconds / measured_peak,
+        peak_gflops=measured_peak / 1e9,
     )
 
 
@@ -85,12 +98,29 @@ def sentence_lengths(count: int, median: int) -> list[int]:
     return np.random.default_rng(0).lognormal(np.log(median), 0.5, count).astype(int).clip(2).tolist()
 
 
-def sft(shape: transformers.PretrainedConfig, tiny: bool) -> Comparison:
-    """By LoRA, since tuning all weights leaves a GPU of 80 GB little room for either side's activations."""
-    examples = random_examples(sentence_lengths(finetune.BATCH, 10 if tiny else 70), shape.vocab_size, 0.6)
+def sft(
+    shape: transformers.PretrainedConfig, options: argparse.Namespace, folder: Path
+) -> Iterator[Comparison]:
+    """By LoRA, since tuning all weights leaves a GPU of 80 GB no room for a second side."""
+    lengths = sentence_lengths(finetune.BATCH, 10 if options.tiny else 70)
+    examples = random_examples(lengths, shape.vocab_size, 0.6)
     # The sides would draw different dropout masks.
-    work = Work(shape, examples, steps=2 if tiny else 20, precision="bfloat16", lora=Lora(dropout=0))
-    return finetune.against_trl(work, SFT_PEERS)
+    work = Work(shape, examples, folder, 1 + options.repeats, "bfloat16", Lora(dropout=0))
+    peers: dict[str, dict[str, Any]] = {
+        "TRL SFTTrainer, defaults": {},
+        "TRL SFTTrainer, no checkpointing, packing, torch.compile": {
+            "packing": True,
+            **NO_CHECKPOINTING,
+            **compiled(options.tiny),
+        },
+        "TRL SFTTrainer, no checkpointing, batches of 32 grouped by length": {
+            **NO_CHECKPOINTING,
+            "train_sampling_strategy": "group_by_length",
+            "per_device_train_batch_size": 32,
+        },
+    }
+    for name, arguments in peers.items():
+        yield from against(run_trl, work, {name: arguments}, f"LoRA, a step of {len(examples)} examples")
 
 
 @torch.no_grad()
@@ -121,26 +151,49 @@ def decoding(shape: transformers.PretrainedConfig, tiny: bool) -> Comparison:
         # A translation's length follows that of its source only roughly.
         answer = round(length * rng.lognormal(0, 0.25)) + 1
         prompts.append([*rng.integers(1, shape.vocab_size, instruction + length).tolist(), answer])
-    work = decode.Work(counting_model(shape), prompts, {0}, 256)
-    return decode.against_generate(work, DECODING_PEERS, least_equal=1)
+    work = decoders.Work(shape.model_type, counting_model(shape), prompts, {0}, 24 if tiny else 256)
+    # Continuous batching changes its model's attention, and compiling its code.
+    plain, static = (partial(decoders.generate, counting_model(shape)) for _ in range(2))
+    how = transformers.CompileConfig(backend="eager", mode=None) if tiny else transformers.CompileConfig()
+    how._compile_all_devices = True
+    sorted_rows = {"batch_size": DECODED_ROWS, "by_length": True}
+    peers: dict[str, decoders.Decoder] = {
+        "generate, batches of 32 in file order": partial(plain, batch_size=32),
+        f"generate, batches of {DECODED_ROWS} sorted by length": partial(plain, **sorted_rows),
+        f"generate, compiled static cache, batches of {DECODED_ROWS} sorted by length": partial(
+            static, **sorted_rows, cache_implementation="static", compile_config=how
+        ),
+    }
+    if shape.model_type == "llama":
+        peers["generate_batch, continuous batching"] = partial(
+            decoders.continuous_batching, counting_model(shape)
+        )
+    return decoders.against(work, peers, least_equal=1)
 
 
-def _rows(options: argparse.Namespace) -> Iterator[Row]:
+def _rows(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
     shape = TINY if options.tiny else PAPERS_SHAPE
+    measured = partial(measure, rounds=options.repeats, tiny=options.tiny)
     for stage in dict.fromkeys(options.stages):
         if stage == "pretrain":
-            yield utilisation(shape, options)
+            # On a CPU, the tests of the training loop compile.
+            for compiles in (False, True) if torch.cuda.is_available() else (False,):
+                yield utilisation(shape, options, folder, compiles)
+        elif stage == "finetune":
+            for comparison in sft(shape, options, folder):
+                yield from measured(stage, comparison)
         else:
-            yield from measure(
-                stage, (sft if stage == "finetune" else decoding)(shape, options.tiny), options.repeats
-            )
+            for each in (shape, as_llama(shape)):
+                yield from measured(stage, decoding(each, options.tiny))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = timing_parser("python -m benchmarks.gpu", __doc__, STAGES)
     parser.add_argument("--peak-tflops", type=positive, help="in dense bfloat16: 989 for an H100 SXM")
     parser.add_argument("--micro-batch", type=positive, help="blocks in a pass (default: as a run chooses)")
-    parser.add_argument("--activation-checkpointing", action="store_true", help="in pre-training")
+    parser.add_argument(
+        "--activation-checkpointing", action="store_true", help="in pre-training, if memory runs out"
+    )
     options = parser.parse_args(arguments)
     if "pretrain" in options.stages and not options.peak_tflops:
         parser.error("pretrain needs --peak-tflops")
@@ -152,15 +205,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     rows: list[Row] = []
     print(f"On {torch.cuda.get_device_name() if torch.cuda.is_available() else 'the CPU'}")
     try:
-        for row in _rows(options):
-            rows.append(row)
-            write_table(rows, options.out)
-            print(row, flush=True)
-    except Disagreement as error:
+        with tempfile.TemporaryDirectory() as folder:
+            for row in _rows(options, Path(folder)):
+                rows.append(row)
+                write_table(rows, options.out)
+                print(row, flush=True)
+    except (Disagreement, UserError) as error:
         print(f"failed: {error}", file=sys.stderr)
         return 1
     except torch.OutOfMemoryError:
-        print("out of GPU memory: for pretrain, try --activation-checkpointing", file=sys.stderr)
+        print("out of GPU memory", file=sys.stderr)
         return 1
     return 0
 

@@ -12,25 +12,30 @@ A stage's benchmark is the module `benchmarks.<stage>`, with one function:
         )
 
 Each peer gives one row of the table. A run does its own untimed preparation, such as loading fresh weights,
-and returns `timed(work)`. One whose memory counts goes through `in_new_process`.
+and returns `timed(work)`. A side that trains takes its steps `in_turns`.
 """
 
 import csv
 import gc
 import multiprocessing
+import os
 import resource
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import torch
 
+from benchmarks import flops
 from taiyaku.config.datasets import DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.corpus import Pair
@@ -46,6 +51,7 @@ class Setup:
     """An empty folder for the stage's files, which is removed afterwards."""
     tiny: bool = False
     """Only show that the benchmark works: in seconds, with random weights, and with no download."""
+    rounds: int = 1
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,10 @@ class Comparison:
     """By name: the peer's defaults first, then its best documented settings."""
     check: Callable[[Any, Any], str]
     """Given our result and a peer's, says how well they agree, or raises `Disagreement`."""
+    flops: Callable[[Any], float] | None = None
+    """Given our result, returns the model's FLOPs in one round."""
+    precision: str = "float32"
+    """That of the matrix product which sets the peak."""
 
 
 class Disagreement(Exception):
@@ -90,14 +100,19 @@ class Row(NamedTuple):
     peer_peak_mb: int | None
     work: str
     agreement: str
+    share_of_peak: float | None = None
+    """Our model FLOPs per second, over those of a large matrix product."""
+    peer_share_of_peak: float | None = None
+    peak_gflops: float | None = None
 
     def __str__(self) -> str:
         peaks = " against ".join(f"{peak} MB" for peak in (self.our_peak_mb, self.peer_peak_mb) if peak)
         memory = f", {peaks}" if peaks else ""
         cpu = f"; {self.cpu_ratio:.2f}x in CPU time" if self.cpu_ratio else ""
+        share = f"; {self.share_of_peak:.0%} of {self.peak_gflops:.0f} GFLOPS" if self.share_of_peak else ""
         return (
             f"{self.stage}: {self.ratio:.2f}x ({self.lowest:.2f} to {self.highest:.2f}{cpu}) {self.peer}\n"
-            f"    {self.work}: {self.our_seconds:.1f} s against {self.peer_seconds:.1f} s{memory}; "
+            f"    {self.work}: {self.our_seconds:.1f} s against {self.peer_seconds:.1f} s{memory}{share}; "
             f"{self.agreement}"
         )
 
@@ -129,34 +144,80 @@ def _peak_resident_bytes() -> int:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 
 
-def _with_peak(run: Callable[..., Timed], *arguments: Any) -> Timed:
-    measured = run(*arguments)
-    return replace(measured, peak_bytes=measured.peak_bytes or _peak_resident_bytes())
+Tell = Callable[[Any], None]
 
 
-def in_new_process(run: Callable[..., Timed], *arguments: Any) -> Timed:
-    """Call a module's function in a process of its own, and add that process's peak memory."""
-    # The server imports the libraries once for all runs, which would else take as long as the runs.
+def _take_turns(pipe: Connection, run: Callable[..., None], *arguments: Any) -> None:
+    watch = Stopwatch()
+
+    def tell(result: Any) -> None:
+        nonlocal watch
+        peak = _peak_resident_bytes()
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+            peak = torch.cuda.max_memory_allocated()
+        pipe.send(replace(watch.stop(result), peak_bytes=peak))
+        pipe.recv()
+        watch = Stopwatch()
+
+    try:
+        run(tell, *arguments)
+    except Exception as error:
+        traceback.print_exc()
+        pipe.send(UserError(f"{run.__name__} failed: {type(error).__name__}: {error}"))
+
+
+@contextmanager
+def in_turns(run: Callable[..., None], *arguments: Any) -> Iterator[Run]:
+    """Start `run(tell, *arguments)` in a process of its own, where it calls `tell(result)` after each step.
+
+    It waits there until it is asked for another. Its first step is not timed, as that loads and compiles.
+    """
+    # The server imports the libraries once for all sides.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([run.__module__, "transformers.trainer"])
-    with ProcessPoolExecutor(1, mp_context=context) as pool:
-        return pool.submit(_with_peak, run, *arguments).result()
+    pipe, its_end = context.Pipe()
+    process = context.Process(target=_take_turns, args=(its_end, run, *arguments))
+
+    def received() -> Timed:
+        if isinstance(answer := pipe.recv(), Exception):
+            raise answer
+        return cast(Timed, answer)
+
+    def step() -> Timed:
+        pipe.send(None)
+        return received()
+
+    process.start()
+    its_end.close()
+    try:
+        received()
+        yield step
+    finally:
+        process.kill()
+        process.join()
 
 
-def run_python(*words: object, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run_python(
+    *words: object, folder: Path | None = None, **variables: str
+) -> subprocess.CompletedProcess[str]:
     arguments = list(map(str, words))
     ended = subprocess.run(
-        [sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8", check=False
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
+        encoding="utf-8",
     )
     if ended.returncode:
         raise UserError(f"python {' '.join(arguments)} failed:\n{ended.stderr[-2000:]}")
     return ended
 
 
-def named_pairs(name: str) -> list[Pair]:
+def named_pairs(name: str, languages: tuple[str, str] = LANGUAGES) -> list[Pair]:
     """Return a set of the catalogue, English first, from TAIYAKU_DATA or else downloaded."""
-    source = resolve(DataSet(name=name), LANGUAGES, "")
-    return list(read_source(source, LANGUAGES, complete=True, warn=lambda line: print(line, file=sys.stderr)))
+    source = resolve(DataSet(name=name), languages, "")
+    return list(read_source(source, languages, complete=True, warn=lambda line: print(line, file=sys.stderr)))
 
 
 def require_close(what: str, ours: Any, theirs: Any, tolerance: float) -> str:
@@ -174,15 +235,17 @@ def _peak_mb(runs: Sequence[Timed]) -> int | None:
     return max((round(run.peak_bytes / 1e6) for run in runs if run.peak_bytes), default=None)
 
 
-def measure(stage: str, comparison: Comparison, rounds: int) -> list[Row]:
+def measure(stage: str, comparison: Comparison, rounds: int, *, tiny: bool = False) -> list[Row]:
     """Run every side once in each round, and return a row for each peer.
 
     Every other round runs backwards, so that a machine that drifts favours no side.
     """
     sides = [comparison.ours, *comparison.peers.values()]
     runs: list[list[Timed]] = [[] for _ in sides]
-    agreement = {}
+    agreement, peak = {}, 0.0
     for number in range(rounds):
+        if comparison.flops:
+            peak = max(peak, flops.peak(comparison.precision, tiny))
         for run, own in list(zip(sides, runs, strict=True))[:: -1 if number % 2 else 1]:
             own.append(run())
         for peer, theirs in zip(comparison.peers, runs[1:], strict=True):
@@ -192,6 +255,11 @@ def measure(stage: str, comparison: Comparison, rounds: int) -> list[Row]:
                 raise Disagreement(f"against {peer}, {error}") from error
 
     rows, ours = [], runs[0]
+
+    def share(side: Sequence[Timed]) -> float | None:
+        seconds = statistics.median(run.seconds for run in side)
+        return comparison.flops(ours[-1].result) / seconds / peak if comparison.flops else None
+
     for peer, theirs in zip(comparison.peers, runs[1:], strict=True):
         pairs = list(zip(ours, theirs, strict=True))
         ratios = [their.seconds / our.seconds for our, their in pairs]
@@ -210,6 +278,9 @@ def measure(stage: str, comparison: Comparison, rounds: int) -> list[Row]:
                 peer_peak_mb=_peak_mb(theirs),
                 work=comparison.work,
                 agreement=agreement[peer],
+                share_of_peak=share(ours),
+                peer_share_of_peak=share(theirs),
+                peak_gflops=peak / 1e9 or None,
             )
         )
     return rows

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 import transformers
 
+from benchmarks import flops
 from benchmarks.harness import Comparison, Setup, named_pairs, require_close, timed
 from benchmarks.samples import save_tiny, spread
 from taiyaku.config.base import fill
@@ -20,7 +21,7 @@ from taiyaku.data.catalogue.synthetic import synthetic_pairs
 from taiyaku.instructions.sources import read_rows, resolve
 from taiyaku.instructions.tasks import label_values, read_text_file
 from taiyaku.models.files.fetch import locate_model
-from taiyaku.models.files.loading import load_model
+from taiyaku.models.files.loading import load_for_inference, load_model
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
 from taiyaku.models.generation.chat import PromptEncoder
@@ -87,10 +88,11 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
     folder, reviews, sentences = _inputs(setup)
     model, prompts = load_model(folder, torch.float32).eval(), _review_prompts(reviews)
     encoder, tokenizer = PromptEncoder(folder, False), transformers.AutoTokenizer.from_pretrained(folder)
-    _our_scores(model, encoder, prompts[:2])
+    packed = load_for_inference(folder, "float32")
+    _our_scores(packed, encoder, prompts[:2])
     yield Comparison(
         work=f"two labels after each of {len(prompts)} reviews",
-        ours=partial(timed, partial(_our_scores, model, encoder, prompts)),
+        ours=partial(timed, partial(_our_scores, packed, encoder, prompts)),
         peers={
             "label scoring, one prompt at a time": partial(
                 timed, partial(_scores_one_at_a_time, model, tokenizer, prompts)
@@ -98,14 +100,16 @@ def comparisons(setup: Setup) -> Iterator[Comparison]:
         },
         # Pythia's logits are in the thousands, where float32 has three decimals.
         check=partial(require_close, "log-probabilities", tolerance=2e-2),
+        flops=lambda _: flops.decoding(model.config, encoder.encode(prompts), [1] * len(prompts), 1),
     )
     yield Comparison(
         work=f"every neuron on {len(sentences)} sentences",
-        ours=partial(timed, partial(_our_shares, model, encoder.tokenizer, sentences)),
+        ours=partial(timed, partial(_our_shares, packed, encoder.tokenizer, sentences)),
         peers={
             "neuron counts, one sentence at a time": partial(
                 timed, partial(_shares_one_at_a_time, model, tokenizer, sentences)
             )
         },
         check=partial(require_close, "shares of active tokens", tolerance=1e-2 if setup.tiny else 2e-3),
+        flops=lambda _: flops.forward(model.config, list(map(len, encoder.tokenizer.encode(sentences)))),
     )

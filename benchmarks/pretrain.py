@@ -1,25 +1,19 @@
-"""Pre-training beside the transformers Trainer, on the same blocks. Each run has a process of its own."""
+"""Pre-training beside the transformers Trainer, on the same blocks."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import Comparison, Setup, Timed, in_new_process, named_pairs
-from benchmarks.trainers import MODEL, TINY, Work, join, random_examples, run_ours, run_trainer, same_training
+from benchmarks.harness import Comparison, Setup, named_pairs
+from benchmarks.trainers import TINY, Work, against, compiled, join, random_examples, run_trainer
 from taiyaku.models.files.fetch import locate_model
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.training.examples import Examples
 
-BLOCKS, BLOCK_SIZE = 8, 512
-PEERS: dict[str, dict[str, Any]] = {
-    "transformers Trainer, defaults": {},
-    # The fastest on one core, ahead of batches of 1 or 8. The fused optimiser and SDPA are its defaults.
-    "transformers Trainer, batches of 2": {"per_device_train_batch_size": 2},
-}
+MODEL = "HuggingFaceTB/SmolLM2-135M"
+BLOCKS, BLOCK_SIZE = 4, 512
 
 
 def wmt_blocks(model: Path) -> Examples:
@@ -30,21 +24,16 @@ def wmt_blocks(model: Path) -> Examples:
     return join(np.split(np.fromiter(tokens, np.int64, BLOCKS * BLOCK_SIZE), BLOCKS), [1] * BLOCKS)
 
 
-def _rehearsed(run: Callable[..., Timed], work: Work, *arguments: Any) -> Timed:
-    run(work.rehearsal(), *arguments)
-    return run(work, *arguments)
-
-
 def comparisons(setup: Setup) -> Iterator[Comparison]:
-    if setup.tiny:
-        work = Work(TINY, random_examples([16] * BLOCKS, TINY.vocab_size))
-    else:
-        model, _ = locate_model(MODEL)
-        work = Work(model, wmt_blocks(model))
-    alone = partial(in_new_process, _rehearsed)
-    yield Comparison(
-        work=f"{work.steps} x {BLOCKS} blocks, {work.tokens:,} tokens",
-        ours=partial(alone, run_ours, work),
-        peers={name: partial(alone, run_trainer, work, arguments) for name, arguments in PEERS.items()},
-        check=same_training(work),
-    )
+    model = TINY if setup.tiny else locate_model(MODEL)[0]
+    blocks = wmt_blocks(model) if isinstance(model, Path) else random_examples([16] * BLOCKS, TINY.vocab_size)
+    peers = {
+        "transformers Trainer, defaults": {},
+        # The fused optimiser and SDPA are its defaults.
+        "transformers Trainer, torch.compile, batches of 2": {
+            "per_device_train_batch_size": 2,
+            **compiled(setup.tiny),
+        },
+    }
+    work = Work(model, blocks, setup.folder, 1 + setup.rounds)
+    yield from against(run_trainer, work, peers, f"SmolLM2-135M, a step of {BLOCKS} blocks")

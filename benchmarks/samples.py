@@ -25,7 +25,7 @@ def save_tiny(folder: Path, architecture: str, auto_class: Any = transformers.Au
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, eos_token=_END, pad_token=_END
+        tokenizer_object=tokenizer, eos_token=_END, pad_token=_END, bos_token=_END, unk_token=_END
     ).save_pretrained(folder)
     config = transformers.AutoConfig.for_model(
         architecture,

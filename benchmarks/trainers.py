@@ -1,17 +1,14 @@
 """The same training run by our loop, by the transformers Trainer and by TRL.
 
 Every step takes all of the examples, so the sides' steps are equal however each shuffles, sorts or packs.
-Each side gets the same token ids, and only its training is timed: not loading, tokenising or saving.
+Each side gets the same token ids, and only its steps after the first are timed: not loading or compiling.
 """
 
 import contextlib
-import gc
 import io
-import json
 import math
-import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -22,15 +19,15 @@ import tokenizers
 import torch
 import transformers
 
-from benchmarks.harness import Stopwatch, Timed, require_close
+from benchmarks import flops
+from benchmarks.harness import Comparison, Tell, in_turns, require_close
 from taiyaku.config.stage import Job, Parallelism
 from taiyaku.config.training import Lora, Training
 from taiyaku.models.files.loading import compute_dtype, load_model
 from taiyaku.models.files.weights import best_device
+from taiyaku.models.training import loop
 from taiyaku.models.training.examples import Examples
-from taiyaku.models.training.loop import learning_rate, train
 
-MODEL = "EleutherAI/pythia-70m"
 TINY = transformers.GPTNeoXConfig(
     vocab_size=320,
     eos_token_id=0,
@@ -51,9 +48,10 @@ NO_CHECKPOINTING = {
 
 
 class Outcome(NamedTuple):
-    losses: list[float]
-    """Of each step, and then of the trained model on one example, which shows that the updates agree."""
-    gradient_norms: list[float]
+    """Of one step. From the second on, the loss also shows that the updates agree."""
+
+    loss: float
+    gradient_norm: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,8 @@ class Work:
     model: Path | transformers.PretrainedConfig
     """A folder, or the shape of random weights."""
     examples: Examples
-    steps: int = 1
+    folder: Path
+    steps: int
     precision: str = "float32"
     lora: Lora | None = None
 
@@ -72,13 +71,19 @@ class Work:
         )
 
     @property
-    def tokens(self) -> int:
-        return self.steps * len(self.examples.tokens)
+    def flops(self) -> float:
+        """Of one step. An example's last token is only a target."""
+        config = (
+            transformers.AutoConfig.from_pretrained(self.model)
+            if isinstance(self.model, Path)
+            else self.model
+        )
+        every = np.arange(len(self.examples))
+        lengths, scored = self.examples.lengths(every) - 1, self.examples.labelled(every)
+        return flops.training(config, lengths, scored, frozen=self.lora is not None)
 
     def load(self) -> Any:
         """Return new weights, in the types that the stages train them in."""
-        # A trainer that has ended holds its model until it is collected.
-        gc.collect()
         dtype = compute_dtype(self.precision) if self.lora else torch.float32
         torch.manual_seed(0)
         if isinstance(self.model, Path):
@@ -92,10 +97,6 @@ class Work:
             model = add_adapter(model, self.lora)
         return model
 
-    def rehearsal(self) -> "Work":
-        """Return a run of a moment, which pays for the imports that libraries put off until they train."""
-        return replace(self, model=TINY, examples=random_examples([8] * len(self.examples), TINY.vocab_size))
-
 
 def join(rows: list[np.ndarray], unlabelled: Any) -> Examples:
     return Examples(np.concatenate(rows), np.cumsum([0, *map(len, rows)]), np.asarray(unlabelled))
@@ -107,49 +108,31 @@ def random_examples(lengths: list[int], vocabulary: int, prompt_share: float = 0
     return join(rows, [max(1, int(prompt_share * length)) for length in lengths])
 
 
-class _Timer(transformers.TrainerCallback):
-    """Times a trainer's steps alone. Its start takes half a second, which a real run would not notice."""
+def run_ours(
+    tell: Tell, work: Work, micro_batch: int | None = None, activation_checkpointing: bool = False
+) -> None:
+    take_step = loop._Run.step
 
-    def on_train_begin(self, *_: Any, **__: Any) -> None:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-            torch.cuda.reset_peak_memory_stats()
-        self._watch = Stopwatch()
+    def told_step(*arguments: Any) -> dict[str, float]:
+        figures = take_step(*arguments)
+        tell(Outcome(figures["loss"], figures["gradient_norm"]))
+        return figures
 
-    def on_step_end(self, *_: Any, **__: Any) -> None:
-        peak = None
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-            peak = torch.cuda.max_memory_allocated()
-        self._timed = replace(self._watch.stop(), peak_bytes=peak)
-
-    def result(self, model: Any, work: Work, steps: list[tuple[float, float]]) -> Timed:
-        tokens = torch.tensor(work.examples[0][:128].tolist(), device=model.device)[None]
-        dtype = compute_dtype(work.precision)
-        with torch.no_grad(), torch.autocast(model.device.type, dtype=dtype, enabled=dtype != torch.float32):
-            afterwards = model.eval()(input_ids=tokens, labels=tokens).loss.item()
-        losses, norms = map(list, zip(*steps, strict=True))
-        return replace(self._timed, result=Outcome([*losses, afterwards], norms))
-
-
-def run_ours(work: Work, micro_batch: int | None = None, activation_checkpointing: bool = False) -> Timed:
-    model, timer = work.load(), _Timer()
-    with tempfile.TemporaryDirectory() as name:
-        folder, parallelism = Path(name), Parallelism(activation_checkpointing=activation_checkpointing)
-        job = Job(
-            folder, folder, micro_batch=micro_batch, checkpoint_seconds=math.inf, parallelism=parallelism
-        )
-        with (
-            contextlib.redirect_stdout(io.StringIO()),
-            contextlib.redirect_stderr(io.StringIO()),
-            # A run also measures its loss before and after, which would outweigh these few steps.
-            patch("taiyaku.models.training.loop._checked_losses", return_value=[]),
-        ):
-            timer.on_train_begin()
-            train(model, work.examples, None, work.settings, 0, job)
-            timer.on_step_end()
-        rows = map(json.loads, (folder / "logs" / "history.jsonl").read_text().splitlines())
-    return timer.result(model, work, [(row["loss"], row["gradient_norm"]) for row in rows])
+    parallelism = Parallelism(activation_checkpointing=activation_checkpointing)
+    job = Job(
+        work.folder,
+        work.folder,
+        micro_batch=micro_batch,
+        checkpoint_seconds=math.inf,
+        parallelism=parallelism,
+    )
+    with (
+        contextlib.redirect_stdout(io.StringIO()),
+        patch.object(loop._Run, "step", told_step),
+        # A run also measures its loss before and after, which would outweigh these few steps.
+        patch.object(loop, "_checked_losses", return_value=[]),
+    ):
+        loop.train(work.load(), work.examples, None, work.settings, 0, job)
 
 
 def _rows(examples: Examples) -> list[dict[str, list[int]]]:
@@ -157,11 +140,11 @@ def _rows(examples: Examples) -> list[dict[str, list[int]]]:
     return [{"input_ids": ids, "labels": [-100] * skipped + ids[skipped:]} for ids, skipped in rows]
 
 
-def _equal_work(work: Work, folder: str) -> dict[str, Any]:
+def _equal_work(work: Work) -> dict[str, Any]:
     """Return the only arguments that a peer's "defaults" change: those that make its work the same."""
     settings = work.settings
     return {
-        "output_dir": folder,
+        "output_dir": str(work.folder),
         "num_train_epochs": work.steps,
         # A step also ends with its epoch, so this joins all of the micro-batches, however many there are.
         "gradient_accumulation_steps": len(work.examples),
@@ -178,27 +161,35 @@ def _equal_work(work: Work, folder: str) -> dict[str, Any]:
     }
 
 
-def _run(trainer: Any, work: Work) -> Timed:
-    settings, timer = work.settings, _Timer()
-    trainer.add_callback(timer)
+class _Teller(transformers.TrainerCallback):
+    def __init__(self, tell: Tell) -> None:
+        self._tell = tell
+
+    def on_log(self, *_: Any, logs: dict[str, float], **__: Any) -> None:
+        if "loss" in logs:
+            self._tell(Outcome(logs["loss"], logs["grad_norm"]))
+
+
+def _run(tell: Tell, trainer: Any, work: Work) -> None:
+    settings = work.settings
+    trainer.add_callback(_Teller(tell))
     trainer.remove_callback(transformers.PrinterCallback)
     # Its own warm-up starts from a rate of zero, and so would skip the first update.
     trainer.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
         trainer.create_optimizer(),
-        lambda step: learning_rate(settings, min(step, work.steps - 1), work.steps) / settings.learning_rate,
+        lambda step: (
+            loop.learning_rate(settings, min(step, work.steps - 1), work.steps) / settings.learning_rate
+        ),
     )
     trainer.train()
-    steps = [(row["loss"], row["grad_norm"]) for row in trainer.state.log_history if "loss" in row]
-    return timer.result(trainer.model, work, steps)
 
 
-def run_trainer(work: Work, arguments: dict[str, Any]) -> Timed:
-    with tempfile.TemporaryDirectory() as folder:
-        options = transformers.TrainingArguments(**_equal_work(work, folder) | arguments)
-        return _run(transformers.Trainer(work.load(), options, train_dataset=_rows(work.examples)), work)
+def run_trainer(tell: Tell, work: Work, arguments: dict[str, Any]) -> None:
+    options = transformers.TrainingArguments(**_equal_work(work) | arguments)
+    _run(tell, transformers.Trainer(work.load(), options, train_dataset=_rows(work.examples)), work)
 
 
-def run_trl(work: Work, arguments: dict[str, Any]) -> Timed:
+def run_trl(tell: Tell, work: Work, arguments: dict[str, Any]) -> None:
     import datasets
     import trl
 
@@ -207,24 +198,43 @@ def run_trl(work: Work, arguments: dict[str, Any]) -> Timed:
     datasets.disable_progress_bars()
     # Given ids, it needs a tokenizer only to name the padding.
     padding = tokenizers.Tokenizer(tokenizers.models.WordLevel({"end": 0}, unk_token="end"))
-    with tempfile.TemporaryDirectory() as folder:
-        trainer = trl.SFTTrainer(
-            work.load(),
-            trl.SFTConfig(**_equal_work(work, folder) | arguments),
-            train_dataset=datasets.Dataset.from_list(_rows(work.examples)),
-            processing_class=transformers.PreTrainedTokenizerFast(tokenizer_object=padding, eos_token="end"),
-        )
-        return _run(trainer, work)
+    trainer = trl.SFTTrainer(
+        work.load(),
+        trl.SFTConfig(**_equal_work(work) | arguments),
+        train_dataset=datasets.Dataset.from_list(_rows(work.examples)),
+        processing_class=transformers.PreTrainedTokenizerFast(tokenizer_object=padding, eos_token="end"),
+    )
+    _run(tell, trainer, work)
+
+
+def compiled(tiny: bool) -> dict[str, Any]:
+    """A check that the benchmark works only traces the model, which spares it a minute."""
+    return {"torch_compile": True, "torch_compile_backend": "eager" if tiny else "inductor"}
 
 
 def same_training(work: Work) -> Callable[[Outcome, Outcome], str]:
-    """Return the check that two runs had the same losses and gradient norms, but for rounding."""
+    """Return the check that two steps had the same loss and gradient norm, but for rounding."""
     loss_tolerance, norm_tolerance = (1e-3, 1e-2) if work.precision == "float32" else (3e-2, 5e-2)
 
     def check(ours: Outcome, theirs: Outcome) -> str:
-        losses = require_close("losses", ours.losses, theirs.losses, loss_tolerance)
+        losses = require_close("losses", ours.loss, theirs.loss, loss_tolerance)
         # The logarithms' difference is the relative one.
-        ours_log, theirs_log = np.log(ours.gradient_norms), np.log(theirs.gradient_norms)
+        ours_log, theirs_log = np.log(ours.gradient_norm), np.log(theirs.gradient_norm)
         return f"{losses}, {require_close('log gradient norms', ours_log, theirs_log, norm_tolerance)}"
 
     return check
+
+
+def against(
+    run_peer: Callable[..., None], work: Work, peers: Mapping[str, dict[str, Any]], what: str
+) -> Iterator[Comparison]:
+    """All sides are in memory at once, and end when the comparison has been measured."""
+    with contextlib.ExitStack() as sides:
+        yield Comparison(
+            work=f"{what}, {len(work.examples.tokens):,} tokens",
+            ours=sides.enter_context(in_turns(run_ours, work)),
+            peers={name: sides.enter_context(in_turns(run_peer, work, its)) for name, its in peers.items()},
+            check=same_training(work),
+            flops=lambda _: work.flops,
+            precision=work.precision,
+        )

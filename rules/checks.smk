@@ -2,8 +2,11 @@
 
 import atexit
 
+import psutil
+import snakemake.benchmark
 import snakemake.dag
 
+from taiyaku.engine.warm import worker_of
 from taiyaku.plan.commands import request_in
 from taiyaku.plan.ending import closing_words
 from taiyaku.plan.run import outputs_behind
@@ -80,7 +83,17 @@ async def checked_decision(dag, *arguments, **keywords):
             say_at_exit(words)
 
 
+class WorkerTimer(snakemake.benchmark.BenchmarkTimer):
+    """A job's time and memory are those of the warm process that it has handed its work to."""
+
+    def _update_record(self):
+        if (worker := worker_of(self.pid)) not in (self.pid, self.main.pid):
+            self.main = psutil.Process(worker)
+        super()._update_record()
+
+
 if workflow.is_main_process:
+    snakemake.benchmark.BenchmarkTimer = WorkerTimer
     snakemake.dag.DAG.update_needrun = checked_decision
 
 

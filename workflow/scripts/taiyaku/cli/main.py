@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import go_offline, use_no_hub_kernels
+from taiyaku.engine.handover import hand_over
 
 if TYPE_CHECKING:
     import typer
@@ -47,7 +48,7 @@ def user_commands() -> "typer.Typer":
     return app
 
 
-def _run_stage() -> None:
+def _run_stage(words: list[str]) -> None:
     from taiyaku.cli.stage import stage_command
 
     def leave() -> None:
@@ -58,7 +59,12 @@ def _run_stage() -> None:
 
     has_succeeded = False
     atexit.register(leave)  # Being the first, it runs after the libraries' own.
-    stage_command(sys.argv[2:])
+    if words[0] == "warm":
+        from taiyaku.engine.warm import serve
+
+        stage_command(serve(words[1]))
+    else:
+        stage_command(words[1:])
     has_succeeded = True
 
 
@@ -66,7 +72,9 @@ def main() -> None:
     try:
         # Most jobs are short, so they skip the start-up of the other commands.
         if sys.argv[1:2] == ["stage"]:
-            _run_stage()
+            hand_over(sys.argv[2:])
+        if sys.argv[1:2] in (["stage"], ["warm"]):
+            _run_stage(sys.argv[1:])
         elif sys.argv[1:2] == ["run"]:
             from taiyaku.cli.workflow import run_command
 

@@ -130,6 +130,7 @@ def filter_command(
         ),
     ] = None,
     pooling: Annotated[str, typer.Option(help="auto, pooler, cls or mean.")] = "auto",
+    precision: Annotated[str, typer.Option(help="float32, or the faster bfloat16 or int8.")] = "float32",
     check_languages: Annotated[
         str | None, typer.Option(help="Drop pairs whose side in one of these is in another language: de,uk.")
     ] = None,
@@ -170,6 +171,7 @@ def filter_command(
                 "encoder": encoder,
                 **{key: limit for key, limit in (("min", low), ("max", high)) if limit is not None},
                 "pooling": pooling,
+                "precision": precision,
                 "check_languages": (check_languages or "").replace(",", " ").split(),
                 "min_length": min_length,
                 "max_length": max_length,
@@ -195,7 +197,7 @@ def filter_command(
         from taiyaku.models.encoder import Encoder
         from taiyaku.translation.corpus.embed import score_pairs
 
-        model = Encoder(locate_model(encoder)[0], settings.encoder_pooling())
+        model = Encoder(locate_model(encoder)[0], settings.encoder_pooling(), settings.precision)
         scores = score_pairs(model, Corpus(corpus).pairs(languages), facts["kept"], None, "embed")
         inside, outside = select_band(scores, settings, Corpus(corpus).pairs(languages))
         records = (

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, redirect_stderr, 
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Stage, go_offline
+from taiyaku.config.stage import Stage, go_offline, thread_variables
 from taiyaku.engine.journal import WATCHED, JobNote, job_stem
 from taiyaku.engine.request import Request, parse_request
 from taiyaku.engine.stages import STAGES
@@ -53,10 +53,8 @@ def stage_command(words: Sequence[str]) -> None:
     request = parse_request(words)
     if not STAGES[request.stage].fetches:
         go_offline()
-    if request.threads:
-        # The libraries read these when they are first imported, which is why the runner comes later.
-        for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
-            os.environ[name] = str(request.threads)
+    # This is why the runner is imported later.
+    os.environ.update(thread_variables(request.threads))
     note = JobNote(job_stem(request.store.parent, request.log) if request.store and request.log else None)
     if note.bar:
         os.environ[BAR_FILE] = str(note.bar.absolute())

@@ -211,7 +211,10 @@ def translate_command(
         ),
     ] = None,
     precision: Annotated[
-        str | None, typer.Option(help="auto, float32 or bfloat16.", show_default="as scored")
+        str | None,
+        typer.Option(
+            help="auto, float32, bfloat16, or on an x86 CPU the faster int8.", show_default="as scored"
+        ),
     ] = None,
 ) -> None:
     """Translate standard input as it comes, a line for a line, or a document with its structure kept."""

@@ -4,7 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from taiyaku.config.errors import UserError
 
@@ -140,3 +148,11 @@ def problems(error: ValidationError) -> list[str]:
 
 def describe(error: ValidationError, start: str = "") -> str:
     return "\n".join(start + line for line in problems(error))
+
+
+def seldom(default: Any) -> Any:
+    """Declare a setting that is left out of what is stored while it has its default.
+
+    Folders and stored work go by their settings, which a new key must not change for those who lack it.
+    """
+    return Field(default, exclude_if=lambda value: value == default)

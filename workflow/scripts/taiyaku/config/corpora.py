@@ -26,7 +26,7 @@ class Synthesis(Settings):
     prefix: str | None = None
     """For an encoder-decoder: text to put before each source. By default it follows the model's family."""
     decode: Decode = Decode()
-    """How the model decodes. An encoder-decoder takes only `beams` and `max_new_tokens`."""
+    """How the model decodes. An encoder-decoder takes only `beams`, `max_new_tokens` and int8 precision."""
     shards: int = Field(1, ge=1, le=10_000)
     """The number of translating jobs. Each goes on from where it was stopped."""
 

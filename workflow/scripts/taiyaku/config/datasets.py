@@ -1,11 +1,11 @@
 """How a config names a data set, and how much of the corpus it holds out."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator, model_validator
 
-from taiyaku.config.base import Language, Name, Settings, WholeNumber
+from taiyaku.config.base import Language, Name, Settings, WholeNumber, seldom
 from taiyaku.config.files import PaddedNumber
 
 Column = int | str
@@ -20,14 +20,6 @@ def _listed(value: object) -> object:
 
 
 Trust = Annotated[tuple[Literal["alignment", "languages"], ...], BeforeValidator(_listed)]
-
-
-def seldom(default: Any) -> Any:
-    """Declare a setting that is left out of what is stored while it has its default.
-
-    Folders and stored work go by their settings, which a new key must not change for those who lack it.
-    """
-    return Field(default, exclude_if=lambda value: value == default)
 
 
 def check_encoding(name: str) -> str:

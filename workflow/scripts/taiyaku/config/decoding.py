@@ -21,8 +21,9 @@ class Decode(Settings):
     # Left out of a stage's settings at 1, so that stored outputs of greedy decoding keep their recipe.
     beams: int = Field(1, ge=1, le=100, exclude_if=lambda beams: beams == 1)
     """Above 1, the width of a beam search, which ranks outputs by their mean log-probability per token."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere."""
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
+    """`auto` is bfloat16 on a GPU that has it, and float32 elsewhere. `int8` is for bulk work on an x86 CPU:
+    it is [faster, and changes many outputs](../explanation/performance.md#lower-precision)."""
 
     @field_validator("beams")
     @classmethod

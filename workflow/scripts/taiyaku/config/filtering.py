@@ -4,9 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from taiyaku.config.base import Language, Settings
+from taiyaku.config.base import Language, Settings, seldom
 
 Pooling = Literal["auto", "pooler", "cls", "mean"]
+EncoderPrecision = Literal["float32", "bfloat16", "int8"]
 PAPERS_ENCODER = "setu4993/LEALLA-large"
 
 
@@ -53,6 +54,9 @@ class Filter(Cleaning, Band):
     """A multilingual sentence encoder, as a hub id or a folder. `null` keeps pairs of any similarity."""
     pooling: Pooling = "auto"
     """`auto` takes the pooler output for LEALLA, and otherwise follows the encoder's own `modules.json`."""
+    precision: EncoderPrecision = seldom("float32")
+    """`bfloat16`, or `int8` on an x86 CPU, is faster and
+    [moves the similarities a little](../explanation/performance.md#lower-precision)."""
     shards: int = Field(1, ge=1, le=10_000)
     """The number of embedding jobs."""
     deduplicate: bool = True

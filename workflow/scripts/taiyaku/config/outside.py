@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, TypeAdapter, field_validator, model_validator
 
-from taiyaku.config.base import Name, Settings, placeholders
-from taiyaku.config.datasets import Trust, seldom
+from taiyaku.config.base import Name, Settings, placeholders, seldom
+from taiyaku.config.datasets import Trust
 from taiyaku.config.decoding import Decode
 from taiyaku.config.endpoints import Endpoint, Model, endpoint_as_model, named_or_served
 from taiyaku.config.scoring import BASELINE

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from taiyaku.config.base import OTHERS, Name, Settings, hub_directions, hub_sides, placeholders
-from taiyaku.config.datasets import DataSets, seldom
+from taiyaku.config.base import OTHERS, Name, Settings, hub_directions, hub_sides, placeholders, seldom
+from taiyaku.config.datasets import DataSets
 from taiyaku.config.training import ALL_LAYERS, Lora, Method, Training
 
 ORIGINAL = "original"

@@ -127,3 +127,9 @@ def go_offline() -> None:
 
 def is_offline() -> bool:
     return _OFFLINE in os.environ
+
+
+def thread_variables(threads: int | None) -> dict[str, str]:
+    """The libraries read these when they are first imported."""
+    names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
+    return dict.fromkeys(names, str(threads)) if threads else {}

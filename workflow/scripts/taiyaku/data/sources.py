@@ -6,8 +6,8 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import TypeVar
 
-from taiyaku.config.base import Settings
-from taiyaku.config.datasets import Column, DataSet, HubSet, Trust, seldom
+from taiyaku.config.base import Settings, seldom
+from taiyaku.config.datasets import Column, DataSet, HubSet, Trust
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue import sets
 from taiyaku.data.catalogue.flores import FLORES_PARTS, flores_entry

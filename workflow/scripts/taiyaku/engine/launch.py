@@ -22,7 +22,7 @@ from pydantic import BaseModel, ValidationError
 
 from taiyaku.config.base import describe
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job
+from taiyaku.config.stage import Facts, Job, thread_variables
 from taiyaku.models.batching import Budget
 from taiyaku.models.progress import on_stop_signal
 
@@ -31,7 +31,6 @@ LOOPBACK = "127.0.0.1"
 _REPORT = "taiyaku-report: "
 # One failure causes others, such as lost connections, so the kinds that tell the most come first.
 _FAILURES = {"user": UserError, "memory": MemoryError, "signal": UserError, "other": RuntimeError}
-_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 # Other Slurm variables describe the step that the launcher runs in, and srun would take them as its options.
 _SLURM_KEPT = ("SLURM_JOB_ID", "SLURM_CONF", "SLURM_CONF_SERVER")
 
@@ -82,7 +81,7 @@ def free_port() -> int:
 def _environment(job: Job) -> dict[str, str]:
     environment = dict(os.environ)
     if threads := environment.get("OMP_NUM_THREADS"):
-        environment |= dict.fromkeys(_THREADS, str(max(1, int(threads) // job.parallelism.devices)))
+        environment |= thread_variables(max(1, int(threads) // job.parallelism.devices))
     return {
         name: value
         for name, value in environment.items()

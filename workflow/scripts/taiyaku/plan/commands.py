@@ -29,8 +29,12 @@ _SHIPPED = _PACKAGE / "workflow"
 ROOT = _SHIPPED if _SHIPPED.is_dir() else _PACKAGE.parents[2]
 """The copy that a wheel carries, or else the checkout."""
 
-# By default glibc gives each step's tensors back to the system, and faults them in again for the next step.
-KEEP_FREED_MEMORY = "MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=1073741824"
+# By default glibc gives each step's tensors back to the system, and faults them in again, 4 kB at a time.
+KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(4 << 30),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+}
 _CALL = " -m taiyaku stage "
 
 
@@ -48,7 +52,7 @@ def command(rule: str, inputs: str = "") -> str:
     words = f"exec {{PYTHON:q}}{_CALL}{stage.name} --settings {{params.settings:q}} --out {{output[0]:q}}"
     words += f" --log {{log:q}} --threads {{threads}} --store {{RESULTS:q}}/store {{FLAGS.{rule}}}"
     if stage.stored:
-        words = f"{KEEP_FREED_MEMORY} {words}"
+        words = " ".join([*map("=".join, KEEP_FREED_MEMORY.items()), words])
     if rule == stage.served_rule:
         words += " --served"
     if stage.spreads:

@@ -110,6 +110,7 @@ class OneCorpus:
             "languages": self.planned.languages,
             "pooling": chosen.encoder_pooling(),
             "shards": chosen.shards,
+            **chosen.model_dump(include={"precision"}),
         }
         return [
             self._add(

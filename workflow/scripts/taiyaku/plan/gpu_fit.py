@@ -130,7 +130,7 @@ def misfits(needs: list[Need], resources: Resources, gpus: Gpus) -> list[Misfit]
 
 
 def number_bytes(precision: str) -> int:
-    return 4 if precision == "float32" else 2
+    return 2 if precision in ("auto", "bfloat16") else 4
 
 
 def _training(

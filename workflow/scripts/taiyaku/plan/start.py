@@ -22,10 +22,11 @@ from taiyaku.engine.store.outputs import output_at, outputs_in, salvage, shelve
 from taiyaku.engine.store.recipes import PRECISIONS, depends_on_device
 from taiyaku.engine.store.retraining import GO_AHEAD, Lineage, is_older, refuse_damaged, refuse_repeat
 from taiyaku.engine.store.sharing import find_loan
+from taiyaku.engine.warm import warm_up
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
 from taiyaku.models.endpoints.client import read_key
 from taiyaku.models.files.hub import fetch_settings, refusal
-from taiyaku.plan.commands import ROOT
+from taiyaku.plan.commands import KEEP_FREED_MEMORY, ROOT
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.run import Run, config_errors
 
@@ -198,7 +199,7 @@ class Start:
             tidy(self._run.store, made, {job.request.out for job in needed}, set(map(Path, ends)), behind)
 
     def announce(self, jobs: Sequence[Listed], needed: Sequence[Listed]) -> None:
-        """Leave word for `taiyaku status` of the jobs that this run asks for."""
+        """Leave word for `taiyaku status` of the jobs that this run asks for, and prepare for them."""
         results, outputs = self._run.results, {job.request.out for job in needed}
         planned = [
             {
@@ -210,3 +211,5 @@ class Start:
             for rule, request in jobs
         ]
         self._pulse = begin_run(Path(results), planned)
+        if needed and not self._remote:
+            warm_up([job.request for job in needed], KEEP_FREED_MEMORY)

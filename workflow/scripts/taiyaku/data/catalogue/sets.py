@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple
 import yaml
 from pydantic import Field
 
-from taiyaku.config.base import Settings
-from taiyaku.config.datasets import Column, DataSet, seldom
+from taiyaku.config.base import Settings, seldom
+from taiyaku.config.datasets import Column, DataSet
 from taiyaku.config.errors import UserError
 from taiyaku.data.catalogue.synthetic import GeneratedPart
 from taiyaku.data.digests import digest_file

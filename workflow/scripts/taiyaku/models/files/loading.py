@@ -14,6 +14,7 @@ import transformers
 from taiyaku.models.files.folder import base_of, noted_base
 from taiyaku.models.files.kinds import settings_file
 from taiyaku.models.files.weights import Model, best_device, load_weights, read_pretrained
+from taiyaku.models.products import check_int8, pack_weights
 
 
 @contextmanager
@@ -77,7 +78,8 @@ def compute_dtype(precision: str) -> torch.dtype:
     if precision == "auto":
         native = torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
         precision = "bfloat16" if native else "float32"
-    return getattr(torch, precision)
+    # Only the linear layers round to int8.
+    return torch.float32 if precision == "int8" else getattr(torch, precision)
 
 
 def causal_class(model_type: str | None) -> Any:
@@ -127,7 +129,8 @@ def load_model(folder: Path, dtype: torch.dtype | None, device: str | None = Non
 @lru_cache(maxsize=1)
 def load_for_inference(folder: Path, precision: str) -> Model:
     """Load a model once for all the sets or conditions of a job."""
-    return load_model(folder, compute_dtype(precision)).eval()
+    check_int8(precision)
+    return pack_weights(load_model(folder, compute_dtype(precision)), precision)
 
 
 def context_length(model: Model) -> int | None:

@@ -15,6 +15,7 @@ from taiyaku.models.batching import in_batches
 from taiyaku.models.files.weights import load_weights
 from taiyaku.models.generation.generator import Generated, Generator, Manner, Shot, Translating, Use
 from taiyaku.models.generation.target_language import Target, choose_target
+from taiyaku.models.products import check_int8, pack_weights
 from taiyaku.models.progress import progress_bar
 
 _MAX_TOKENS = 512
@@ -42,14 +43,17 @@ def _encode(tokenizer: Any, text: str, limit: int) -> tuple[list[int], bool]:
 
 
 class _HuggingFaceModel:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, precision: str) -> None:
         try:
             config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise UserError(f"cannot load the model in {folder}: {str(error).splitlines()[0]}") from error
         if not config.is_encoder_decoder:
             raise UserError(f"{folder.name} is no encoder-decoder, such as Marian or NLLB")
-        self._model = load_weights(transformers.AutoModelForSeq2SeqLM, folder, torch.float32).eval()
+        check_int8(precision)
+        self._model = pack_weights(
+            load_weights(transformers.AutoModelForSeq2SeqLM, folder, torch.float32), precision
+        )
         # A checkpoint's own penalties and sampling would otherwise fill in whatever is left unset.
         shipped = self._model.generation_config
         self._model.generation_config = transformers.GenerationConfig(
@@ -95,7 +99,7 @@ class _CTranslate2Model:
 
     positions = _MAX_TOKENS
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, precision: str) -> None:
         import ctranslate2
 
         self.tasks: dict[str, Any] = {}
@@ -113,7 +117,7 @@ class _CTranslate2Model:
         try:
             # Its wheels need the cuBLAS of CUDA 12, and torch brings that of CUDA 13.
             self._model = ctranslate2.Translator(
-                str(folder), device="cpu", compute_type="float32", intra_threads=torch.get_num_threads()
+                str(folder), device="cpu", compute_type=precision, intra_threads=torch.get_num_threads()
             )
         except (RuntimeError, ValueError) as error:
             raise UserError(f"cannot load the CTranslate2 model in {folder}: {error}") from error
@@ -149,18 +153,18 @@ _Model = _HuggingFaceModel | _CTranslate2Model
 
 # A job alternates between the models of two directions.
 @lru_cache(maxsize=2)
-def _load(kind: Callable[[Path], _Model], folder: Path) -> _Model:
-    return kind(folder)
+def _load(kind: Callable[[Path, str], _Model], folder: Path, precision: str) -> _Model:
+    return kind(folder, precision)
 
 
 class EncoderDecoder(Generator):
-    """Of the decoding settings it takes `beams`, and `max_new_tokens`, which also bounds the source."""
+    """Of the decoding settings it takes `beams`, int8, and `max_new_tokens`, which also bounds the source."""
 
-    _kind: Callable[[Path], _Model] = _HuggingFaceModel
+    _kind: Callable[[Path, str], _Model] = _HuggingFaceModel
 
     def __init__(self, model: Path, use: Translating, manner: Manner) -> None:
         super().__init__(model, use, manner)
-        self._model = _load(self._kind, model)
+        self._model = _load(self._kind, model, "int8" if manner.decode.precision == "int8" else "float32")
         # None for a model that is told nothing.
         self._target = None if use.prefix is None else Target(use.prefix)
         if (tokenizer := self._model.tokenizer) is not None:

@@ -1,91 +1,27 @@
-"""Sequences that a causal model has read, and can read on from. Decoding and label scoring share this.
+"""Sequences that a causal model has read, and can read on from. Decoding and label scoring share this."""
 
-The library's default cache copies all of them at every step, and its static one attends to unused room.
-"""
-
+import copy
 import inspect
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
-from transformers.cache_utils import DynamicLayer
 
 from taiyaku.config.errors import UserError
+from taiyaku.models.batching import length_batches
 from taiyaku.models.files.weights import Model, for_varying_shapes
-
-_SPARE_TOKENS = 32
+from taiyaku.models.generation.cache import RoomyLayer, is_plain, is_roomy, make_roomy, select_rows
+from taiyaku.models.generation.replay import Replayer, is_replayable
 
 Rows = Sequence[Sequence[int]]
 
 # Reading a common start alone takes a pass of its own, which has to spare this many tokens.
 _LEAST_SPARED = 64
+# Prompts are read in groups of about one length, which hold little padding and keep the device busy.
+_TOKENS_READ_AT_ONCE = {"cuda": 8192, "mps": 2048, "cpu": 384}
 
-
-def _with_room(states: torch.Tensor, tokens: int) -> torch.Tensor:
-    rows, heads, held, size = states.shape
-    room = states.new_empty(rows, heads, tokens + _SPARE_TOKENS, size)
-    room[:, :, :held] = states
-    return room
-
-
-class RoomyLayer(DynamicLayer):
-    """One layer's `keys` and `values`, [rows, heads, tokens, size], as views of slightly longer buffers."""
-
-    def __init__(self, keys: torch.Tensor, values: torch.Tensor) -> None:
-        super().__init__()
-        self.device, self.is_initialized = keys.device, True
-        self._buffers = [keys, values]
-        self._show(len(keys), keys.shape[2])
-
-    def _show(self, rows: int, tokens: int) -> None:
-        self._buffers = [buffer[:rows] for buffer in self._buffers]
-        self.keys, self.values = (buffer[:, :, :tokens] for buffer in self._buffers)
-
-    def update(
-        self, keys: torch.Tensor, values: torch.Tensor, *_: Any, **__: Any
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        start = self.keys.shape[2]
-        stop = start + keys.shape[2]
-        if stop > self._buffers[0].shape[2]:
-            self._buffers = [_with_room(held, stop) for held in (self.keys, self.values)]
-        for buffer, new in zip(self._buffers, (keys, values), strict=True):
-            buffer[:, :, start:stop] = new
-        self._show(len(keys), stop)
-        return self.keys, self.values
-
-    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
-        self._buffers = [buffer.index_select(0, beam_idx) for buffer in self._buffers]
-        self._show(len(beam_idx), self.keys.shape[2])
-
-    def move_rows(self, sources: torch.Tensor, targets: torch.Tensor, rows: int) -> None:
-        """Copy some rows over others, and keep the first `rows`."""
-        if len(sources):
-            for held in (self.keys, self.values):
-                held[targets] = held[sources]
-        self._show(rows, self.keys.shape[2])
-
-
-def is_plain(layer: Any) -> bool:
-    """Say whether a layer of the library holds every token's key and value, and nothing else."""
-    return type(layer) is DynamicLayer and layer.get_seq_length() > 0
-
-
-def make_roomy(cache: Any) -> None:
-    """Sliding windows and recurrent states stay as the library keeps them."""
-    for number, layer in enumerate(cache.layers):
-        if is_plain(layer):
-            cache.layers[number] = RoomyLayer(layer.keys, layer.values)
-
-
-def select_rows(cache: Any, sources: list[int], held: int, device: torch.device) -> None:
-    """Of `held` rows, make row i what row `sources[i]` was. One that keeps its place is not copied."""
-    targets = [target for target, source in enumerate(sources) if target != source]
-    if len(sources) <= held and all(isinstance(layer, RoomyLayer) for layer in cache.layers):
-        moves = torch.tensor([[sources[target] for target in targets], targets], device=device).long()
-        for layer in cache.layers:
-            layer.move_rows(*moves, len(sources))
-    else:
-        cache.reorder_cache(torch.tensor(sources, device=device))
+_has_plain_cache: WeakKeyDictionary[Model, bool] = WeakKeyDictionary()
 
 
 def _common_start(rows: Rows) -> int:
@@ -111,16 +47,13 @@ class OpenBatch:
         self._cache_name = "cache" if "cache" in self._accepted else "past_key_values"
         if self._cache_name not in self._accepted:
             raise UserError(f"{type(model).__name__} keeps no cache of earlier tokens, which Taiyaku needs")
-        width = max(map(len, rows))
-        padding = self._tensor([[width - len(row)] for row in rows])
-        tokens = self._tensor([[0] * (width - len(row)) + list(row) for row in rows])
-        self._mask = (torch.arange(width, device=self._device) >= padding).long()
-        self._places = list(range(len(rows)))
-        self._cache: Any = None
-        read = self._read_common_start(rows, padding)
-        self.logits = self._read(tokens[:, read:], self._mask, keep=1)[:, -1]
-        """Those of the token after each row, as the rows were given: [rows, vocabulary]."""
-        make_roomy(self._cache)
+        self._mask = self._padded(rows)[1]
+        self._places, self._prompts = list(range(len(rows))), list(range(len(rows)))
+        self._prompt_width = self.width
+        self.logits, self._cache = self._read_prompts(rows)
+        """The logits are those of the token after each row, as the rows were given: [rows, vocabulary]."""
+        replays = is_roomy(self._cache) and is_replayable(model)
+        self._replayer = Replayer(model, self._cache_name) if replays else None
 
     @property
     def width(self) -> int:
@@ -130,34 +63,69 @@ class OpenBatch:
     def _tensor(self, values: Sequence[Any]) -> torch.Tensor:
         return torch.tensor(values, device=self._device)
 
-    def _read(self, tokens: torch.Tensor, mask: torch.Tensor, keep: int) -> torch.Tensor:
+    def _padded(self, rows: Rows) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the tokens, padded on the left, and their mask."""
+        width = max(map(len, rows))
+        padding = self._tensor([[width - len(row)] for row in rows])
+        tokens = self._tensor([[0] * (width - len(row)) + list(row) for row in rows])
+        return tokens, (torch.arange(width, device=self._device) >= padding).long()
+
+    def _read(
+        self, tokens: torch.Tensor, mask: torch.Tensor, cache: Any = None, keep: int = 1
+    ) -> tuple[torch.Tensor, Any]:
         positions = (mask.cumsum(dim=1)[:, -tokens.shape[1] :] - 1).clamp(min=0)
-        optional = {"position_ids": positions, "logits_to_keep": keep, self._cache_name: self._cache}
+        optional = {"position_ids": positions, "logits_to_keep": keep, self._cache_name: cache}
         accepted = {name: value for name, value in optional.items() if name in self._accepted}
         with for_varying_shapes(self._device.type):
             result = self._model(input_ids=tokens, attention_mask=mask, use_cache=True, **accepted)
-        self._cache = getattr(result, self._cache_name)
-        return result.logits
+        return result.logits, getattr(result, self._cache_name)
 
-    def _read_common_start(self, rows: Rows, padding: torch.Tensor) -> int:
-        """Read an instruction that all rows start with only once. Return how many columns that fills."""
-        common = _common_start(rows)
+    def _reads_in_pieces(self) -> bool:
+        if self._model not in _has_plain_cache:
+            _, cache = self._read(*self._padded([[0]]))
+            _has_plain_cache[self._model] = all(map(is_plain, cache.layers))
         # LongRoPE encodes a position by the length of the whole input.
         rope = str(getattr(self._model.config.get_text_config(), "rope_parameters", None))
-        if common * (len(rows) - 1) < _LEAST_SPARED or "longrope" in rope:
-            return 0
-        start = self._tensor([rows[0][:common]])
-        self._read(start, torch.ones_like(start), keep=1)
-        if not all(map(is_plain, self._cache.layers)):
-            self._cache = None
-            return 0
-        # A row's padding stays on its left, so the columns hold less of a shorter row's start.
-        columns = (torch.arange(common, device=self._device) - padding).clamp(min=0)
-        for layer in self._cache.layers:
-            layer.keys, layer.values = (
-                states[0][:, columns].transpose(0, 1) for states in (layer.keys, layer.values)
-            )
-        return common
+        return _has_plain_cache[self._model] and "longrope" not in rope
+
+    def _read_group(self, rows: Rows, start: Any) -> tuple[torch.Tensor, Any]:
+        """`start` is the cache of what all rows begin with, if that has been read."""
+        (tokens, mask), cache, common = self._padded(rows), None, 0
+        if start is not None:
+            cache, common = copy.copy(start), start.get_seq_length()
+            cache.layers = list(map(copy.copy, start.layers))
+            # A row's padding stays on its left, so the columns hold less of a shorter row's start.
+            columns = (mask[:, :common].cumsum(dim=1) - 1).clamp(min=0)
+            for layer in cache.layers:
+                layer.keys, layer.values = (
+                    states[0][:, columns].transpose(0, 1) for states in (layer.keys, layer.values)
+                )
+        logits, cache = self._read(tokens[:, common:], mask, cache)
+        return logits[:, -1], cache
+
+    def _read_prompts(self, rows: Rows) -> tuple[torch.Tensor, Any]:
+        common = _common_start(rows)
+        common *= common * (len(rows) - 1) >= _LEAST_SPARED
+        lengths = [len(row) - common for row in rows]
+        groups = list(length_batches(lengths, None, _TOKENS_READ_AT_ONCE[self._device.type]))
+        in_pieces = (common or len(groups) > 1) and self._reads_in_pieces()
+        start = self._read(*self._padded([rows[0][:common]]))[1] if common and in_pieces else None
+        # A model that counts its own positions would give the groups' keys different ones.
+        if len(groups) == 1 or not in_pieces or "position_ids" not in self._accepted:
+            logits, cache = self._read_group(rows, start)
+            make_roomy(cache)
+            return logits, cache
+        layers: list[RoomyLayer] = []
+        parts = []
+        for group in groups:
+            logits, cache = self._read_group([rows[row] for row in group], start)
+            layers = layers or [RoomyLayer.empty(layer, len(rows), self.width) for layer in cache.layers]
+            places = self._tensor(group)
+            for whole, part in zip(layers, cache.layers, strict=True):
+                whole.fill(places, part)
+            parts.append(logits)
+        cache.layers = layers
+        return torch.cat(parts)[self._tensor([row for group in groups for row in group]).argsort()], cache
 
     def extend(self, parents: Sequence[int], additions: Rows) -> torch.Tensor:
         """Make row i the old row `parents[i]` and then `additions[i]`. Rows that are no parent leave.
@@ -165,17 +133,24 @@ class OpenBatch:
         Return the logits after each added token, [rows, tokens, vocabulary]. Additions of unequal length are
         padded on the right, and must be the last.
         """
-        held = len(self._places)
         sources = [self._places[parent] for parent in parents]
         self._places = _places(sources)
         order = sorted(range(len(parents)), key=self._places.__getitem__)
         sources = [sources[row] for row in order]
-        if sources != list(range(held)):
-            select_rows(self._cache, sources, held, self._device)
-            self._mask = self._mask[sources]
+        if sources != list(range(len(self._prompts))):
+            select_rows(self._cache, sources, self._prompts, self._prompt_width, self._device)
+            self._mask, self._prompts = self._mask[sources], [self._prompts[source] for source in sources]
         width = max(map(len, additions))
         tokens = self._tensor([[*additions[row], *[0] * (width - len(additions[row]))] for row in order])
         real = self._tensor([[int(place < len(additions[row])) for place in range(width)] for row in order])
         self._mask = torch.cat([self._mask, real], dim=1)
-        logits = self._read(tokens, self._mask, keep=width)
-        return logits if self._places == sorted(self._places) else logits[self._places]
+        # The first step is also the last for label scores, and beams multiply their rows in it.
+        is_regular = width == 1 and self.width > self._prompt_width + 1
+        logits = self._replayer(tokens, self._mask, self._cache) if self._replayer and is_regular else None
+        if logits is None:
+            logits, self._cache = self._read(tokens, self._mask, self._cache, keep=width)
+        return (
+            logits
+            if self._places == sorted(self._places)
+            else logits.index_select(0, self._tensor(self._places))
+        )

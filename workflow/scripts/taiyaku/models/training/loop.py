@@ -26,6 +26,7 @@ from taiyaku.models.training import processes
 from taiyaku.models.training.checkpoints import Checkpoints, Progress
 from taiyaku.models.training.examples import Examples
 from taiyaku.models.training.sharding import add_up_gradients, gradient_norm, is_sharded
+from taiyaku.models.training.speed import compiled_if_worth_it, faster_kernels
 from taiyaku.models.training.step_loss import mean_loss
 
 _CHECKED_EXAMPLES = 128
@@ -87,7 +88,7 @@ def _checked_losses(model: Any, examples: Examples, precision: str, micro_batch:
     count = min(_CHECKED_EXAMPLES, len(examples))
     parts = np.array_split(np.arange(count) * len(examples) // count, min(_CHECKED_PARTS, count))
     model.eval()
-    with torch.no_grad():
+    with torch.no_grad(), faster_kernels(model):
         return [mean_loss(model, examples, part, precision, micro_batch) for part in parts]
 
 
@@ -185,6 +186,12 @@ def train(
 
     with ExitStack() as stack:
         stack.enter_context(on_stop_signal(request_stop))
+        stack.enter_context(faster_kernels(model))
+        seen = steps * min(settings.batch_size, len(examples))
+        if stack.enter_context(
+            compiled_if_worth_it(model, examples, seen, settings.precision, job.micro_batch)
+        ):
+            print("The layers are compiled")
         bar = stack.enter_context(progress_bar(job.label, steps, "step", resumed_from, shown=first))
         board = (
             stack.enter_context(SummaryWriter(job.logs, purge_step=resumed_from + 1))

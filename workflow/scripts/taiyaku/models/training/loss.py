@@ -18,6 +18,7 @@ import torch
 import transformers
 
 from taiyaku.models.memory import TOKENS_PER_CHUNK
+from taiyaku.models.products import add_product, product, write_product
 from taiyaku.models.training.examples import Examples
 
 # Tensors, each with its gradient. A tensor is hashed by its identity.
@@ -96,7 +97,7 @@ def _through_linear(
     log_probabilities_buffer = torch.empty_like(logits_buffer, dtype=torch.float32)
     for chunk in chunks:
         states, wanted = hidden[chunk].to(dtype), targets[chunk, None]
-        logits = torch.mm(states, matrix.T, out=logits_buffer[: len(states)])
+        logits = write_product(logits_buffer[: len(states)], states, matrix.T)
         if layer.bias is not None:
             logits += layer.bias
         log_probabilities = torch.log_softmax(
@@ -109,13 +110,11 @@ def _through_linear(
         # The logits' gradient is the probabilities, less one at the target.
         errors = torch.exp(log_probabilities, out=logits).scatter_(1, wanted, of_wanted.expm1().to(dtype))
         if hidden in gradients:
-            gradients[hidden][chunk].add_(errors @ matrix, alpha=weight)
+            gradients[hidden][chunk].add_(product(errors, matrix), alpha=weight)
         if layer.bias in gradients:
             gradients[layer.bias].add_(errors.sum(0), alpha=weight)
-        if layer.weight in gradients and layer.weight.dtype == dtype:
-            gradients[layer.weight].addmm_(errors.T, states, alpha=weight)
-        elif layer.weight in gradients:
-            gradients[layer.weight].add_(errors.T @ states, alpha=weight)
+        if layer.weight in gradients:
+            add_product(gradients[layer.weight], errors.T, states, weight)
     return torch.cat(losses), new
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from taiyaku.config.base import Settings
-from taiyaku.config.filtering import Pooling
+from taiyaku.config.filtering import EncoderPrecision, Pooling
 from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Corpus, Pair
 from taiyaku.models.encoder import Encoder
@@ -22,6 +22,7 @@ class StageSettings(Settings):
     pooling: Pooling
     shard: int
     shards: int
+    precision: EncoderPrecision = "float32"
 
 
 def score_pairs(
@@ -39,7 +40,7 @@ def score_pairs(
 def run(settings: StageSettings, job: Job) -> Facts:
     corpus = Corpus(job.input("corpus"))
     start, stop = (len(corpus) * shard // settings.shards for shard in (settings.shard, settings.shard + 1))
-    encoder = Encoder(job.input("encoder"), settings.pooling)
+    encoder = Encoder(job.input("encoder"), settings.pooling, settings.precision)
     pairs = sum(len(row.links) for row in corpus.rows(None, start, stop))
     scores = score_pairs(encoder, corpus.links(start, stop), pairs, job.micro_batch, job.label)
     np.save(job.out / "similarity.npy", scores)

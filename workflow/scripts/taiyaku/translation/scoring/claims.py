@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from taiyaku.config.base import Settings
-from taiyaku.config.datasets import seldom
+from taiyaku.config.base import Settings, seldom
 from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Margins
 from taiyaku.config.sweeps import BUDGET, Level, largest_first

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from taiyaku.config.base import Settings, language_pair
-from taiyaku.config.datasets import Trust, seldom
+from taiyaku.config.base import Settings, language_pair, seldom
+from taiyaku.config.datasets import Trust
 from taiyaku.config.errors import UserError
 from taiyaku.config.outside import outside_key
 from taiyaku.config.scoring import BASELINE

@@ -1,0 +1,58 @@
+"""Compile a model's layers for a long training run. All layers share one compilation, and jobs a cache."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from taiyaku.config.errors import UserError
+from taiyaku.data.digests import cache_folder
+
+COMPILE = "TAIYAKU_COMPILE"
+_CACHE = "TORCHINDUCTOR_CACHE_DIR"
+
+
+def is_wanted(*, unasked: bool) -> bool:
+    """Return the user's wish, or `unasked` if there is none."""
+    wish = os.environ.get(COMPILE, "")
+    if wish not in ("", "0", "1"):
+        raise UserError(f"{COMPILE} is {wish}; set it to 1 or 0, or leave it out")
+    return wish == "1" if wish else unasked
+
+
+def _repeated_layers(model: Any) -> list[torch.nn.Module]:
+    kinds = set(model._no_split_modules or ())
+    # Sharding gives a layer a subclass of its own.
+    return [part for part in model.modules() if kinds & {kind.__name__ for kind in type(part).__mro__}]
+
+
+def _use_own_cache() -> None:
+    """torch's default, which its import writes into the variable, is a temporary folder of one machine."""
+    from torch._inductor.runtime.cache_dir_utils import default_cache_dir
+
+    if os.environ.get(_CACHE, default_cache_dir()) == default_cache_dir():
+        os.environ[_CACHE] = str(cache_folder().absolute() / "compiled")
+
+
+@contextmanager
+def compiled_layers(model: Any, rehearse: Callable[[], Sequence[float]], tolerance: float) -> Iterator[bool]:
+    """Yield whether the layers are compiled. They stay so only if `rehearse` gives what it did before."""
+    _use_own_cache()
+    with ExitStack() as stack:
+        try:
+            expected = rehearse()
+            for layer in _repeated_layers(model):
+                # Hooks, and so sharding and checkpointing, stay outside. Dropout draws what it would have.
+                layer.forward = torch.compile(layer.forward, options={"fallback_random": True})
+                stack.callback(delattr, layer, "forward")
+            torch.testing.assert_close(rehearse(), expected, rtol=tolerance, atol=0)
+            is_compiled = True
+        except Exception as error:
+            # Most often the machine has no compiler.
+            print(f"Going on without compiled layers: {' '.join(str(error).split())[:200]}", file=sys.stderr)
+            stack.close()
+            is_compiled = False
+        yield is_compiled
