@@ -26,7 +26,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -157,7 +157,8 @@ def _take_turns(pipe: Connection, run: Callable[..., None], *arguments: Any) -> 
             torch.cuda.synchronize()
             peak = torch.cuda.max_memory_allocated()
         pipe.send(replace(watch.stop(result), peak_bytes=peak))
-        pipe.recv()
+        if not pipe.recv():
+            sys.exit()
         watch = Stopwatch()
 
     try:
@@ -185,7 +186,7 @@ def in_turns(run: Callable[..., None], *arguments: Any) -> Iterator[Run]:
         return cast(Timed, answer)
 
     def step() -> Timed:
-        pipe.send(None)
+        pipe.send(True)
         return received()
 
     process.start()
@@ -194,7 +195,8 @@ def in_turns(run: Callable[..., None], *arguments: Any) -> Iterator[Run]:
         received()
         yield step
     finally:
-        process.kill()
+        with suppress(OSError):
+            pipe.send(False)
         process.join()
 
 

@@ -178,8 +178,8 @@ def test_decoded_batches_follow_the_gpus_size(monkeypatch):
         size = 1.01 * memory.decoding_bytes(weights, tokens) / memory.USABLE
         monkeypatch.setattr(budgets, "gpu_bytes", lambda _, size=size: size)
         passes = watch(model)
-        decode(model, [[token] * 63 for token in range(40)], [0], Decode(max_new_tokens=1))
-        assert passes[0] == tokens // 64
+        decode(model, [[token] * 62 for token in range(40)], [], Decode(max_new_tokens=2))
+        assert max(passes) == tokens // 64
 
 
 def test_the_papers_model_gets_batches_that_fit_and_plan_counts_those(monkeypatch):

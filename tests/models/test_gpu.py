@@ -20,6 +20,7 @@ from taiyaku.engine.launch import launch
 from taiyaku.models.devices import auto_precision
 from taiyaku.models.files.loading import compute_dtype, load_model
 from taiyaku.models.files.weights import best_device
+from taiyaku.models.generation import replay
 from taiyaku.models.generation.decoder import decode
 from taiyaku.models.generation.label_scores import Choice, label_scores
 from taiyaku.models.training.examples import Examples
@@ -170,6 +171,24 @@ def test_decoding_and_label_scores_are_those_of_the_cpu(options):
     (outputs, scores), (expected_outputs, expected_scores) = answers(DEVICE), answers("cpu")
     assert outputs == expected_outputs
     torch.testing.assert_close(scores, expected_scores, atol=1e-3, rtol=0)
+
+
+@needs_gpu
+@pytest.mark.parametrize("architecture", ["gpt_neox", "llama"])
+def test_decoding_replays_graphs_that_write_what_the_model_does(architecture, monkeypatch):
+    model, settings = random_model(architecture).cuda(), Decode(max_new_tokens=70)
+    replayed = decode(model, PROMPTS, range(0, 320, 40), settings)
+    assert replay._agrees[model]
+    monkeypatch.setenv("TAIYAKU_COMPILE", "0")
+    assert decode(model, PROMPTS, range(0, 320, 40), settings) == replayed
+
+
+@needs_gpu
+def test_compiled_layers_train_as_plain_ones(scenario, alone, monkeypatch, capsys):
+    monkeypatch.setenv("TAIYAKU_COMPILE", "1")
+    play(scenario("full", "compiled"))
+    assert "The layers are compiled" in capsys.readouterr().out
+    assert losses(scenario("full", "compiled")) == pytest.approx(losses(scenario("full", "alone")), abs=1e-3)
 
 
 @contextmanager

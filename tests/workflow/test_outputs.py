@@ -51,3 +51,9 @@ def test_a_card_leaves_out_a_rate_that_was_not_measured():
     row |= {"seeds": "1", "signature": ""}
     table = score_table([row, row | {"metric": "bleu", "score": "3.14"}])
     assert ("off_target" in table, "3.1 " in table) == (False, True)
+
+
+def test_a_jobs_benchmark_counts_the_process_that_did_its_work(finished):
+    (row,) = read_table(finished / "results/mine/benchmarks/pretrain/en-de.tsv")
+    # The job's own process only waits, in some 15 MB.
+    assert float(row["max_rss"]) > 200

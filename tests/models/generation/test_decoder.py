@@ -1,11 +1,14 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
 from pydantic import ValidationError
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from taiyaku.config.decoding import Decode
 from taiyaku.config.errors import UserError
-from taiyaku.models.generation import decoder
+from taiyaku.models.generation import decoder, open_batch, replay
 from taiyaku.models.generation.decoder import decode
 from taiyaku.models.generation.search import LineEnds
 from taiyaku.plan.commands import as_json
@@ -178,3 +181,65 @@ def test_samples_follow_the_models_distribution():
     counts = np.bincount([output.tokens[0] for output in outputs], minlength=320)[tokens]
     assert counts.sum() == draws
     assert counts / draws == pytest.approx((logits / 0.5).softmax(0).tolist(), abs=0.03)
+
+
+LONG = [np.random.default_rng(size).integers(2, 320, size).tolist() for size in (40, 3, 22, 9, 57, 30, 1)]
+
+
+@pytest.mark.parametrize("start", [[], PROMPTS[1]])
+@pytest.mark.parametrize("architecture", [*ARCHITECTURES, *OTHER_KINDS])
+def test_prompts_that_are_read_in_groups_go_on_as_one_batch(architecture, start, monkeypatch):
+    monkeypatch.setitem(open_batch._TOKENS_READ_AT_ONCE, "cpu", 64)
+    model, prompts = (
+        untied_model(architecture, **OTHER_KINDS.get(architecture, {})),
+        [start + row for row in LONG],
+    )
+    expected = generated(model, prompts, STOPS, 8, num_beams=3)
+    passes = watch(model)
+    assert decode(model, prompts, STOPS, Decode(max_new_tokens=8, beams=3)) == expected
+    read = sum(rows * new for rows, new, _ in passes if new > 1)
+    assert (read < 1.25 * sum(map(len, prompts))) == (architecture not in ("gemma2", "lfm2", "bloom"))
+
+
+@pytest.fixture
+def graphs(monkeypatch):
+    """A trace stands in for a CUDA graph: it too repeats operations on the same tensors, without Python."""
+    counts = Counter()
+
+    def record(step):
+        counts["recorded"] += 1
+        graph = make_fx(lambda: step())()
+
+        def again():
+            counts["replayed"] += 1
+            return graph()
+
+        return again
+
+    monkeypatch.setattr(replay, "_has_graphs", lambda _: True)
+    monkeypatch.setattr(replay, "_record", record)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("architecture", "beams"), [("gpt_neox", 1), ("llama", 1), ("llama", 3), ("qwen3", 1)]
+)
+def test_replayed_steps_give_what_generate_gives(architecture, beams, graphs):
+    keys = ARCHITECTURES["llama"] if architecture == "qwen3" else {}
+    model, stops = untied_model(architecture, **keys), list(range(0, 320, 40))
+    expected = generated(model, PROMPTS, stops, 45, num_beams=beams)
+    assert decode(model, PROMPTS, stops, Decode(max_new_tokens=45, beams=beams)) == expected
+    assert 2 <= graphs["recorded"] < graphs["replayed"] / 4
+
+
+def test_a_graph_that_freezes_a_value_is_found_out_and_left(graphs, monkeypatch, capsys):
+    monkeypatch.setattr(replay, "_record", lambda step: step().clone)
+    model = random_model("llama")
+    assert decode(model, PROMPTS, [], Decode(max_new_tokens=9)) == generated(model, PROMPTS, [999], 9)
+    assert capsys.readouterr().err.count("Going on without CUDA graphs") == 1
+
+
+def test_graphs_can_be_turned_off(graphs, monkeypatch):
+    monkeypatch.setenv("TAIYAKU_COMPILE", "0")
+    decode(random_model("llama"), PROMPTS, [], Decode(max_new_tokens=9))
+    assert not graphs

@@ -2,9 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,9 @@ from taiyaku.models.files.folder import base_of, noted_base
 from taiyaku.models.files.kinds import settings_file
 from taiyaku.models.files.weights import Model, best_device, load_weights, read_pretrained
 from taiyaku.models.products import check_int8, pack_weights
+
+# From here on, bfloat16 rounds a logit to a whole number or worse.
+_LARGEST_BFLOAT16_LOGIT = 128
 
 
 @contextmanager
@@ -126,11 +129,38 @@ def load_model(folder: Path, dtype: torch.dtype | None, device: str | None = Non
     return load_adapter(model, folder)
 
 
+@torch.no_grad()
+def _overflows_bfloat16(model: Model) -> bool:
+    """Small Pythias add some 1,000 to every logit. bfloat16 counts in steps of 8 there, and ruins them."""
+    # That number comes from the last norm's bias. Newer models have none, and some run only on a GPU.
+    if not any(isinstance(part, torch.nn.LayerNorm) for part in language_model(model).modules()):
+        return False
+    vocabulary = model.config.get_text_config().vocab_size
+    tokens = torch.arange(100, 108, device=model.device)[None] % vocabulary
+    logits = model(input_ids=tokens, use_cache=False).logits
+    return bool(logits.amax(dim=-1).abs().max() >= _LARGEST_BFLOAT16_LOGIT)
+
+
+def in_fitting_precision(load: Callable[[torch.dtype], Model], precision: str) -> Model:
+    """Load a model for that precision or, if it would not survive it, for float32."""
+    model = load(dtype := compute_dtype(precision))
+    if dtype == torch.bfloat16 and _overflows_bfloat16(model):
+        print("This model's logits are too large for bfloat16, so it computes in float32", file=sys.stderr)
+        del model
+        model = load(torch.float32)
+        model.needs_float32 = True
+    return model
+
+
+def dtype_for(model: Model, precision: str) -> torch.dtype:
+    return torch.float32 if getattr(model, "needs_float32", False) else compute_dtype(precision)
+
+
 @lru_cache(maxsize=1)
 def load_for_inference(folder: Path, precision: str) -> Model:
     """Load a model once for all the sets or conditions of a job."""
     check_int8(precision)
-    return pack_weights(load_model(folder, compute_dtype(precision)), precision)
+    return pack_weights(in_fitting_precision(partial(load_model, folder), precision), precision)
 
 
 def context_length(model: Model) -> int | None:

@@ -20,7 +20,7 @@ from torch.utils.tensorboard import SummaryWriter
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import Facts, Job
 from taiyaku.config.training import Training
-from taiyaku.models.files.loading import compute_dtype
+from taiyaku.models.files.loading import dtype_for
 from taiyaku.models.progress import on_stop_signal, progress_bar, request_stop, take_stop_request
 from taiyaku.models.training import processes
 from taiyaku.models.training.checkpoints import Checkpoints, Progress
@@ -244,5 +244,5 @@ def train(
         "trainable_parameters": trainable,
         "device": model.device.type,
         "processes": processes.count(),
-        "precision": str(compute_dtype(settings.precision)).removeprefix("torch."),
+        "precision": str(dtype_for(model, settings.precision)).removeprefix("torch."),
     }

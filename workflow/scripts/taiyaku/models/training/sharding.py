@@ -16,12 +16,12 @@ from torch.distributed.fsdp import (
 from torch.distributed.tensor import DTensor
 
 from taiyaku.config.errors import UserError
-from taiyaku.models.files.loading import compute_dtype, is_quantised
+from taiyaku.models.files.loading import dtype_for, is_quantised
 from taiyaku.models.files.weights import best_device
 from taiyaku.models.training import processes
 
 
-def _layer_policy(precision: str) -> MixedPrecisionPolicy:
+def _layer_policy(dtype: torch.dtype) -> MixedPrecisionPolicy:
     """Let matrices arrive as autocast would make them, and all else as it is on one device.
 
     Autocast alone keeps a 16-bit copy of every layer for the backward pass, and so the whole model.
@@ -30,7 +30,7 @@ def _layer_policy(precision: str) -> MixedPrecisionPolicy:
         # An older torch could only round the norms too, and so change the result. It keeps the copies.
         return MixedPrecisionPolicy(reduce_dtype=torch.float32, cast_forward_inputs=False)
     return MixedPrecisionPolicy(
-        param_dtype=compute_dtype(precision),
+        param_dtype=dtype,
         reduce_dtype=torch.float32,
         cast_forward_inputs=False,
         param_dtype_override_fn=lambda parameter: parameter.dtype if parameter.ndim <= 1 else None,
@@ -51,7 +51,7 @@ def place(model: Any, shard: bool, precision: str, offload: bool = False) -> Non
     if not layers:
         key = "offload" if offload else "shard"
         raise UserError(f"resources.{key}: {model.config.model_type} does not name its layers; turn it off")
-    policy = _layer_policy(precision)
+    policy = _layer_policy(dtype_for(model, precision))
     mesh = init_device_mesh(device.type, (processes.count(),))
     home = CPUOffloadPolicy(pin_memory=device.type == "cuda") if offload else OffloadPolicy()
     for layer in reversed(layers):

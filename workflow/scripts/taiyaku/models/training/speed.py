@@ -9,7 +9,7 @@ import torch
 
 from taiyaku.models.budgets import training_tokens
 from taiyaku.models.compiling import compiled_layers, is_wanted
-from taiyaku.models.files.loading import compute_dtype, is_quantised
+from taiyaku.models.files.loading import dtype_for, is_quantised
 from taiyaku.models.products import faster_products
 from taiyaku.models.training.attention import faster_attention
 from taiyaku.models.training.examples import Examples
@@ -40,7 +40,7 @@ def compiled_if_worth_it(
     """`seen` is the number of examples in all steps. Every process must call this."""
     if not is_wanted(unasked=_is_worth_compiling(model, examples, seen)):
         return nullcontext(False)
-    dtype = compute_dtype(precision)
+    dtype = dtype_for(model, precision)
     rows = micro_batch or max(1, training_tokens(model, dtype, sharded=is_sharded(model)) // len(examples[0]))
 
     def rehearse() -> list[float]:

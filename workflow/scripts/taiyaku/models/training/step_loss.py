@@ -9,7 +9,7 @@ import torch
 
 from taiyaku.models.batching import Budget, StartAgain, length_batches, release_memory
 from taiyaku.models.budgets import training_tokens
-from taiyaku.models.files.loading import compute_dtype
+from taiyaku.models.files.loading import dtype_for
 from taiyaku.models.files.weights import for_varying_shapes
 from taiyaku.models.training import processes
 from taiyaku.models.training.examples import Examples
@@ -62,7 +62,7 @@ def mean_loss(
 
     Copies of a model exchange nothing until their passes are over, so each can halve its own.
     """
-    dtype, sharded = compute_dtype(precision), is_sharded(model)
+    dtype, sharded = dtype_for(model, precision), is_sharded(model)
     budgets, kind = _budgets.setdefault(model, {}), (micro_batch, torch.is_grad_enabled())
     if kind not in budgets:
         budgets[kind] = _inherited or Budget(micro_batch, training_tokens(model, dtype, sharded=sharded))

@@ -13,7 +13,7 @@ from taiyaku.config.stage import Parallelism
 from taiyaku.config.training import Adapter
 from taiyaku.data.digests import digest_path
 from taiyaku.models.files.folder import Base, ModelNotes, base_of, noted_base, write_notes
-from taiyaku.models.files.loading import compute_dtype, is_quantised, load_base, load_model
+from taiyaku.models.files.loading import in_fitting_precision, is_quantised, load_base, load_model
 from taiyaku.models.files.tokenizer import copy_tokenizer
 from taiyaku.models.files.weights import Model
 from taiyaku.models.training import processes
@@ -28,7 +28,9 @@ def _whole(start: Path) -> Model:
     return load_merged(start)
 
 
-def _adapted(start: Path, adapter: Adapter, precision: str, seed: int, section: str, goes_on: bool) -> Model:
+def _adapted(
+    start: Path, adapter: Adapter, dtype: torch.dtype, seed: int, section: str, goes_on: bool
+) -> Model:
     from taiyaku.models.training.adapters import add_adapter, load_adapter, stack_adapter, with_dropout
 
     earlier = noted_base(start)
@@ -36,7 +38,7 @@ def _adapted(start: Path, adapter: Adapter, precision: str, seed: int, section: 
     # If it was trained on 4-bit weights, it fits those, so they stay.
     quantised = adapter.quantised or bool(earlier and earlier.quantised)
     # Updates are too small for 16 bits, but frozen weights need no more than the forward pass uses.
-    base = load_base(base_of(start) or start, compute_dtype(precision), "cpu", quantised=quantised)
+    base = load_base(base_of(start) or start, dtype, "cpu", quantised=quantised)
     torch.manual_seed(seed)
     if earlier is None:
         return add_adapter(base, adapter.lora, section)
@@ -59,9 +61,13 @@ def load_trainable(
 
     If `start` is an adapter, `goes_on` trains that one further, in place of a new one on top of it.
     """
+
+    def load(dtype: torch.dtype) -> Model:
+        return _adapted(start, adapter, dtype, seed, section, goes_on) if adapter else _whole(start)
+
     # In turn, so that the host never holds more than one copy of a model that is bound for GPUs.
     with processes.in_turn():
-        model = _adapted(start, adapter, precision, seed, section, goes_on) if adapter else _whole(start)
+        model = in_fitting_precision(load, precision)
         place(model, parallelism.shard, precision, parallelism.offload)
     return model
 

@@ -12,7 +12,7 @@ from taiyaku.config.stage import Facts, Job, Stage
 from taiyaku.data.corpus import Corpus
 from taiyaku.models.batching import in_batches
 from taiyaku.models.budgets import training_tokens
-from taiyaku.models.files.loading import compute_dtype, load_for_inference
+from taiyaku.models.files.loading import dtype_for, load_for_inference
 from taiyaku.models.files.tokenizer import Tokenizer
 from taiyaku.models.files.weights import Model
 from taiyaku.models.training.examples import Examples
@@ -40,7 +40,7 @@ def _examples(texts: Sequence[str], tokenizer: Tokenizer, most_tokens: int) -> E
 
 def _losses(model: Model, examples: Examples, precision: str, batch_size: int | None) -> list[list[float]]:
     """Return each example's summed loss, and its number of predicted tokens."""
-    dtype, lengths = compute_dtype(precision), examples.lengths(np.arange(len(examples))).tolist()
+    dtype, lengths = dtype_for(model, precision), examples.lengths(np.arange(len(examples))).tolist()
 
     def summed(batch: list[int]) -> list[float]:
         losses = token_losses(model, examples, batch, dtype).double().split([lengths[n] - 1 for n in batch])
