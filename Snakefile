@@ -2,6 +2,7 @@ import sys
 from pathlib import Path
 
 from taiyaku.plan.commands import command, model_threads, one_of, untracked_flags
+from taiyaku.plan.precision import trains_in_bfloat16
 from taiyaku.plan.run import start_run
 from taiyaku.engine.stages import code
 
@@ -11,7 +12,7 @@ ASK_HUB = workflow.is_main_process and not workflow.output_settings.dryrun
 RUN = start_run(CONFIG_FILES, workflow.config_settings.config_args, ask_hub=ASK_HUB)
 RESULTS = RUN.results
 PYTHON = sys.executable
-FLAGS = untracked_flags(RUN.study)
+FLAGS = untracked_flags(RUN.study, trains_in_bfloat16(RUN))
 # `workflow.cores` fails where none are given, as with --rulegraph or --summary.
 CORES = workflow.resource_settings.cores or 1
 MODEL_THREADS = model_threads(RUN.study, CORES)

@@ -51,15 +51,16 @@ def _by_language(model: SentenceTransformer, pairs: Sequence[Pair]) -> np.ndarra
 @contextmanager
 def _back_end(name: str, folder: Path, pairs: Sequence[Pair], scratch: Path) -> Iterator[Run]:
     """It runs in an environment of its own, and times itself."""
+    (texts := scratch / "pairs.json").write_text(json.dumps([pair[:2] for pair in pairs]))
     order = {"back_end": name, "model": str(folder), "scratch": str(scratch / name)}
     order |= {"threads": os.environ.get("OMP_NUM_THREADS", "1")}
-    words = [str(python_of(PEERS_PROJECT)), str(PEERS_PROJECT / "encode.py"), json.dumps(order)]
+    words = [str(python_of(PEERS_PROJECT)), str(PEERS_PROJECT / "encode.py"), json.dumps(order), str(texts)]
     options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(words, env=os.environ | {"HF_HUB_OFFLINE": "1"}, **options) as process:
 
         def run() -> Timed:
             assert process.stdin and process.stdout
-            print(json.dumps([pair[:2] for pair in pairs]), file=process.stdin, flush=True)
+            print(file=process.stdin, flush=True)
             if not (answer := process.stdout.readline()):
                 raise UserError(f"the {name} back end failed")
             return Timed(*json.loads(answer))

@@ -1,9 +1,10 @@
-"""For each line of pairs that it reads, write their cosines and how long sentence-transformers took."""
+"""For each line that it reads, write the cosines of some pairs, and how long sentence-transformers took."""
 
 import json
 import os
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from sentence_transformers import SentenceTransformer, export_optimized_onnx_model
@@ -43,7 +44,8 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     model, best = load(**json.loads(sys.argv[1])), 0
-    for pairs in map(json.loads, sys.stdin):
+    pairs = json.loads(Path(sys.argv[2]).read_bytes())
+    for _ in sys.stdin:
         best = best or min((timed(model, pairs, size)[1], size) for size in BATCHES[:1] + BATCHES)[1]
         print(json.dumps(timed(model, pairs, best)), file=answers, flush=True)
 

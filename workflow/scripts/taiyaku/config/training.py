@@ -35,7 +35,8 @@ class Training(Settings):
     keep: Literal["last", "best"] = "last"
     """Which model is kept: the last, or the one with the lowest dev loss."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`auto` is mixed bfloat16 on a GPU that has it, and float32 elsewhere."""
+    """`auto` is mixed bfloat16 on a GPU that has it, and [for larger models on some
+    CPUs](../explanation/performance.md#lower-precision). Elsewhere it is float32."""
 
 
 class Lora(Settings):

@@ -22,6 +22,8 @@ class Request:
     out: Path
     inputs: Mapping[str, Sequence[Path]] = field(default_factory=dict)
     """Paths by flag. A flag `each-x` gives each part, in order of name, one path as `x`."""
+    bfloat16_on_cpu: bool = False
+    """`precision: auto` may come to it there too. The recipe holds what that came to."""
 
     # Nothing from here on changes a result.
     publish: Sequence[Path] = ()
@@ -72,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     add("stage", choices=STAGES)
     add("--settings", type=json.loads, default="{}", help="the stage's settings, as JSON")
     add("--out", type=Path, required=True, help="the folder to fill")
+    add("--bfloat16-on-cpu", action="store_true")
     add("--publish", type=Path, nargs="*", default=(), help="copy the outputs of these names here")
     add("--store", type=Path)
     add("--log", type=Path)

@@ -174,7 +174,9 @@ def run_stage(asked: Request, note: JobNote | None = None) -> None:
         if asked.out.exists() and any(asked.out.iterdir()):
             raise UserError(f"--out: {asked.out} is not empty")
         fresh_folder(asked.out)
-        request = resolved(asked, auto_precision()) if depends_on_device(asked) else asked
+        request = (
+            resolved(asked, auto_precision(asked.bfloat16_on_cpu)) if depends_on_device(asked) else asked
+        )
         recipe = _run_parts(asked, request, held, note or JobNote())
 
         digest = digest_path(request.out)

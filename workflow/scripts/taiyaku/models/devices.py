@@ -160,7 +160,15 @@ def check_environment(python: Path) -> None:
         _ask_torch(str(python), gpus)
 
 
-def auto_precision() -> str:
+def auto_precision(also_on_cpu: bool = False) -> str:
     """Return what `precision: auto` means on the GPUs visible now. It refuses what `check_devices` does."""
     majors = [major for major, _ in _capabilities()]
-    return "bfloat16" if majors and min(majors) >= _BFLOAT16_FROM else "float32"
+    has_bfloat16 = min(majors) >= _BFLOAT16_FROM if majors else also_on_cpu and cpu_has_bfloat16()
+    return "bfloat16" if has_bfloat16 else "float32"
+
+
+@cache
+def cpu_has_bfloat16() -> bool:
+    """Say whether the CPU multiplies it in hardware, where it is twice as fast as float32."""
+    listed = Path("/proc/cpuinfo")
+    return listed.exists() and "avx512_bf16" in listed.read_text().split()

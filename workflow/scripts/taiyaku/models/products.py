@@ -129,6 +129,7 @@ class PackedLinear(torch.nn.Linear):
     It packs at its first call, so a layer whose weight the model only reads keeps that as it was.
     """
 
+    weight: torch.Tensor
     _apply_packed: Callable[[torch.Tensor], torch.Tensor] | None = None
 
     def _packed(self, weight: torch.Tensor) -> Callable[[torch.Tensor], torch.Tensor]:

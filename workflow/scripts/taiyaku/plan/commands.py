@@ -70,13 +70,14 @@ def request_in(shell_command: str) -> Request:
     return parse_request(shlex.split(shell_command.partition(_CALL)[2]))
 
 
-def untracked_flags(study: Study) -> SimpleNamespace:
-    """Return, by rule, the flags that change no result. Unlike params, they never cause a rerun."""
+def untracked_flags(study: Study, bfloat16_on_cpu: bool = False) -> SimpleNamespace:
+    """Return, by rule, the flags that no recipe holds. Unlike params, they never cause a rerun."""
     resources, flags = study.resources, {}
     for rule, stage in RULES.items():
         offered = {
             f"--micro-batch {resources.micro_batch.get(rule)}": rule in resources.micro_batch,
             f"--checkpoint-seconds {resources.checkpoint_minutes * 60}": stage.stored,
+            "--bfloat16-on-cpu": stage.spreads and bfloat16_on_cpu,
             "--shard": stage.spreads and resources.shard,
             "--offload": stage.spreads and resources.offload,
             "--activation-checkpointing": stage.spreads and resources.activation_checkpointing,

@@ -106,10 +106,10 @@ class Start:
             sys.exit(f"Error: {error}")
         self.stale_outputs = [str(path) for path in (*self._forecast.stale, *self._made_off_the_cluster())]
 
-    def _precisions(self) -> Sequence[str]:
+    def _precisions(self, also_on_cpu: bool) -> Sequence[str]:
         """Return what `auto` may come to. A cluster's login node cannot tell."""
         on_login_node = not self._executing and not visible_gpus() and shutil.which("sbatch")
-        return PRECISIONS if self._remote or on_login_node else [auto_precision()]
+        return PRECISIONS if self._remote or on_login_node else [auto_precision(also_on_cpu)]
 
     def _made_off_the_cluster(self) -> Iterator[Path]:
         """Only a job can tell whether `auto` comes to the same on a node as where these were made."""

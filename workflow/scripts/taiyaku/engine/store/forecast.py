@@ -29,9 +29,12 @@ Fate = Literal["run", "store", "undecided"]
 
 class Forecast:
     def __init__(
-        self, requests: Sequence[Request], store: Path, precisions: Callable[[], Sequence[str]]
+        self, requests: Sequence[Request], store: Path, precisions: Callable[[bool], Sequence[str]]
     ) -> None:
-        """Take the jobs in an order in which they could run, and what `auto` may come to where they will."""
+        """Take the jobs in an order in which they could run, and what `auto` may come to where they will.
+
+        `precisions` is given a job's `bfloat16_on_cpu`.
+        """
         self._store, self._precisions = store, precisions
         self._digests: dict[Path, str | None] = {}
         """Each output's content once it is up to date, or None if only running its job can tell."""
@@ -56,7 +59,7 @@ class Forecast:
             tried = any(placeless_key(recipe | {"inputs": {}}) in self._tried for recipe in recipes)
             return in_place, any(has_work(self._entry(recipe)) for recipe in recipes), tried
 
-        candidates = [resolved(request, precision) for precision in self._precisions()]
+        candidates = [resolved(request, precision) for precision in self._precisions(request.bfloat16_on_cpu)]
         return max(candidates, key=is_known) if len(candidates) > 1 else candidates[0]
 
     def _judge(self, asked: Request) -> None:
@@ -109,7 +112,7 @@ class Forecast:
             placeless_key(recipe | {"inputs": {}, "settings": with_precision(recipe["settings"], precision)})
             for store in [self._store, *other_stores(self._store)]
             for entry, recipe in entries(store)
-            for precision in self._precisions()
+            for precision in self._precisions(False)
             if has_work(entry)
         }
 

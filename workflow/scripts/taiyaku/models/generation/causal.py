@@ -32,7 +32,8 @@ class _Causal(Generator):
         self._tokenizer = tokenizer
         self._network = load_for_inference(model, manner.decode.precision)
         self._context = context_length(self._network)
-        self.facts["precision"] = str(self._network.dtype).removeprefix("torch.")
+        dtype = str(self._network.dtype).removeprefix("torch.")
+        self.facts["precision"] = "int8" if manner.decode.precision == "int8" else dtype
 
     def bare(self, template: str) -> str:
         return self._tokenizer.without_bos(template)

@@ -105,7 +105,7 @@ def _through_linear(
         )
         of_wanted = log_probabilities.gather(1, wanted)
         losses.append(-of_wanted[:, 0])
-        if not gradients:
+        if weight is None or not gradients:
             continue
         # The logits' gradient is the probabilities, less one at the target.
         errors = torch.exp(log_probabilities, out=logits).scatter_(1, wanted, of_wanted.expm1().to(dtype))
