@@ -118,6 +118,8 @@ def ctranslate2_peer(
         engine = ctranslate2.Generator(
             str(converted), compute_type=precision, inter_threads=workers, intra_threads=threads // workers
         )
+        # It has set OpenMP's threads for the whole process, and so torch's.
+        torch.set_num_threads(threads)
         for batches in (workers, 2 * workers):
             size = -(-len(work.prompts) // batches)
             name = f"CTranslate2 {precision}, {workers} x {threads // workers} threads, batches of {size}"

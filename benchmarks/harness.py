@@ -244,12 +244,13 @@ def measure(stage: str, comparison: Comparison, rounds: int, *, tiny: bool = Fal
     """
     sides = [comparison.ours, *comparison.peers.values()]
     runs: list[list[Timed]] = [[] for _ in sides]
-    agreement, peak = {}, 0.0
+    agreement, peak, threads = {}, 0.0, torch.get_num_threads()
     for number in range(rounds):
         if comparison.flops:
             peak = max(peak, flops.peak(comparison.precision, tiny))
         for run, own in list(zip(sides, runs, strict=True))[:: -1 if number % 2 else 1]:
             own.append(run())
+            assert torch.get_num_threads() == threads, "a side has changed the threads of the others"
         for peer, theirs in zip(comparison.peers, runs[1:], strict=True):
             try:
                 agreement[peer] = comparison.check(runs[0][-1].result, theirs[-1].result)

@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from benchmarks import compare, decode, decoders, embed, int8, neurons, startup, study
 from benchmarks.harness import Disagreement, Setup, measure
@@ -28,6 +29,17 @@ def test_each_stage_agrees_with_its_peers_at_a_tiny_size(tmp_path, stage, first_
 def test_a_study_is_run_by_todays_code_and_by_the_first_releases(tmp_path):
     (comparison,) = study.comparisons(Setup(tmp_path, tiny=True))
     assert measure("study", comparison, 1)[0].agreement.startswith("the same 2 models")
+
+
+def test_trying_ctranslate2s_settings_leaves_our_side_its_threads(tmp_path):
+    folder, work = decode.llama_work(Setup(tmp_path, tiny=True))
+    before = torch.get_num_threads()
+    try:
+        torch.set_num_threads(2)
+        decoders.ctranslate2_peer(folder, tmp_path / "converted", work)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_the_significance_benchmark_takes_the_seven_submitted_systems(tmp_path, real_data):
