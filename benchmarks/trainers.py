@@ -66,8 +66,9 @@ class Work:
 
     @property
     def settings(self) -> Training:
+        # pythia-70m's gradient in float32 is off by 0.2%, and at a usual rate the sides would drift apart.
         return Training(
-            epochs=self.steps, batch_size=len(self.examples), learning_rate=3e-5, precision=self.precision
+            epochs=self.steps, batch_size=len(self.examples), learning_rate=3e-6, precision=self.precision
         )
 
     @property

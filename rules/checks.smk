@@ -1,6 +1,7 @@
 # Snakemake has no hook between building the DAG and deciding what to rerun, so this makes one.
 
 import atexit
+from functools import partial
 
 import psutil
 import snakemake.benchmark
@@ -14,6 +15,7 @@ from taiyaku.plan.start import Listed, Start
 
 snakemakes_decision = snakemake.dag.DAG.update_needrun
 CLOSING_WORDS = []
+AT_THE_END = []
 
 
 async def decide(dag, *arguments, **keywords):
@@ -74,6 +76,9 @@ async def checked_decision(dag, *arguments, **keywords):
         asked = sorted(
             (listed[job] for job in jobs), key=lambda job: (order.index(job.rule), job.request.out)
         )
+        note_config = partial(start.note_config, needed, list(map(Path, CONFIG_FILES)))
+        note_config(done=False)
+        AT_THE_END.append(partial(note_config, done=True))
         start.announce(asked, needed)
         told = {"taiyaku_results": RESULTS, "keeps_going": workflow.execution_settings.keep_going}
         logger.info(f"Results go to {RESULTS}", extra=told)
@@ -98,4 +103,6 @@ if workflow.is_main_process:
 
 
 onsuccess:
+    for step in AT_THE_END:
+        step()
     say_at_exit(CLOSING_WORDS)

@@ -61,12 +61,14 @@ if RUN.instructions or RUN.neurons:
 
 
 rule report:
-    """Write the page that covers every study, and its tables and figures as files."""
+    """Write the page that covers every study, its tables and figures as files, and the methods."""
     input:
         lambda _: report_inputs(BEHIND()),
     output:
         directory(RESULTS + "/report"),
         page=PAGE,
+        methods=RESULTS + "/methods.md",
+        references=RESULTS + "/references.bib",
     log:
         RESULTS + "/logs/report.log",
     benchmark:
@@ -78,4 +80,6 @@ rule report:
         settings=lambda _: report_settings(RUN.study, BEHIND(), RUN.systems),
         code=code("report"),
     shell:
-        command("report", "--needed {input:q} --publish {output.page:q}")
+        command(
+            "report", "--needed {input:q} --publish {output.page:q} {output.methods:q} {output.references:q}"
+        )

@@ -4,14 +4,16 @@ import shutil
 import subprocess
 import warnings
 from html import unescape
+from itertools import combinations
 
 import matplotlib
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.text import Text
 
 from browser import check_report
 from taiyaku.report.blocks import Bullets, Cell, Figure, Note, Paragraph, Section, Table, file_name, visible
-from taiyaku.report.figures import figure_style, new_figure, save_figure
+from taiyaku.report.figures import figure_style, new_figure, new_panels, save_figure
 from taiyaku.report.latex import latex_table
 from taiyaku.report.markdown import markdown_table
 from taiyaku.report.whole_report import write_report
@@ -137,6 +139,23 @@ def test_figures_have_every_glyph_and_valid_fonts_whatever_the_users_settings(tm
     assert listed.stderr == ""
     assert "DejaVuSans" in listed.stdout
     assert "Type 3" not in listed.stdout
+
+
+@pytest.mark.parametrize("panels", [1, 3, 6])
+def test_a_figures_pdf_fits_one_column_with_every_label_and_no_small_text(panels, tmp_path):
+    with figure_style():
+        figure, all_axes = new_panels(panels)
+        for number, axes in enumerate(all_axes):
+            axes.plot([1, 2], label="a long name for a system")
+            axes.set_title(f"Panel {number}")
+        figure.legend(handles=axes.get_lines(), loc="outside right center")
+    save_figure(figure, tmp_path, "f")
+    assert b"/MediaBox [ 0 0 223.2 " in (tmp_path / "f.pdf").read_bytes()
+    assert b"/MediaBox [ 0 0 504 " in (tmp_path / "f.wide.pdf").read_bytes()
+    assert {text.get_fontsize() for text in figure.findobj(Text) if text.get_text()} == {7}
+    boxes = [axes.get_position() for axes in all_axes]
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert min(box.width for box in boxes) > 0.3
 
 
 def test_a_figure_reads_no_mathtext(written):

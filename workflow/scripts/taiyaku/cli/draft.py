@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from taiyaku.cli.endpoints import Key, endpoint_from_options
+from taiyaku.cli.endpoints import Key
 from taiyaku.config.errors import UserError
 
 
@@ -34,13 +34,14 @@ def draft_command(
     key: Key = None,
 ) -> None:
     """Have a chat model draft a task's instruction in each language, and check it against the English one."""
+    from taiyaku.api.options import named_endpoint
     from taiyaku.config.instructions import ENGLISH
     from taiyaku.data.destinations import Destination, Kind
     from taiyaku.instructions.drafting import Drafter, is_rejected_file, read_definition
     from taiyaku.models.endpoints.client import Client
 
     drafter = Drafter(read_definition(task), _language_codes(languages))
-    chat = Client(endpoint_from_options(endpoint, model, key), "--key")
+    chat = Client(named_endpoint(endpoint, model, key), "--key")
     # No kind of file is replaced: an earlier one may hold someone's revisions.
     texts = Destination(out)
     if texts.descriptor is not None or out.exists():

@@ -4,10 +4,10 @@ import atexit
 import os
 import signal
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import go_offline, use_no_hub_kernels
+from taiyaku.config.stage import go_offline
 from taiyaku.engine.handover import hand_over
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 def user_commands() -> "typer.Typer":
+    import typer
+
     from taiyaku.cli.draft import draft_command
     from taiyaku.cli.export import export_command
     from taiyaku.cli.init import init_command
@@ -33,6 +35,25 @@ def user_commands() -> "typer.Typer":
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            from taiyaku.engine.version import described_version
+
+            typer.echo(described_version())
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        version: Annotated[
+            bool,
+            typer.Option(
+                "--version", callback=show_version, is_eager=True, help="Show the version and commit."
+            ),
+        ] = False,
+    ) -> None:
+        pass
+
     app.command("init")(init_command)
     # `main` hands its arguments to Snakemake untouched; this only lists it.
     app.command("run", help=run_command.__doc__)(lambda: None)
@@ -80,11 +101,8 @@ def main() -> None:
 
             run_command(sys.argv[2:])
         else:
-            # Some architectures would fetch kernels of their own accord. `translate` may still fetch a model.
             if sys.argv[1:2] == ["export"]:
                 go_offline()
-            elif sys.argv[1:2] == ["translate"]:
-                use_no_hub_kernels()
             # An orderly exit removes unfinished files, which may be tens of gigabytes.
             signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             user_commands()(prog_name="taiyaku")

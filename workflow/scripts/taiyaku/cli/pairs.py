@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +12,6 @@ import typer
 from taiyaku.config.errors import UserError
 
 if TYPE_CHECKING:
-    from taiyaku.config.datasets import DataSet
     from taiyaku.config.stage import Facts
     from taiyaku.translation.corpus.import_pairs import StageSettings
 
@@ -34,25 +33,6 @@ Columns = Annotated[
 
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook in which several fit, or '*'.")]
 Trusted = Annotated[str | None, typer.Option("--trust", help="Checks that only warn: alignment,languages.")]
-
-
-def named_data(files: Sequence[str], columns: str | None, **options: object) -> DataSet:
-    """Check the arguments that say what to read, and how."""
-    from pydantic import ValidationError
-
-    from taiyaku.config.base import describe
-    from taiyaku.config.datasets import HUB, DataSet
-
-    names = None if columns is None else [name.strip() for name in columns.split(",")]
-    keys: dict[str, object] = (
-        {"hub": files[0]} if len(files) == 1 and files[0].startswith(HUB) else {"path": files}
-    )
-    keys |= options
-    keys["columns"] = [int(name) if name.isdecimal() else name for name in names] if names else None
-    try:
-        return DataSet.model_validate({key: value for key, value in keys.items() if value is not None})
-    except ValidationError as error:
-        raise UserError(re.sub("(?m)^--(path|hub): ", "", describe(error, "--"))) from None
 
 
 def _import(settings: StageSettings, scratch: Path) -> Facts:
@@ -95,6 +75,7 @@ def import_command(
     trust: Trusted = None,
 ) -> None:
     """Read parallel text, drop empty, overlong and repeated pairs, and print the counts."""
+    from taiyaku.api.options import named_data
     from taiyaku.config.base import language_pair
     from taiyaku.data.export import PairsFile
     from taiyaku.data.sources import resolve
@@ -153,6 +134,7 @@ def filter_command(
     """Import parallel text, and keep the pairs whose sides are alike, but not the same."""
     from pydantic import ValidationError
 
+    from taiyaku.api.options import named_data
     from taiyaku.config.base import describe, language_pair
     from taiyaku.config.filtering import Filter
     from taiyaku.data.corpus import Corpus

@@ -1,6 +1,8 @@
-"""Write the manual's pages on the settings and the commands: `python -m taiyaku.cli.reference`."""
+"""Write the manual's pages on the settings, the commands and the API: `python -m taiyaku.cli.reference`."""
 
+import inspect
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +12,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+import taiyaku
 from taiyaku.cli.main import user_commands
 from taiyaku.config.corpora import CorpusEntry, CorpusUse
 from taiyaku.config.datasets import DataSet
@@ -36,7 +39,19 @@ _COMMANDS = f"""# Commands
 {_GENERATED}
 
 In a clone, put `uv run` before each command. Defaults stand in brackets. An output appears only when it is
-complete, and `--out` never replaces an input or a file of another kind.
+complete, and `--out` never replaces an input or a file of another kind. `taiyaku --version` gives the
+version and the commit.
+"""
+
+_PYTHON = f"""# Python
+
+{_GENERATED}
+
+These names, and `taiyaku.__version__`, are all that is public. They are typed, and run the commands' code.
+`import taiyaku` loads nothing until one is used, and only a `Translator` loads torch. Nothing prints or
+exits: what a command would show while it works goes to the logger `taiyaku`. For that, the process's
+`sys.stdout` and `sys.stderr` are replaced during a call, so make calls from one thread at a time.
+[A notebook](../examples/paper.ipynb) shows them at work.
 """
 
 _TARGETS = """Name a target to run one part: `translation`, `instructions`, `neurons`, `filter`,
@@ -139,7 +154,40 @@ def commands() -> str:
     return "\n".join([_COMMANDS, *_command_sections(typer.main.get_command(user_commands()), "taiyaku", {})])
 
 
-PAGES = {"docs/reference/configuration.md": configuration, "docs/reference/commands.md": commands}
+def _described(name: str, member: Any, level: int) -> Iterator[str]:
+    getter = getattr(member, "fget", None) or getattr(member, "func", None)
+    yield f"{'#' * level} `{name}`\n"
+    if not getter and (inspect.isfunction(member) or member is taiyaku.Translator):
+        signature = inspect.signature(member)
+        bare = [
+            each.replace(annotation=each.empty)
+            for each in signature.parameters.values()
+            if each.name != "self"
+        ]
+        call = f"{name}{signature.replace(parameters=bare, return_annotation=signature.empty)}"
+        yield f"```python\n{textwrap.fill(call, 100, subsequent_indent='    ')}\n```\n"
+    yield f"{inspect.getdoc(member)}\n"
+    for inner, each in vars(member).items() if inspect.isclass(member) else ():
+        if not inner.startswith("_"):
+            yield from _described(f"{member.__name__}.{inner}", each, level + 1)
+
+
+def python() -> str:
+    names = ("score", "load", "Study", "Translator", "UserError", "DataWarning")
+    assert sorted(names) == sorted(taiyaku.__all__)
+    return "\n".join(
+        [
+            _PYTHON,
+            *(part for name in names for part in _described(f"taiyaku.{name}", getattr(taiyaku, name), 2)),
+        ]
+    )
+
+
+PAGES = {
+    "docs/reference/configuration.md": configuration,
+    "docs/reference/commands.md": commands,
+    "docs/reference/python.md": python,
+}
 """What writes each page, by its path in a clone."""
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,86 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from taiyaku.cli.encodings import check_encoding_option
-from taiyaku.cli.endpoints import Key, endpoint_from_options
+from taiyaku.cli.endpoints import Key
 from taiyaku.config.errors import UserError
 
 if TYPE_CHECKING:
-    from taiyaku.config.decoding import Decode
     from taiyaku.data.formats.lines import Text
     from taiyaku.models.generation.protected import Translate
 
 _LINES_AT_ONCE = 256
-
-
-def _decoding(model: Path, **options: object) -> "Decode":
-    from pydantic import ValidationError
-
-    from taiyaku.config.base import describe
-    from taiyaku.config.decoding import Decode
-    from taiyaku.config.outside import Outside
-    from taiyaku.models.files.folder import scored_decoding
-    from taiyaku.models.files.kinds import kind_of
-
-    given = {name: value for name, value in options.items() if value is not None}
-    if (kind := kind_of(model)) == "endpoint" and (unknown := given.keys() - {"max_new_tokens"}):
-        raise UserError(f"--{min(unknown)}: the OpenAI protocol has no such field")
-    # As a study would decode with it.
-    usual = Decode(beams=Outside.model_fields["beam_size"].default if kind == "encoder-decoder" else 1)
-    # --beams chooses a search, in place of any sampling.
-    search = {"temperature": 0.0} if "beams" in given else {}
-    try:
-        return Decode.model_validate((scored_decoding(model) or usual).model_dump() | search | given)
-    except ValidationError as error:
-        raise UserError(describe(error, "--")) from None
-
-
-def _model_folder(model: str, endpoint: str | None, key: str | None, scratch: Path) -> Path:
-    from taiyaku.models.endpoints.folder import write_endpoint
-    from taiyaku.models.files.fetch import locate_model, model_source
-
-    if key and not endpoint:
-        raise UserError("--key: only an --endpoint takes a key")
-    if endpoint:
-        return write_endpoint(endpoint_from_options(endpoint, model, key), scratch)
-    if not Path(model).expanduser().is_dir():
-        model_source(model, "MODEL")
-    return locate_model(model)[0]
-
-
-def _translator(
-    model: Path, pair: str, prompt: str | None, prefix: str | None, chats: bool, decode: "Decode"
-) -> "Translate":
-    """Check what can be checked at once. The model is loaded when there is something to translate."""
-    from taiyaku.config.outside import own_prompt
-    from taiyaku.models.files.folder import read_notes, tuned_prompt
-    from taiyaku.models.files.kinds import TRANSLATORS, check_kind, kind_of
-    from taiyaku.models.files.tokenizer import has_chat_template
-
-    try:
-        template = prompt and own_prompt(prompt.replace("\\n", "\n").replace("\\t", "\t"))
-    except ValueError as error:
-        raise UserError(f"--prompt: {error}") from None
-    check_kind(str(model), model, TRANSLATORS)
-    needs_prompt = kind_of(model) in ("causal", None) and not (chats and has_chat_template(model))
-    if not template and (needs_prompt or read_notes(model)):
-        try:
-            tuned_prompt(model, pair)
-        except UserError as error:
-            raise UserError(
-                f"{error}; give one with --prompt, as in 'English: {{source}}\\nGerman:'"
-            ) from None
-
-    @cache
-    def opened() -> "Translate":
-        from taiyaku.models.generation.generator import Manner
-        from taiyaku.models.generation.translator import Asking, open_translator
-
-        asking = Asking(prompt=template, prefix=prefix, chat_template=chats)
-        return open_translator(model, pair, Manner(decode), asking)
-
-    if sys.stdin.isatty():
-        opened()
-    return lambda sources: opened()(sources)
 
 
 def _document(file: Path | None, kind: str, encoding: str, scratch: Path) -> "Text":
@@ -218,6 +145,7 @@ def translate_command(
     ] = None,
 ) -> None:
     """Translate standard input as it comes, a line for a line, or a document with its structure kept."""
+    from taiyaku.api.translating import ChosenModel
     from taiyaku.config.base import language_pair
     from taiyaku.data.destinations import Destination
     from taiyaku.translation.documents.formats import FORMATS, LINES, format_of
@@ -230,12 +158,24 @@ def translate_command(
         raise UserError(f"--format: {kind} is none of {', '.join(FORMATS)} and {LINES}")
     check_encoding_option(encoding)
     destination = out and Destination(out, inputs=[file] if file else [])
+    chosen = ChosenModel(
+        model,
+        prompt=prompt and prompt.replace("\\n", "\n").replace("\\t", "\t"),
+        prefix=prefix,
+        chat_template=not no_chat_template,
+        endpoint=endpoint,
+        key=key,
+        max_new_tokens=max_new_tokens,
+        beams=beams,
+        precision=precision,
+    )
+    chosen.check(pair)
+    # Otherwise the model is loaded when there is something to translate.
+    if sys.stdin.isatty():
+        chosen.translator(pair)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = _model_folder(model, endpoint, key, Path(scratch))
-        decode = _decoding(folder, max_new_tokens=max_new_tokens, beams=beams, precision=precision)
-        translate = _translator(folder, pair, prompt, prefix, not no_chat_template, decode)
         text = _document(file, kind, encoding, Path(scratch)) if file or kind != LINES else None
-        lines = _translated(text, kind, encoding, languages, translate)
+        lines = _translated(text, kind, encoding, languages, lambda sources: chosen.translator(pair)(sources))
         if not destination:
             _print(lines)
             return

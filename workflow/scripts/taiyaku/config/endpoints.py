@@ -27,7 +27,7 @@ class Endpoint(Settings):
     """The most requests that are open at once."""
     retries: int = Field(8, ge=0, le=1000)
     """How often a request is sent again after a passing fault, before the job fails."""
-    timeout: float = Field(600, gt=0)
+    timeout: float = Field(600.0, gt=0)
     """Seconds to wait for a reply."""
 
     @property

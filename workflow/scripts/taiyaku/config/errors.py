@@ -7,7 +7,10 @@ T = TypeVar("T")
 
 
 class UserError(Exception):
-    """Something that the user can put right. The message names the key, file or line, and the remedy."""
+    """Something that the user can put right. The message names the key, file or line, and the remedy.
+
+    Bad arguments, files and models, and what the system or a server refuses, all raise this.
+    """
 
 
 def all_checked(steps: Iterable[Callable[[], T]], kind: type[Exception] = UserError) -> list[T]:

@@ -114,6 +114,11 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
+def pin_of(out: Path) -> Path:
+    """Return the file with a fetched revision. It lies beside the output, which a rerun removes."""
+    return out.with_name(f"{out.name}.revision")
+
+
 def use_no_hub_kernels() -> None:
     """Call it before the model libraries are imported. It also holds for the processes that this starts."""
     os.environ["USE_HUB_KERNELS"] = "NO"

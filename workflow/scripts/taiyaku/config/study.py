@@ -29,8 +29,17 @@ class Resources(Settings):
     """Keep the weights, gradients and optimiser state in the host's memory, which is much slower."""
     activation_checkpointing: bool = False
     """Compute activations again in the backward pass, which takes less memory and more time."""
-    checkpoint_minutes: float = Field(10, ge=0)
+    checkpoint_minutes: float = Field(10.0, ge=0)
     """The time between two checkpoints of a training run."""
+
+
+class Pinned(Settings):
+    folder: str | None = None
+    """Where to look for a relative path that the working directory lacks."""
+    revisions: dict[str, Annotated[str, Field(pattern=r"^[\w.-]+$")]] = Field({})
+    """The commit to fetch of each model or data set on the hub."""
+    checksums: dict[str, str] = Field({})
+    """The SHA-256 of each input. A run stops before its first job if one differs."""
 
 
 def _unquantised(config: Translation) -> set[str]:
@@ -58,6 +67,9 @@ class Study(Settings):
     """The paired bootstrap."""
     resources: Resources = Resources()
     """How the work fits the machine. Changing these reruns nothing."""
+    pinned: Pinned = Pinned()
+    """What a run writes into `results/<name>/config.yaml`, so that
+    [it can be repeated](../how-to/paper.md#repeat-a-study)."""
     retrain: bool = False
     """Train again where a run would stop and ask: after an upgrade, a damaged model or a new test set."""
 

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from taiyaku.config.datasets import HubSet
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.stage import Facts, Job, Stage, pin_of
 from taiyaku.data.destinations import Destination
 
 STAGE = Stage("fetch_dataset", version=1, fetches=True)
@@ -45,8 +45,8 @@ def fetch_rows(wanted: HubSet, folder: Path) -> Facts:
 
 
 def run(settings: HubSet, job: Job) -> Facts:
-    # Beside the output, which a rerun removes. A newer revision could change all that follows.
-    pin = job.out.with_name(f"{job.out.name}.revision")
+    # A newer revision could change all that follows.
+    pin = pin_of(job.out)
     if pin.exists():
         settings = settings.model_copy(update={"revision": pin.read_text().strip()})
     facts = fetch_rows(settings, job.out)

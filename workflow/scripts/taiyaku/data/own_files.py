@@ -16,6 +16,7 @@ from taiyaku.data.download import RemoteFile, fetch
 from taiyaku.data.formats.lines import COMPRESSION_SUFFIXES, MAX_MEMBERS, Text
 from taiyaku.data.languages.codes import agrees, check_variety, label_in_name
 
+_ALSO_IN = "TAIYAKU_PINNED_FOLDER"
 _LITTER = re.compile(
     r"\..*|~\$.*|Thumbs\.db|desktop\.ini|__MACOSX|(README|LICEN[CS]E)(\.txt)?|.*\.md", re.IGNORECASE
 )
@@ -34,9 +35,27 @@ class LocalFile(Settings):
     """The SHA-256 of its content, so that an edit changes the settings."""
 
 
+def look_also_in(folder: str | None) -> None:
+    """Let this process, and the jobs that it starts, find there what the working directory lacks."""
+    os.environ.pop(_ALSO_IN, None)
+    os.environ.update({_ALSO_IN: folder} if folder else {})
+
+
+def _names_something(path: Path, folder: str) -> bool:
+    matches = glob.iglob(str(path), root_dir=folder, recursive=True)  # noqa: PTH207
+    return os.path.lexists(folder / path) or any(matches)
+
+
 def expanded(typed: str) -> Path:
     # Path.expanduser raises on a name such as ~$book.csv, which this leaves alone.
-    return Path(os.path.expanduser(typed))  # noqa: PTH111
+    path = Path(os.path.expanduser(typed))  # noqa: PTH111
+    if (
+        (folder := os.environ.get(_ALSO_IN))
+        and not _names_something(path, ".")
+        and _names_something(path, folder)
+    ):
+        return folder / path
+    return path
 
 
 def is_several(typed: str) -> bool:

@@ -213,7 +213,7 @@ def _resolve(dataset: DataSet, languages: Languages) -> Source:
         raise UserError("`split` names pairs held out from the corpus, and cannot be used here")
     if dataset.name in sets.catalogue().pairs:
         return _named_set(dataset, dataset.name, languages)
-    if os.path.lexists(dataset.name) and not dataset.overrides_catalogue:
+    if os.path.lexists(expanded(dataset.name)) and not dataset.overrides_catalogue:
         return _own_set(dataset, languages)
     raise sets.unknown_set(dataset.name, sets.catalogue().pairs)
 

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 from taiyaku.config.errors import UserError
@@ -31,6 +32,7 @@ from taiyaku.engine.store.recipes import (
 from taiyaku.engine.store.retraining import refuse_changed_data, refuse_repeat
 from taiyaku.engine.store.sharing import borrow
 from taiyaku.engine.store.upkeep import take_adopted_data
+from taiyaku.engine.version import commit
 from taiyaku.models.devices import auto_precision, check_devices, visible_gpus
 
 _NOTE = ".clock.json"
@@ -89,7 +91,7 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
         )
         on_gpu = request.needs_device and bool(visible_gpus())
         clock = WorkClock(work, parallelism.devices * parallelism.nodes, on_gpu=on_gpu)
-        started = time.monotonic()
+        started, started_as = time.monotonic(), commit()
         facts = _call(request, job)
         # Workers report the libraries that they imported, which cannot be seen from here.
         versions = library_versions()
@@ -101,6 +103,8 @@ def _run_part(request: Request, recipe: Recipe, parallelism: Parallelism, label:
             "seconds": round(time.monotonic() - started, 2),
             "cost": clock.cost(),
             "versions": versions,
+            "commit": started_as,
+            "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         }
         write_json(out / RECORD, recipe | record)
 

@@ -23,7 +23,7 @@ from taiyaku.data.formats.request import Warn
 from taiyaku.data.formats.tables.columns import Field, TableRequest, as_text
 from taiyaku.data.formats.tables.delimited import split_on_tabs
 from taiyaku.data.formats.tables.records import has_json_list, read_whole_json
-from taiyaku.data.own_files import LocalFile, local_file, path_of
+from taiyaku.data.own_files import LocalFile, expanded, local_file, path_of
 
 PlacedValues = tuple[str, dict[str, Any]]
 
@@ -105,7 +105,7 @@ def resolve(data: DataSet, language: str, fields: Sequence[str], labels: Sequenc
     name = str(data.name or data.path)
     if data.name in sets.catalogue().instances:
         keys = _named_set(data, name, language, fields, labels)
-    elif data.path or (os.path.lexists(name) and not data.overrides_catalogue):
+    elif data.path or (os.path.lexists(expanded(name)) and not data.overrides_catalogue):
         keys = _own_file(data, name, fields)
     else:
         raise sets.unknown_set(name, sets.catalogue().instances)

@@ -18,6 +18,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.files import load_yaml
 from taiyaku.config.instructions import ENGLISH, TRANSLATED, Kind, Task, Text, TextFile
 from taiyaku.data.formats.lines import read_start
+from taiyaku.data.own_files import expanded
 
 _PACKAGE = Path(__file__).parent
 _LABEL = "label_"
@@ -232,7 +233,7 @@ def _merged(name: str, given: Task, authors: Mapping[str, Text] | None) -> Whole
         )
     built_in = read_text_file(_PACKAGE / base.prompt_file) if base.prompt_file else TextFile()
     try:
-        own = read_text_file(Path(given.prompt_file).expanduser()) if given.prompt_file else TextFile()
+        own = read_text_file(expanded(given.prompt_file)) if given.prompt_file else TextFile()
     except UserError as error:
         raise UserError(f"prompt_file: {error}") from None
     data = given.data or base.data

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from taiyaku.config.training import ALL_LAYERS, Lora
+from taiyaku.data.own_files import expanded
 from taiyaku.models.files.hub import cached_config
 
 _GATED = ("llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "phi3")
@@ -118,7 +118,7 @@ _PRESETS_MODELS = {
 
 def _config(model: str) -> dict[str, Any]:
     """Look in the model's folder or the hub's cache. A broken file is reported when the model loads."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     path = folder / "config.json" if folder.is_dir() else cached_config(model)
     try:
         config = json.loads(path.read_bytes()) if path else {}

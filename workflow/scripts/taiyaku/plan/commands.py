@@ -16,6 +16,7 @@ from taiyaku.config.errors import UserError
 from taiyaku.config.study import Study
 from taiyaku.data.digests import digest_file, digest_json
 from taiyaku.data.download import RemoteFile, supplied_copy
+from taiyaku.data.own_files import expanded
 from taiyaku.engine.request import Request, parse_request
 from taiyaku.engine.stages import RULES
 from taiyaku.models.devices import visible_gpus
@@ -127,7 +128,7 @@ class Fetches:
     def at_hand(self, model: str, *, needed: bool = False) -> Path | None:
         """Return a folder with the model's settings. A run asks the hub for those that are `needed`."""
         fetched = Path(self._results, "models", folder_name(model, model))
-        if (own := Path(model).expanduser()).is_dir() or (fetched / "config.json").exists():
+        if (own := expanded(model)).is_dir() or (fetched / "config.json").exists():
             return own if own.is_dir() else fetched
         if needed and self._ask_hub and model not in self._asked:
             self._asked.add(model)

@@ -4,7 +4,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from taiyaku.config.base import fill, placeholders
@@ -14,7 +13,7 @@ from taiyaku.config.instructions import ENGLISH, TRANSLATED, Instructions, Text
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.download import RemoteFile, locate
 from taiyaku.data.languages.codes import check_code
-from taiyaku.data.own_files import LocalFile
+from taiyaku.data.own_files import LocalFile, expanded
 from taiyaku.instructions import instances
 from taiyaku.instructions.records import INSTRUCTIONS, LABEL_SETS, Condition, LabelSet
 from taiyaku.instructions.sources import resolve
@@ -55,7 +54,7 @@ def _instance_settings(task: WholeTask, language: str) -> instances.StageSetting
 
 def _authors_texts(path: str | None) -> dict[str, dict[str, Text]]:
     try:
-        return read_authors_templates(Path(path).expanduser()) if path else {}
+        return read_authors_templates(expanded(path)) if path else {}
     except UserError as error:
         raise UserError(f"instructions.authors_templates: {error}") from None
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 from taiyaku.config.errors import UserError
 from taiyaku.config.training import ALL_LAYERS, Lora
 from taiyaku.config.translation import Translation
 from taiyaku.data.download import locate
+from taiyaku.data.own_files import expanded
 from taiyaku.data.rows import read_rows
 from taiyaku.models.files.hub import cached_config
 from taiyaku.models.files.tokenizer import Tokenizer
@@ -58,7 +58,7 @@ def check_model(config: Translation) -> None:
 
 def find_coverage(config: Translation, corpora: Sequence[Resolved]) -> list[Coverage]:
     """Try the tokenizer on the first rows of each corpus, if both are at hand. Uses no network."""
-    folder = Path(config.model).expanduser()
+    folder = expanded(config.model)
     at_hand = [each for each in corpora if not each.source.hub and all(map(locate, each.source.remote_files))]
     if config.small_model or not at_hand:
         return []

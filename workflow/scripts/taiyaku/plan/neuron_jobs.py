@@ -12,7 +12,7 @@ from taiyaku.config.pretraining import ORIGINAL
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.catalogue.sets import catalogue
 from taiyaku.data.download import RemoteFile, locate
-from taiyaku.data.own_files import LocalFile
+from taiyaku.data.own_files import LocalFile, expanded
 from taiyaku.instructions.records import Condition, Instruction
 from taiyaku.models.files.kinds import CAUSAL
 from taiyaku.neurons.architectures import check_architecture
@@ -105,7 +105,7 @@ class NeuronJobs:
         if known[name] in study.grid.folders("finetune"):
             self.bases[wildcard] = list(study.grid.jobs[known[name]].inputs["model"])
         if not study.config.small_model:
-            check_architecture(Path(study.config.model).expanduser())
+            check_architecture(expanded(study.config.model))
 
     def _add_model(self, model: str, key: str, fetches: Fetches) -> None:
         wildcard, name = folder_name(model, model), in_translation(model)
@@ -113,7 +113,7 @@ class NeuronJobs:
             self.models[wildcard] = fetches.model(model, key, CAUSAL)
         try:
             if name is None:
-                check_architecture(Path(model).expanduser())
+                check_architecture(expanded(model))
             else:
                 self._add_own_model(wildcard, model, name)
         except UserError as error:

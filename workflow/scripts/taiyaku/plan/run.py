@@ -14,12 +14,14 @@ from taiyaku.config.files import merged, read_config, read_overrides
 from taiyaku.config.study import Study, parse_study
 from taiyaku.config.systems import System
 from taiyaku.data.digests import digest_file, digest_json
+from taiyaku.data.own_files import look_also_in
 from taiyaku.engine.stages import RULES
 from taiyaku.plan.commands import Fetches, as_json
 from taiyaku.plan.instruction_jobs import InstructionJobs
 from taiyaku.plan.mixture_jobs import MixtureJobs
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.neuron_jobs import NeuronJobs
+from taiyaku.plan.pinning import text_checksums
 from taiyaku.plan.scoring_jobs import ScoringJobs, check_metrics
 from taiyaku.plan.translation_jobs import TranslationJobs
 
@@ -30,6 +32,7 @@ _SHOWN_FILES = (".jinja", ".css", ".js", ".yaml", ".tsv")
 class Run:
     def __init__(self, config: Mapping[str, Any], *, ask_hub: bool = False) -> None:
         self.study = study = parse_study(config)
+        look_also_in(study.pinned.folder)
         _refuse_results_under_a_number(study.name)
         self.results = f"results/{study.name}"
         self.store = Path(self.results) / "store"
@@ -124,12 +127,13 @@ def report_settings(study: Study, outputs: Iterable[str], systems: Sequence[Syst
         if path.suffix in _SHOWN_FILES
     }
     # As a string, which keeps the order of the test sets and tasks.
-    config = study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain"})
+    config = study.model_dump_json(exclude_unset=True, exclude={"resources", "retrain", "pinned"})
     return as_json(
         config=config,
         files=digest_json(files),
         systems=systems,
         outputs=list(outputs),
+        texts=text_checksums(study),
     )
 
 

@@ -28,6 +28,7 @@ from taiyaku.models.endpoints.client import read_key
 from taiyaku.models.files.hub import fetch_settings, refusal
 from taiyaku.plan.commands import KEEP_FREED_MEMORY, ROOT
 from taiyaku.plan.model_checks import check_model
+from taiyaku.plan.pinning import CONFIG, hold_to_pins, write_config
 from taiyaku.plan.run import Run, config_errors
 
 Behind = Callable[[Iterable[str]], Collection[str]]
@@ -169,6 +170,7 @@ class Start:
             except OSError as error:
                 sys.exit(f"Error: {store} lacks {output.folder}, and cannot take it ({error}); make room")
         try:
+            hold_to_pins(self._run.study, [job.request for job in self._jobs], executing=self._executing)
             missing = list(_missing_files(requests))
             if self._executing and not self._remote and any(each.needs_device for each in requests):
                 check_devices()
@@ -197,6 +199,12 @@ class Start:
         if self._executing:
             made = {*map(Path, behind(ends)), *(job.request.out for job in self._jobs)}
             tidy(self._run.store, made, {job.request.out for job in needed}, set(map(Path, ends)), behind)
+
+    def note_config(self, needed: Sequence[Listed], given: Sequence[Path], *, done: bool) -> None:
+        """It is written before the jobs, and again when they have shown their revisions and precisions."""
+        results, stale = Path(self._run.results), {job.request.out for job in needed if not done}
+        if needed or not (results / CONFIG).exists():
+            write_config(self._run.study, results, [job.request for job in self._jobs], stale, given)
 
     def announce(self, jobs: Sequence[Listed], needed: Sequence[Listed]) -> None:
         """Leave word for `taiyaku status` of the jobs that this run asks for, and prepare for them."""

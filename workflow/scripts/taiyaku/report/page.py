@@ -5,13 +5,14 @@ import hashlib
 import io
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
 import jinja2
-from matplotlib.image import imread, imsave
 
+from taiyaku.engine.version import described_version
 from taiyaku.report.blocks import Figure, Section, Table, visible
 
 _WRAPPED_FROM = 28
@@ -50,14 +51,15 @@ def _caption(text: str) -> str:
 
 def _webp(png: Path) -> str:
     """Return the same pixels in less than half of the bytes, as base64."""
+    from matplotlib.image import imread, imsave
+
     packed = io.BytesIO()
     pixels = (imread(png) * 255).round().astype("uint8")
     imsave(packed, pixels, format="webp", pil_kwargs={"lossless": True, "method": 1})
     return base64.b64encode(packed.getvalue()).decode()
 
 
-def render_page(name: str, sections: Sequence[Section], figures: Path | None = None) -> str:
-    """`figures` holds each figure as PNG. Without it, the page has no files beside it."""
+def templates(figures: Path | None = None) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("taiyaku.report"),
         autoescape=True,
@@ -75,9 +77,23 @@ def render_page(name: str, sections: Sequence[Section], figures: Path | None = N
         "column_classes": _column_classes,
         "webp": lambda figure: _webp(Path(figures or "") / f"{figure.name}.png"),
     }
+    return environment
+
+
+def render_page(name: str, sections: Sequence[Section], figures: Path | None = None) -> str:
+    """`figures` holds each figure as PNG. Without it, the page has no files beside it."""
     script = (files("taiyaku.report") / "templates/explorer.js").read_text(encoding="utf-8")
     # The page's policy lets this one script run, so nothing in a user's text ever could.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template("page.html.jinja").render(
-        name=name, sections=sections, script=script, script_digest=digest, has_files=figures is not None
+    return (
+        templates(figures)
+        .get_template("page.html.jinja")
+        .render(
+            name=name,
+            made=f"{datetime.now(UTC):%Y-%m-%d}, {described_version()}",
+            sections=sections,
+            script=script,
+            script_digest=digest,
+            has_files=figures is not None,
+        )
     )

@@ -28,6 +28,8 @@ class FinishedRun:
     """The output folders of this config's jobs. `results` may also hold those of an earlier config."""
     systems: Mapping[str, System] = field(default_factory=dict)
     """Those of the translation study, by name."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The checksums of the user's files of instruction texts, which no job's record has."""
 
 
 class Work(NamedTuple):

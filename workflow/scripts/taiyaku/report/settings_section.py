@@ -9,19 +9,18 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from taiyaku.config.base import without_secrets
-from taiyaku.config.datasets import DataSet
-from taiyaku.config.outside import Outside
 from taiyaku.config.pretraining import Format
+from taiyaku.config.resolved import SPARSE
 from taiyaku.config.study import Study
 from taiyaku.config.translation import OF_A_CORPUS
-from taiyaku.config.tunings import NamedTuning
 from taiyaku.data.catalogue.sets import catalogue
-from taiyaku.report.blocks import Section, Table
+from taiyaku.engine.store.inputs import revisions_in
+from taiyaku.engine.version import described
+from taiyaku.report.blocks import Block, Paragraph, Section, Table
+from taiyaku.report.provenance import checksum_table
 from taiyaku.report.records import FinishedRun, all_work, data_terms, model_licence
 
-_UNSHOWN = ("resources", "retrain")
-_SPARSE = (DataSet, Format, NamedTuning, Outside)
-"""In these, a key that is left out has no value of its own, or does not apply."""
+_UNSHOWN = ("resources", "retrain", "pinned")
 
 
 def _models(run: FinishedRun) -> list[Table]:
@@ -51,7 +50,12 @@ def _models(run: FinishedRun) -> list[Table]:
         ]
         for name, given in served.items()
     )
-    caption = "Models, with their revisions on the hub and the licences that their cards state."
+    rows += (
+        [name, revision, "see its card"]
+        for work in all_work(run, "fetch_dataset")
+        for name, revision in revisions_in(work.record).items()
+    )
+    caption = "Models and sets on the hub, with their revisions and the licences that their cards state."
     header = ["Model", "Revision", "Licence"]
     return [Table("models", caption, header, rows, text_columns=3)] if rows else []
 
@@ -80,7 +84,8 @@ def _versions(run: FinishedRun) -> Table:
     stages: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for work in all_work(run):
         for library, version in work.record["versions"].items():
-            stages[library][version].add(work.stage)
+            its = described(version, work.record.get("commit")) if library == "taiyaku" else version
+            stages[library][its.removeprefix("Taiyaku ")].add(work.stage)
     rows = [
         [library, version, ", ".join(sorted(used)) if len(versions) > 1 else "all that use it"]
         for library, versions in sorted(stages.items())
@@ -97,7 +102,7 @@ def _keys(value: object, key: str, given: bool) -> Iterator[tuple[str, str, bool
     if isinstance(value, BaseModel):
         for name in dict(value):
             own = name in value.model_fields_set
-            if own or not isinstance(value, _SPARSE):
+            if own or not isinstance(value, SPARSE):
                 yield from _keys(getattr(value, name), f"{key}.{name}".lstrip("."), given and own)
     elif isinstance(value, dict) and value:
         for name, each in value.items():
@@ -131,5 +136,23 @@ def settings_table(study: Study) -> Table:
 
 
 def sections(run: FinishedRun) -> list[Section]:
-    blocks = [*_models(run), _licences(run), _versions(run), settings_table(run.study)]
+    records = [work.record for work in all_work(run)]
+    dates = sorted({record["finished"][:10] for record in records if "finished" in record})
+    ran = (
+        f"The jobs behind this page finished {f'from {dates[0]} to' if dates[1:] else 'on'} {dates[-1]} "
+        "(UTC). "
+        if dates
+        else ""
+    )
+    ran += "Those of an earlier release noted no date. " * any("finished" not in record for record in records)
+    note = Paragraph(f"{ran}Beside it, config.yaml repeats the run, and methods.md describes it.")
+    inputs = filter(None, [checksum_table(records, run.texts)])
+    blocks: list[Block] = [
+        note,
+        *_models(run),
+        _licences(run),
+        *inputs,
+        _versions(run),
+        settings_table(run.study),
+    ]
     return [Section("Sources and settings", blocks)]

@@ -1,9 +1,10 @@
 """Stage: one HTML page for every study of a run, which needs no other file, and its tables and figures."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+
+from pydantic import Field
 
 from taiyaku.config.base import Settings
 from taiyaku.config.stage import ANSWER, Facts, Job, Stage
@@ -18,17 +19,21 @@ from taiyaku.report import (
     settings_section,
 )
 from taiyaku.report.answer import answer_text
-from taiyaku.report.blocks import Figure, Section, Table, visible
+from taiyaku.report.blocks import Figure, Section, Table
 from taiyaku.report.figures import figure_style, save_figure
-from taiyaku.report.latex import latex_document, latex_table
-from taiyaku.report.markdown import markdown_table
+from taiyaku.report.latex import latex_document
 from taiyaku.report.neurons import section as neuron_section
 from taiyaku.report.page import render_page
+from taiyaku.report.paper.methods import write_methods
 from taiyaku.report.records import FinishedRun
+from taiyaku.report.table_files import FORMATS, records_of
 from taiyaku.report.translation import data_section, mixture_section, sweep_section, training_section
-from taiyaku.stats.tables import write_table
 
-STAGE = Stage("report", version=4, change="It opens with the answer, and has an explorer of segments.")
+STAGE = Stage(
+    "report",
+    version=5,
+    change="It opens with the answer, has an explorer, and says what made it. methods.md is new.",
+)
 
 PAGE = "report.html"
 _IN_ORDER = (
@@ -46,21 +51,6 @@ _IN_ORDER = (
 )
 
 
-def _write_tsv(table: Table, path: Path) -> None:
-    # `write_table` guards its cells against being run as formulas, but trusts its header.
-    columns = [re.sub(r"^(?='*[=+\-@])", "'", visible(name)) for name in table.header]
-    rows = (
-        [visible(cell.text) if cell.value is None else cell.value for cell in row] for row in table.cells()
-    )
-    write_table(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))
-
-
-def _write_table_files(table: Table, folder: Path) -> None:
-    _write_tsv(table, folder / f"{table.name}.tsv")
-    (folder / f"{table.name}.md").write_text(markdown_table(table), encoding="utf-8")
-    (folder / f"{table.name}.tex").write_text(latex_table(table), encoding="utf-8")
-
-
 class StageSettings(Settings):
     config: str
     """The config as JSON, without the keys that change no result."""
@@ -69,6 +59,8 @@ class StageSettings(Settings):
     systems: list[System]
     outputs: list[Path]
     """Those of every job of the config."""
+    texts: dict[str, str] = Field({})
+    """The checksums of the user's files of instruction texts."""
 
 
 def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
@@ -84,7 +76,8 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
         ]:
             raise ValueError(f"two {folder} are called {twice[0]}")
     for table in tables:
-        _write_table_files(table, out / "tables")
+        for suffix, write in FORMATS.items():
+            write(out / "tables" / f"{table.name}{suffix}", table, records_of(table))
     for figure in figures:
         save_figure(figure.figure, out / "figures", figure.name)
     (out / "tables.tex").write_text(latex_document(tables), encoding="utf-8")
@@ -97,8 +90,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
     study = Study.model_validate_json(settings.config)
     outputs = [path for path in settings.outputs if path.is_dir()]
     finished = FinishedRun(
-        job.out.parent, study, outputs, {system.name: system for system in settings.systems}
+        job.out.parent, study, outputs, {system.name: system for system in settings.systems}, settings.texts
     )
+    write_methods(finished, job.out)
     with figure_style():
         sections = [section for module in _IN_ORDER for section in module.sections(finished)]
     return write_report(study.name, sections, job.out)

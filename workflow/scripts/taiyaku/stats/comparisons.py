@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import product
 from statistics import NormalDist, fmean
 from typing import Any, Generic, NamedTuple
 
@@ -168,3 +169,24 @@ def correct_rows(tests: Iterable[tuple[Hashable, dict[str, Any]]]) -> None:
 def enough_resamples(requested: int, family_size: int) -> int:
     """Raise the count until the smallest adjusted p, family_size / (resamples + 1), is below ALPHA."""
     return max(requested, math.ceil(family_size / ALPHA))
+
+
+class Rank(NamedTuple):
+    """The fields are named as the columns of the result table."""
+
+    rank_low: int
+    rank_high: int
+    cluster: int
+
+
+def ranks(order: Sequence[Key], wins: Collection[tuple[Key, Key]]) -> dict[Key, Rank]:
+    """Rank systems, given best first, by the pairs in which the first is shown to beat the second.
+
+    As in WMT's findings, a cluster ends where every system above beats every system below.
+    """
+    found, cluster = {}, 1
+    for place, system in enumerate(order):
+        cluster += place > 0 and all(pair in wins for pair in product(order[:place], order[place:]))
+        better, worse = (sum(pair[side] == system for pair in wins) for side in (1, 0))
+        found[system] = Rank(1 + better, len(order) - worse, cluster)
+    return found

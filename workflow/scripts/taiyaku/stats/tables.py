@@ -21,12 +21,14 @@ def _text(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def write_table(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str = "\t"
+) -> None:
     """Write the rows. A column that a row lacks stays empty, and a key that is no column is an error."""
     # A file name given on the command line can hold bytes that are not UTF-8.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         plain, quoted = (
-            csv.DictWriter(file, columns, delimiter="\t", lineterminator="\n", quoting=quoting)
+            csv.DictWriter(file, columns, delimiter=delimiter, lineterminator="\n", quoting=quoting)
             for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
         )
         plain.writeheader()
@@ -41,6 +43,11 @@ def read_table(path: Path) -> list[dict[str, str]]:
     with path.open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
         return [{column: _text(cell) for column, cell in row.items()} for row in rows]
+
+
+def read_header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return next(csv.reader(file, delimiter="\t"), [])
 
 
 def grouped(rows: Iterable[Row], *columns: str) -> dict[tuple[str, ...], list[Row]]:

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from taiyaku.config.stage import RECORD
+from taiyaku.config.systems import UNTUNED, System
 from taiyaku.data.digests import digest_json, digest_members, digest_path
 from taiyaku.engine.request import Request
 from taiyaku.engine.stages import stage_of
@@ -33,6 +34,14 @@ def in_present_terms(recipe: Recipe, store: Path) -> Recipe:
     # Of edited or earlier code nothing is known, so it counts as an older version.
     code = "1" if fingerprint in _fingerprints().get(recipe["stage"], []) else f"0+{fingerprint}"
     return recipe | {"code": code, "settings": with_precision(recipe["settings"], precision)}
+
+
+def system_named(name: str) -> System:
+    """Its records list the systems by name alone."""
+    if shots := re.fullmatch(rf"{UNTUNED}\.(\d+)-shot", name):
+        return System(shots=int(shots[1]))
+    start, dot, tuning = name.partition(".")
+    return System(format=start, tuning=tuning) if dot else System(outside=name)
 
 
 def _part_keys(outcome: Recipe) -> dict[str, str]:

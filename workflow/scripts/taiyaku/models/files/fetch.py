@@ -8,9 +8,10 @@ from pathlib import Path
 
 from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
-from taiyaku.config.stage import Facts, Job, Stage
+from taiyaku.config.stage import Facts, Job, Stage, pin_of
 from taiyaku.data.destinations import Destination
 from taiyaku.data.digests import content_files, digest_path, link_files
+from taiyaku.data.own_files import expanded
 from taiyaku.models.files.hub import how_to_sign_in, repair, revision_with
 
 STAGE = Stage("fetch_model", version=1, fetches=True)
@@ -33,7 +34,7 @@ def model_source(model: str, key: str) -> StageSettings:
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id
 
-    path = Path(model).expanduser()
+    path = expanded(model)
     if path.is_dir():
         if not any((path / name).exists() for name in _CONFIGS):
             if (path / "adapter_config.json").exists():
@@ -76,8 +77,8 @@ def locate_model(
 
     `only` has the patterns of the files to get, if not all are needed. The first names the model's config.
     """
-    if Path(model).expanduser().is_dir():
-        return Path(model).expanduser(), None
+    if expanded(model).is_dir():
+        return expanded(model), None
     from huggingface_hub import snapshot_download
 
     try:
@@ -120,7 +121,7 @@ def pin_as_fetched(model: str, pin: Path, files: Mapping[str, Path]) -> None:
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
-    folder, revision = locate_pinned(settings.model, job.out.with_name(f"{job.out.name}.revision"))
+    folder, revision = locate_pinned(settings.model, pin_of(job.out))
     names = [name for name in content_files(folder) if not name.parts[0].startswith("checkpoint-")]
     link_files(folder, names, job.out)
     return {"model": settings.model, "revision": revision}

@@ -153,7 +153,7 @@ _Model = _HuggingFaceModel | _CTranslate2Model
 
 # A job alternates between the models of two directions.
 @lru_cache(maxsize=2)
-def _load(kind: Callable[[Path, str], _Model], folder: Path, precision: str) -> _Model:
+def load_shared(kind: Callable[[Path, str], _Model], folder: Path, precision: str) -> _Model:
     return kind(folder, precision)
 
 
@@ -164,7 +164,9 @@ class EncoderDecoder(Generator):
 
     def __init__(self, model: Path, use: Translating, manner: Manner) -> None:
         super().__init__(model, use, manner)
-        self._model = _load(self._kind, model, "int8" if manner.decode.precision == "int8" else "float32")
+        self._model = load_shared(
+            self._kind, model, "int8" if manner.decode.precision == "int8" else "float32"
+        )
         # None for a model that is told nothing.
         self._target = None if use.prefix is None else Target(use.prefix)
         if (tokenizer := self._model.tokenizer) is not None:

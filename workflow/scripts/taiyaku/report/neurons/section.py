@@ -18,7 +18,7 @@ from taiyaku.report.records import FinishedRun
 from taiyaku.stats.tables import read_table
 from taiyaku.translation.scoring.failed_training import failed_training
 
-STAGE = Stage("neuron_figures", version=1)
+STAGE = Stage("neuron_figures", version=2, change="Its PDF files fit one column of a paper.")
 
 _SIDE_BY_SIDE = "neurons.translation_models"
 

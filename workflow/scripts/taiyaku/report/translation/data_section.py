@@ -21,7 +21,7 @@ from taiyaku.stats.tables import read_table
 from taiyaku.translation.corpus.select_pairs import IN_ANOTHER
 from taiyaku.translation.training.coverage import HEADER, Coverage
 
-_REASONS = {
+REASONS = {
     "empty": "an empty side",
     "duplicate": "repeats of another pair",
     "below_band": "below the similarity band",
@@ -53,7 +53,7 @@ def _filter_blocks(facts: Facts) -> Iterator[Block]:
         text += f" Of the faulty pairs planted in this synthetic corpus, it caught {', '.join(caught)}."
     yield Paragraph(text)
     dropped = {
-        f"Dropped: {_REASONS.get(reason, reason.replace('_', ' '))}": count
+        f"Dropped: {REASONS.get(reason, reason.replace('_', ' '))}": count
         for reason, count in facts["dropped"].items()
     }
     rows = [

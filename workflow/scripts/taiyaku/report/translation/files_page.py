@@ -17,35 +17,40 @@ Rows = Sequence[Mapping[str, Any]]
 
 def _answer(rows: Rows, best: Mapping[str, Any], label: str) -> Part:
     own = [row for row in rows if row["metric"] == best["metric"]]
-    unsure = [row["system"] for row in own[1:] if not is_marked(row["p_adjusted"])]
+    unsure = [row["name"] for row in own[1:] if not is_marked(row["p_adjusted"])]
     steps = []
     if len(own) == 1:
         text = "Nothing was compared with it."
+    elif "cluster" in best:
+        close = [row["name"] for row in own if row is not best and row["cluster"] == best["cluster"]]
+        text = (
+            f"Its cluster also holds {', '.join(close)}."
+            if close
+            else "It beats every other by more than chance."
+        )
     elif best is own[0]:
         text = (
             f"{', '.join(unsure)} may be as good." if unsure else "It beats every other by more than chance."
         )
     else:
         lead = "more than chance" if is_marked(best["p_adjusted"]) else "within what chance would give"
-        text = f"Its lead over {best['versus']}, {best['delta']:.1f}, is {lead}."
+        text = f"Its lead over {own[0]['name']}, {best['delta']:.1f}, is {lead}."
         if len(own) > 2:
             text += " It was not tested against the others."
-            steps.append(f"Name {best['system']} first, to test every other system against it.")
+            steps.append("Add --all-pairs, to test every system against every other.")
     if faults := [
         f"{row['metric']} {row['score']:.0f}%"
         for row in rows
-        if row["system"] == best["system"] and row["metric"] in FAULTS and row.get("score", 0) >= NOTABLE_RATE
+        if row["name"] == best["name"] and row["metric"] in FAULTS and row.get("score", 0) >= NOTABLE_RATE
     ]:
         text += f" It has faults: {', '.join(faults)}."
         steps.append("Read the faulty outputs in the explorer.")
-    return Part(
-        Paragraph(text, lead=f"{best['system']} has the highest {label}, {best['score']:.1f}."), steps
-    )
+    return Part(Paragraph(text, lead=f"{best['name']} has the highest {label}, {best['score']:.1f}."), steps)
 
 
 def files_page(scored: ScoredFiles, table: Table, warnings: Sequence[str]) -> str:
     """`table` is the one that the command prints."""
-    rows, name = scored.rows, scored.rows[0]["test_set"]
+    rows, name = scored.first_rows, scored.rows[0]["test_set"]
     answer, explorer = answer_sections([], warnings), []
     if metrics := quality_metrics(row["metric"] for row in rows):
         chooser = max(metrics, key=lambda each: each.system_rank)
@@ -58,7 +63,7 @@ def files_page(scored: ScoredFiles, table: Table, warnings: Sequence[str]) -> st
             max(metrics, key=lambda each: each.sentence_rank),
             list(scored.outputs),
             scored.outputs.__getitem__,
-            contrasted=(best["system"], own[-1 if best is own[0] else 0]["system"]),
+            contrasted=(best["name"], own[-1 if best is own[0] else 0]["name"]),
         )
         note = HOW_TO_READ + " A folder is shown by its first file." * any(row["seeds"] > 1 for row in rows)
         explorer = [Section("Explorer", [Explorer("translations", "Test set", "System", [segments], note)])]

@@ -16,6 +16,7 @@ from taiyaku.models.files.folder import note_decoding, noted_base, scored_decodi
 from taiyaku.models.files.tokenizer import Tokenizer, sentencepiece_file
 from taiyaku.models.prompts import split_template
 from taiyaku.report import markdown
+from taiyaku.report.provenance import checksum_table, made_by
 from taiyaku.report.records import data_terms, model_licence
 from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.translation.scoring.compare import ZERO_SHOT
@@ -24,8 +25,9 @@ from taiyaku.translation.scoring.metrics.table import FAULTS
 
 STAGE = Stage(
     "model_cards",
-    version=3,
-    change="A card's code decodes as the model was scored, and it names its seed and a failed training.",
+    version=4,
+    change="A card's code decodes as the model was scored, and it names its seed, a failed training, its "
+    "date and its inputs.",
 )
 
 
@@ -112,12 +114,15 @@ def run(settings: StageSettings, job: Job) -> Facts:
         decode = scored_decoding(folder.with_name(system.system)) or system.decode
         rows = [row for row in scores if row["system"] == system.system]
         languages = [code.partition("_")[0] for code in settings.languages]
+        base = job.inputs["base"][system.base]
+        used = [base, *(job.inputs["data"][place] for places in system.data.values() for place in places)]
+        inputs = checksum_table(map(read_record, used), {})
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
             system=system,
             failures=failure_notes(rows),
             model=system.model,
-            licence=model_licence(job.inputs["base"][system.base]),
+            licence=model_licence(base),
             base=noted_base(folder),
             sentencepiece=pieces.name if pieces else None,
             tokenizer_json=(folder / "tokenizer.json").exists(),
@@ -138,6 +143,10 @@ def run(settings: StageSettings, job: Job) -> Facts:
                 for place in places
             ),
             scores=score_table(rows, by_seed.get((system.system, str(system.seed)), [])),
+            made=made_by(record),
+            libraries={name: each for name, each in record["versions"].items() if name != "taiyaku"},
+            revision=read_record(base)["facts"].get("revision"),
+            inputs=inputs and markdown.markdown_table(inputs),
             seeded=any(int(row["seeds"]) > 1 for row in rows),
             signatures=sorted({row["signature"] for row in rows if row["metric"] not in FAULTS}),
         )

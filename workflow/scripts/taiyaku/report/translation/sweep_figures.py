@@ -10,14 +10,13 @@ import matplotlib.figure
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullLocator
 
-from taiyaku.report.figures import COLOURS, new_panels
+from taiyaku.report.figures import COLOURS, DASHES, MARKERS, new_panels
 from taiyaku.translation.scoring.claims import direction_name
 from taiyaku.translation.scoring.metrics.table import METRICS
 from taiyaku.translation.scoring.sweeps import Curves, Point
 
 Place = Callable[[Point], float]
 
-_MARKERS = "osD^vPX"
 _LABEL_WIDTH = 24
 _MOST_TICKS = 8
 _LOGARITHMIC_FROM = 8
@@ -31,6 +30,14 @@ def _bars(points: Sequence[Point], metric: str) -> tuple[list[float], list[list[
         [max(0, high - score) for score, _, high in scores],
     )
     return [score for score, _, _ in scores], [below, above]
+
+
+def _level_style(styles: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """A system that the key does not affect is a broken line, whose dashes stand for a marker."""
+    return {
+        "color": styles[name]["color"],
+        "linestyle": DASHES[1 + list(styles).index(name) % (len(DASHES) - 1)],
+    }
 
 
 def _number_axis(axes: Axes, values: Sequence[float], title: str) -> None:
@@ -56,7 +63,7 @@ def _draw_curves(
     for name, points in curves.items():
         if points[0].label is None:
             score, low, high = points[0].scores[metric]
-            axes.axhline(score, color=styles[name]["color"], linestyle="--", label=name)
+            axes.axhline(score, label=name, **_level_style(styles, name))
             axes.axhspan(low, high, color=styles[name]["color"], alpha=0.12, linewidth=0)
             continue
         points = sorted(points, key=place)
@@ -84,7 +91,7 @@ def _draw_dots(
     for number, (name, points) in enumerate(curves.items()):
         if points[0].label is None:
             score, low, high = points[0].scores[metric]
-            axes.axvline(score, color=styles[name]["color"], linestyle="--", label=name)
+            axes.axvline(score, label=name, **_level_style(styles, name))
             axes.axvspan(low, high, color=styles[name]["color"], alpha=0.12, linewidth=0)
             continue
         offset = 0.6 * ((number + 0.5) / len(curves) - 0.5)
@@ -109,7 +116,7 @@ def sweep_figure(
     styles = {
         name: {
             "color": COLOURS[number % len(COLOURS)],
-            "marker": _MARKERS[(number + number // len(COLOURS)) % len(_MARKERS)],
+            "marker": MARKERS[(number + number // len(COLOURS)) % len(MARKERS)],
             "markersize": 4,
         }
         for number, name in enumerate(names)

@@ -13,12 +13,11 @@ from taiyaku.config.base import VARIANT
 from taiyaku.config.stage import Facts
 from taiyaku.config.systems import System
 from taiyaku.report.blocks import Block, Cell, Figure, Note, Section, Table, file_name
-from taiyaku.report.figures import COLOURS, new_panels
+from taiyaku.report.figures import COLOURS, DASHES, MARKERS, new_panels
 from taiyaku.report.records import FinishedRun, all_work
 from taiyaku.translation.scoring.measurement import read_json_lines
 
 MOST_POINTS = 40
-_DASHES = ("-", "--", ":", "-.")
 
 Styles = Mapping[str, Mapping[str, Any]]
 
@@ -59,9 +58,9 @@ def _trained(run: FinishedRun, stage: str, order: Sequence[str]) -> list[Trained
 def _draw(axes: Axes, models: Sequence[Trained], key: str, styles: Styles) -> None:
     for model in models:
         steps, losses = model.curve(key)
-        marker = "o" if key == "dev_loss" or len(steps) == 1 else ""
-        style = styles.get(model.label, {})
-        axes.plot(steps, losses, label=model.label, marker=marker, markersize=2.5, **style)
+        style = {"marker": "o", **styles.get(model.label, {})}
+        style |= {} if key == "dev_loss" or len(steps) == 1 else {"marker": ""}
+        axes.plot(steps, losses, label=model.label, markersize=3, **style)
         if key == "dev_loss" and model.facts["dev_loss"] is not None:
             kept = model.facts["kept_step"], model.facts["dev_loss"]
             axes.plot(*kept, marker="o", markersize=7, fillstyle="none", color=style.get("color"))
@@ -76,10 +75,10 @@ def _figure(name: str, what: str, models: Sequence[Trained], styles: Styles, fol
     for axes, key in zip(panels, keys, strict=True):
         _draw(axes, models, key, styles)
     panels[0].set_ylabel("Nats per token")
-    lines = dict(zip(*panels[0].get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(lines.values(), lines, loc="outside right center")
+    lines = dict(zip(*panels[-1].get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(lines.values(), lines, loc="outside right center", handlelength=3)
     caption = f"{what}." + (" A ring marks the model that was kept." if "dev_loss" in keys else "")
-    caption += " Each seed and varied value has a curve, in its format's colour." * (len(lines) < len(models))
+    caption += " Each seed and varied value has a curve, in its format's style." * (len(lines) < len(models))
     alt = f"Loss against step for {', '.join(lines)}."
     return Figure(name, caption, alt, figure, folded)
 
@@ -112,7 +111,11 @@ def sections(run: FinishedRun) -> list[Section]:
         return []
     formats = list(dict.fromkeys([*config.compared_formats, *config.known_formats]))
     styles = {
-        name: {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place // len(COLOURS) % 4]}
+        name: {
+            "color": COLOURS[place % len(COLOURS)],
+            "linestyle": DASHES[place % len(DASHES)],
+            "marker": MARKERS[place % len(MARKERS)],
+        }
         for place, name in enumerate(formats)
     }
     trained = {stage: _trained(run, stage, formats) for stage in ("small_model", "pretrain", "finetune")}

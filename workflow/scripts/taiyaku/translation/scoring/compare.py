@@ -42,6 +42,8 @@ SCORE_COLUMNS = (*_TEST_COLUMNS, "seeds", "seed_sd")
 COMPARISON_COLUMNS = (*_TEST_COLUMNS, "family", "seeds", "seed_sd")
 SEED_COLUMNS = ("test_set", "direction", "system", "seed", "metric", "score")
 
+SCORES = "scores"
+"""The kind of comparison of the tests in scores.tsv."""
 UNSEEN = ".unseen"
 """It ends the name of a test set without the segments that training saw."""
 ZERO_SHOT = "|zero-shot:yes"
@@ -102,7 +104,7 @@ def _entries(contest: Contest) -> Iterator[_Entry]:
                 versus = None
             if system in contest.failed or versus in contest.failed:
                 versus = None
-            yield _Entry(system, metric, versus, f"scores:{metric}:{contest.direction}", in_scores=True)
+            yield _Entry(system, metric, versus, f"{SCORES}:{metric}:{contest.direction}", in_scores=True)
     for kind, system, versus in contest.other_pairs:
         for metric in contest.systems[system].metrics:
             if metric not in FAULTS and contest.failed.keys().isdisjoint((system, versus)):

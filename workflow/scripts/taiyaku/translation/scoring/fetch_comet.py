@@ -14,6 +14,7 @@ from taiyaku.config.base import Settings
 from taiyaku.config.errors import UserError
 from taiyaku.config.stage import RECORD, Facts, Job, Stage, read_record
 from taiyaku.data.digests import digest_file, digest_json, link_files
+from taiyaku.data.own_files import expanded
 from taiyaku.models.files.fetch import locate_model, locate_pinned, model_source, pin_as_fetched
 from taiyaku.translation.scoring.comet_worker import CHECKPOINT, ENCODER, HPARAMS
 
@@ -43,7 +44,7 @@ def _newest(name: str, files: Sequence[str]) -> Path:
     return locate_model(name, only=files)[0]
 
 
-def _pin(out: Path, name: str) -> Path:
+def comet_pin(out: Path, name: str) -> Path:
     """Each hub id has its own, since the output's name stays when the config names another model."""
     return out.with_name(f"{out.name}.{name.replace('/', '--')[-_LONGEST_ID:]}.revision")
 
@@ -79,7 +80,7 @@ def gather(model: str, locate: Locate = _newest) -> dict[str, Path]:
 
 def comet_source(model: str, key: str) -> StageSettings:
     """Tell a folder from a hub id before any job starts, without a network."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     if not folder.is_dir():
         return StageSettings(model=model_source(model, key).model)
     try:
@@ -100,16 +101,18 @@ def pin_unrecorded(out: Path) -> None:
         if "revision" in facts:
             return
         model = facts["model"]
-        pin_as_fetched(model, _pin(out, model), {name: out / name for name in _OWN_FILES})
+        pin_as_fetched(model, comet_pin(out, model), {name: out / name for name in _OWN_FILES})
         encoder = _encoder_of(out, model)
-        pin_as_fetched(encoder, _pin(out, encoder), {path.name: path for path in out.glob(f"{ENCODER}/*")})
+        pin_as_fetched(
+            encoder, comet_pin(out, encoder), {path.name: path for path in out.glob(f"{ENCODER}/*")}
+        )
 
 
 def run(settings: StageSettings, job: Job) -> Facts:
     revisions: list[tuple[str, str | None]] = []
 
     def pinned(name: str, files: Sequence[str]) -> Path:
-        folder, revision = locate_pinned(name, _pin(job.out, name), files)
+        folder, revision = locate_pinned(name, comet_pin(job.out, name), files)
         revisions.append((name, revision))
         return folder
 

@@ -1,6 +1,6 @@
-"""The test set and the systems that the arguments of `taiyaku score` name."""
+"""The test set and the systems that `taiyaku score` is given, as files or from Python as lists."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +26,22 @@ from taiyaku.translation.systems.scored_files import (
     read_scored,
 )
 from taiyaku.translation.systems.segments import SEGMENTS
+
+Given = str | ScoredText
+"""A path as it was typed, or a text that is in memory."""
+
+
+class GivenSystem(NamedTuple):
+    runs: Sequence[Given]
+    """A folder is one of these, and holds several."""
+    name: str | None = None
+
+
+class System(NamedTuple):
+    label: str
+    """Its name if it `is_named`, and else its path."""
+    is_named: bool
+    runs: Sequence[ScoredText]
 
 
 class TestSet(NamedTuple):
@@ -126,19 +142,27 @@ class GivenFiles:
             ScoredText(typed, references),
         ]
 
-    def test_set(self, source: str | None, references: Sequence[str]) -> TestSet:
-        if source is None or Path(source) == Path(references[0]):
+    def _texts(self, given: Given, role: Role, segments: int | None) -> list[ScoredText]:
+        return self._whole(given, files_in(given), role, segments) if isinstance(given, str) else [given]
+
+    def test_set(self, source: Given | None, references: Sequence[Given]) -> TestSet:
+        first = references[0]
+        if isinstance(first, str) and (
+            source is None or (isinstance(source, str) and Path(source) == Path(first))
+        ):
             try:
-                sources, *texts = self._both_sides(references[0])
+                sources, *texts = self._both_sides(first)
             except UserError as error:
                 raise UserError(
                     f"without a --source of its own, --reference must hold both sides: {error}"
                 ) from None
             references = references[1:]
+        elif source is None:
+            raise UserError("give a --source, which the checks and the rates of faults need")
         else:
-            [sources], texts = self._whole(source, files_in(source), "source", None), []
-        for typed in references:
-            texts += self._whole(typed, files_in(typed), "reference", len(sources.segments))
+            [sources], texts = self._texts(source, "source", None), []
+        for given in references:
+            texts += self._texts(given, "reference", len(sources.segments))
         for text in texts:
             if not any(map(str.strip, text.lines)):
                 raise UserError(f"{text.name} holds no text to score against")
@@ -156,22 +180,33 @@ class GivenFiles:
             )
         return TestSet(sources, [each for text in texts for each in _apart(text)])
 
-    def systems(self, typed: str, test: TestSet, chosen: str | None) -> list[tuple[str, list[ScoredText]]]:
-        """Return the name and the seeds of a system, or of each system in a file of WMT's."""
-        paths, first = seed_files(typed), test.references[0]
-        text = self._text(paths[0])
-        if paths == [Path(typed)] and root_name(text) == "dataset":
-            if not (names := systems_in(text)):
-                raise UserError(f"{typed} holds no system's output, which would stand in <hyp>")
-            if chosen and chosen not in names:
-                raise UserError(f"--system: {typed} has no {chosen}, only {', '.join(names)}")
-            found = [
-                (f"{typed}#{name}" if names[1:] else typed, [self._read(paths[0], "hypothesis", name)])
-                for name in ([chosen] if chosen else names)
-            ]
-        else:
-            found = [(typed, self._whole(typed, paths, "hypothesis", len(first.segments), chosen))]
-        return [(name, [self._checked(run, test) for run in runs]) for name, runs in found]
+    def _runs(self, given: Given, segments: int, chosen: str | None) -> dict[str, list[ScoredText]]:
+        """Return a system's runs under "", or of a file of WMT's each system's under `#` and its name."""
+        if not isinstance(given, str):
+            return {"": [given]}
+        paths = seed_files(given)
+        if paths != [Path(given)] or root_name(text := self._text(paths[0])) != "dataset":
+            return {"": self._whole(given, paths, "hypothesis", segments, chosen)}
+        if not (names := systems_in(text)):
+            raise UserError(f"{given} holds no system's output, which would stand in <hyp>")
+        if chosen and chosen not in names:
+            raise UserError(f"--system: {given} has no {chosen}, only {', '.join(names)}")
+        return {
+            f"#{name}" * (len(names) > 1): [self._read(paths[0], "hypothesis", name)]
+            for name in ([chosen] if chosen else names)
+        }
+
+    def systems(self, given: GivenSystem, test: TestSet, chosen: str | None) -> list[System]:
+        found: dict[str, list[ScoredText]] = defaultdict(list)
+        for each in given.runs:
+            for part, runs in self._runs(each, len(test.references[0].segments), chosen).items():
+                found[part] += (self._checked(run, test) for run in runs)
+        is_named = given.name is not None
+        label = given.name if is_named else given.runs[0]
+        return [
+            System(f"{label}{part * (len(found) > 1 or not is_named)}", is_named, runs)
+            for part, runs in found.items()
+        ]
 
     @staticmethod
     def _checked(outputs: ScoredText, test: TestSet) -> ScoredText:

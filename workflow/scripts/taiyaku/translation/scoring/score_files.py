@@ -1,21 +1,25 @@
-"""What `taiyaku score` does: check a test set and some systems, and test each against the first."""
+"""What `taiyaku score` does: check a test set and some systems, and test them against each other."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
 from taiyaku.config.base import language_pair
+from taiyaku.config.errors import UserError
 from taiyaku.config.scoring import Statistics
 from taiyaku.data.languages.sides import find_swap
+from taiyaku.stats.comparisons import Rank, is_marked, ranks
 from taiyaku.translation.corpus.inspection import Objections
 from taiyaku.translation.scoring.comet import CometScorer
-from taiyaku.translation.scoring.compare import Contest, Row, score_rows
-from taiyaku.translation.scoring.given_files import TestSet
+from taiyaku.translation.scoring.compare import SCORE_COLUMNS, SCORES, Contest, Row, score_rows
+from taiyaku.translation.scoring.given_files import System, TestSet
 from taiyaku.translation.scoring.measurement import Measurement
 from taiyaku.translation.scoring.metrics.metric import References
-from taiyaku.translation.scoring.metrics.table import Scorer
+from taiyaku.translation.scoring.metrics.table import Scorer, quality_metrics
 from taiyaku.translation.scoring.runs import Runs
+from taiyaku.translation.scoring.system_names import short_names
 from taiyaku.translation.systems.scored_files import ScoredText, documents_of
 from taiyaku.translation.systems.segments import translates_backwards
 
@@ -82,17 +86,52 @@ def check_files(
             )
 
 
+COLUMNS = (*SCORE_COLUMNS, "name")
+ALL_COLUMNS = (*COLUMNS, *Rank._fields)
+
+
 class ScoredFiles(NamedTuple):
+    columns: Sequence[str]
     rows: list[Row]
-    """Those of scores.tsv."""
+    """Those of scores.tsv. With all pairs, a system has a row against each one before it."""
     test: References
     outputs: Mapping[str, tuple[Sequence[str], Measurement]]
-    """By system, of its first seed."""
+    """By a system's name, of its first seed."""
+
+    @property
+    def first_rows(self) -> list[Row]:
+        """One for each system and metric, with its test against the first system."""
+        found: dict[tuple[str, str], Row] = {}
+        for row in self.rows:
+            found.setdefault((row["name"], row["metric"]), row)
+        return list(found.values())
+
+
+def _names(systems: Sequence[System]) -> list[str]:
+    named = [each.label for each in systems if each.is_named]
+    if twice := [name for name in named if named.count(name) > 1]:
+        raise UserError(f"two systems are called {twice[0]}; the seeds of one system go into a folder")
+    short = iter(short_names([each.label for each in systems if not each.is_named], named))
+    return [each.label if each.is_named else next(short) for each in systems]
+
+
+def _add_ranks(rows: Sequence[Row]) -> None:
+    for metric in quality_metrics(row["metric"] for row in rows):
+        own = [row for row in rows if row["metric"] == metric.name]
+        scores = {row["system"]: row["score"] for row in own}
+        shown = (row for row in own if is_marked(row.get("p_adjusted", "")))
+        wins = {
+            (row["system"], row["versus"]) if row["delta"] > 0 else (row["versus"], row["system"])
+            for row in shown
+        }
+        ranked = ranks(sorted(scores, key=lambda name: -scores[name]), wins)
+        for row in own:
+            row.update(ranked[row["system"]]._asdict())
 
 
 def score_files(
     test: TestSet,
-    systems: Sequence[tuple[str, Sequence[ScoredText]]],
+    systems: Sequence[System],
     *,
     direction: str,
     metrics: Sequence[str],
@@ -100,12 +139,10 @@ def score_files(
     statistics: Statistics,
     objections: Objections,
     models: Mapping[str, Callable[[], CometScorer]],
+    all_pairs: bool = False,
 ) -> ScoredFiles:
-    """Each system has its name, and a text for each seed.
-
-    `models` starts the model of each metric that has one. That takes long, so the files are checked first.
-    """
-    outputs = [text for _, runs in systems for text in runs]
+    """`models` starts each metric's model, if it has one. That takes long, so it follows the checks."""
+    names, outputs = _names(systems), [text for system in systems for text in system.runs]
     check_files(test, outputs, language_pair(direction), objections)
     documents = documents_of([*test.references, test.source, *outputs])
     sources, references = test.source.lines, list(zip(*(text.lines for text in test.references), strict=True))
@@ -119,22 +156,26 @@ def score_files(
         }
         return scorer.measure(text.lines, documents, text.truncated, scores)
 
-    # Systems go by position until the end, because one file may be given twice.
-    names = {str(position): name for position, (name, _) in enumerate(systems)}
     # Nothing says which seeds of two folders belong together, so each is a lineage of its own.
-    measurements = [list(map(measure, runs)) for _, runs in systems]
-    measured = {position: Runs(own, position) for position, own in zip(names, measurements, strict=True)}
+    named = dict(zip(names, systems, strict=True))
+    measured = {name: Runs(list(map(measure, system.runs)), name) for name, system in named.items()}
     baseline, *others = names
-    contest = Contest(
-        Path(test.references[0].name).name, direction, measured, dict.fromkeys(others, baseline)
+    # They join the family of the tests against the first.
+    pairs = [(SCORES, later, earlier) for earlier, later in combinations(others, 2) if all_pairs]
+    test_set = Path(test.references[0].name).name
+    tables = score_rows(
+        [Contest(test_set, direction, measured, dict.fromkeys(others, baseline), pairs)], statistics
     )
-    rows = [
-        row | {"system": names[row["system"]], "versus": names.get(row.get("versus", ""))}
-        for row in score_rows([contest], statistics).scores
-    ]
-    first_seeds = {
-        name: (runs[0].lines, own[0]) for (name, runs), own in zip(systems, measurements, strict=True)
-    }
+    rows = tables.scores + [{key: row[key] for key in row if key != "family"} for row in tables.comparisons]
+    if all_pairs:
+        _add_ranks(rows)
+    for row in rows:
+        # Programs know a system by its path as it was given, which may stand twice.
+        versus = named[row["versus"]].label if "versus" in row else None
+        row.update(name=row["system"], system=named[row["system"]].label, versus=versus)
     return ScoredFiles(
-        rows, References(sources, references, language_pair(direction), bleu_tokenizer), first_seeds
+        ALL_COLUMNS if all_pairs else COLUMNS,
+        rows,
+        References(sources, references, language_pair(direction), bleu_tokenizer),
+        {name: (system.runs[0].lines, measured[name].first) for name, system in named.items()},
     )

@@ -77,6 +77,8 @@ class Metric(NamedTuple):
     formula: Formula
     libraries: tuple[str, ...] = ()
     """The distributions whose upgrade must measure every system again."""
+    citations: tuple[str, ...] = ()
+    """Keys of report/paper/references.yaml."""
     caption: str = ""
     """What a table says of the settings that can double its scores. Braces hold keys of the signature."""
     system_rank: int = 0

@@ -17,6 +17,7 @@ COMET = Metric(
     "COMET",
     _comet,
     percentage,
+    citations=("rei2020",),
     caption="{model}",
     system_rank=3,
     sentence_rank=2,

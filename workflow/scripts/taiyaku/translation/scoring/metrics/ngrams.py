@@ -216,6 +216,23 @@ def _chrf(sums: Array) -> Array:
 
 
 BLEU = Metric(
-    "bleu", "BLEU", _BleuCounter, _bleu, ("sacrebleu",), "tokenizer {tok}", system_rank=1, sentence_rank=1
+    "bleu",
+    "BLEU",
+    _BleuCounter,
+    _bleu,
+    ("sacrebleu",),
+    ("papineni2002", "post2018"),
+    "tokenizer {tok}",
+    system_rank=1,
+    sentence_rank=1,
 )
-CHRF = Metric("chrf", "chrF", _chrf_counter, _chrf, ("sacrebleu",), system_rank=2, sentence_rank=3)
+CHRF = Metric(
+    "chrf",
+    "chrF",
+    _chrf_counter,
+    _chrf,
+    ("sacrebleu",),
+    ("popovic2015", "post2018"),
+    system_rank=2,
+    sentence_rank=3,
+)
