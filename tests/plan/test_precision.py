@@ -56,5 +56,16 @@ def test_a_study_keeps_the_precision_of_its_stored_work_and_of_what_it_could_bor
     assert auto_in() == "bfloat16"
     (tmp_path / "results/other/models" / folder_name("base", "base")).mkdir(parents=True)
     assert auto_in() == "float32"
-    begin_training(tmp_path / "results/mine", "bfloat16")
+    precision.keep_to_bfloat16(tmp_path / "results/other/store")
     assert auto_in() == "bfloat16"
+    begin_training(tmp_path / "results/mine", "bfloat16")
+    assert auto_in() == "float32"
+    precision.keep_to_bfloat16(tmp_path / "results/mine/store")
+    save_model(tmp_path / "base", "gpt_neox")
+    assert auto_in() == "bfloat16"
+
+
+def test_a_clusters_nodes_never_decide_for_themselves(tmp_path, monkeypatch):
+    save_model(tmp_path / "base", "llama", **WIDE)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    assert auto_in() == "float32"

@@ -102,3 +102,15 @@ def test_a_new_corpus_is_the_only_one_to_be_imported_and_embedded(folder, tmp_pa
         ),
     )
     assert (jobs["import_pairs"], jobs["embed"], "synthesise" in jobs) == (1, 1, False)
+
+
+def test_the_methods_give_each_corpus_its_share_and_its_unit(results):
+    methods = (results.parent / "methods.md").read_text()
+    for part in (
+        "web (20%)",
+        "three (the rest)",
+        "web.jsonl (30 texts)",
+        "from each corpus",
+        "by translator",
+    ):
+        assert part in methods

@@ -91,6 +91,9 @@ def test_a_study_of_outside_systems_alone_trains_nothing_and_ranks_them(tmp_path
         assert len(server.requests) == 24 + 16
         results = tmp_path / "results/vendors"
         page, scores = (results / "report.html").read_text(), read_table(results / "translation/scores.tsv")
+        methods = (results / "methods.md").read_text()
+        assert "old (given outputs), theirs (theirs, by greedy search for up to 8 tokens)" in methods
+        assert "AdamW" not in methods and "An endpoint was judged" in methods
         plan = taiyaku("plan", "--configfile", "study.yaml", folder=tmp_path).stdout
         assert (
             "40"

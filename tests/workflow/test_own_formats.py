@@ -11,6 +11,7 @@ import tokenizers
 import parallel_files as write
 from dataset_hub import NAME, commit_of, dataset_hub
 from sentences import ENGLISH, GERMAN, OTHER_GERMAN, OUTPUT, PAIRS, as_lines
+from taiyaku.config.stage import read_record
 from taiyaku.stats.tables import read_table
 from tiny import save_model
 from workflows import snakemake, snakemake_words, taiyaku
@@ -122,6 +123,12 @@ def test_a_set_on_the_hub_stays_at_the_revision_that_was_first_fetched(project):
         hub.commits.append(first | {"train.jsonl": rows(TRAINING[:5])})
         again = filtered("--forcerun", "fetch_dataset")
         assert (again["kept"], again["revision"]) == (20, commit_of(first))
+        (elsewhere := project / "elsewhere").mkdir()
+        words = snakemake_words(
+            elsewhere, None, "filter", "--configfile", project / "results/own/config.yaml"
+        )
+        assert subprocess.run(words, **options | {"cwd": elsewhere}).returncode == 0
+        assert read_record(elsewhere / "results/own/translation/data/corpus")["facts"]["kept"] == 20
         assert imported(f"hf:{NAME}:de-en:train").stdout.split() == [
             "revision",
             commit_of(hub.commits[1]),

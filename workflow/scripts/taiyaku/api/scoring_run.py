@@ -15,7 +15,7 @@ from taiyaku.config.scoring import DEFAULT_METRICS, Comet, Statistics
 from taiyaku.data.destinations import Destination, Kind
 from taiyaku.data.formats.request import Warn
 from taiyaku.data.languages.codes import check_code
-from taiyaku.data.own_files import files_in
+from taiyaku.data.own_files import expanded, files_in
 from taiyaku.report.blocks import Table
 from taiyaku.report.table_files import Records, format_of
 from taiyaku.report.translation.files_table import files_table, is_files_table
@@ -112,7 +112,9 @@ def _destinations(
         raise UserError("--out and --report name one file")
     for option, path in {"--out": out, "--report": report}.items():
         if path and (
-            folder := next((each for each in systems if Path(each).resolve() == path.parent.resolve()), None)
+            folder := next(
+                (each for each in systems if expanded(each).resolve() == path.parent.resolve()), None
+            )
         ):
             raise UserError(f"{option}: every file in {folder} counts as a seed, so write it elsewhere")
     tested = [path for each in test_set for path in files_in(each)]

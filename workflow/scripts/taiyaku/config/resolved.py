@@ -82,7 +82,7 @@ def _translation(config: Translation) -> Config:
 def _without_passwords(value: Any) -> Any:
     if isinstance(value, dict):
         return {
-            key: without_secrets(each) if key == "urls" else _without_passwords(each)
+            key: without_secrets(each) if "urls" in key.split(".") else _without_passwords(each)
             for key, each in value.items()
         }
     return list(map(_without_passwords, value)) if isinstance(value, list) else value

@@ -37,6 +37,12 @@ def _use_own_cache() -> None:
         os.environ[_CACHE] = str(cache_folder().absolute() / "compiled")
 
 
+def _compiled_for_training(forward: Callable[..., Any]) -> Callable[..., Any]:
+    """Dropout draws what it would have. The few passes for a dev loss are not worth a compilation."""
+    compiled = torch.compile(forward, options={"fallback_random": True})
+    return lambda *inputs, **keys: (compiled if torch.is_grad_enabled() else forward)(*inputs, **keys)
+
+
 @contextmanager
 def compiled_layers(model: Any, rehearse: Callable[[], Sequence[float]], tolerance: float) -> Iterator[bool]:
     """Yield whether the layers are compiled. They stay so only if `rehearse` gives what it did before."""
@@ -45,10 +51,12 @@ def compiled_layers(model: Any, rehearse: Callable[[], Sequence[float]], toleran
         try:
             expected = rehearse()
             for layer in _repeated_layers(model):
-                # Hooks, and so sharding and checkpointing, stay outside. Dropout draws what it would have.
-                layer.forward = torch.compile(layer.forward, options={"fallback_random": True})
+                # Hooks, and so sharding and checkpointing, stay outside.
+                layer.forward = _compiled_for_training(layer.forward)
                 stack.callback(delattr, layer, "forward")
             torch.testing.assert_close(rehearse(), expected, rtol=tolerance, atol=0)
+            # A shorter pass compiles again, and a failure there must not end the run.
+            stack.enter_context(torch._dynamo.config.patch(suppress_errors=True))
             is_compiled = True
         except Exception as error:
             # Most often the machine has no compiler.

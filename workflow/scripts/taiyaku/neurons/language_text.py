@@ -15,7 +15,7 @@ from taiyaku.data.corpus import Corpus
 from taiyaku.data.download import RemoteFile
 from taiyaku.data.formats.lines import format_suffix, read_lines
 from taiyaku.data.formats.readers import SUFFIXES
-from taiyaku.data.own_files import LocalFile, local_file, path_of
+from taiyaku.data.own_files import LocalFile, expanded, local_file, path_of
 from taiyaku.neurons.files import HELD_OUT, IDENTIFY, write_sentences
 
 STAGE = Stage("language_text", version=1)
@@ -68,7 +68,7 @@ def resolve_text(data: DataSet, language: str) -> TextSource:
     typed = str(data.name or data.path)
     if data.name in catalogue().texts:
         return _named_set(typed, language, data)
-    if data.name and (data.overrides_catalogue or not Path(typed).exists()):
+    if data.name and (data.overrides_catalogue or not expanded(typed).exists()):
         raise unknown_set(typed, catalogue().texts, "a set of language text")
     if (suffix := format_suffix(Path(typed))) in SUFFIXES:
         raise UserError(

@@ -29,6 +29,7 @@ _HEADER = (
     _MARK
     + """, under {version}. Each run writes this file anew.
 # To repeat it, in any folder: taiyaku run --cores all --configfile THIS_FILE
+# Any `urls` are written without their passwords and queries.
 """
 )
 

@@ -3,6 +3,7 @@
 It is decided for a whole study, whose systems must be trained alike, and it never makes stored work stale.
 """
 
+import os
 from pathlib import Path
 
 from taiyaku.engine.stages import stage_of
@@ -16,6 +17,7 @@ from taiyaku.plan.run import Run
 
 # In narrower layers, rounding the weights takes as long as the faster products save.
 _LEAST_WIDTH = 512
+_CHOSEN = "bfloat16-on-cpu"
 
 
 def _gains(run: Run, model: str) -> bool:
@@ -25,27 +27,30 @@ def _gains(run: Run, model: str) -> bool:
     return shape is not None and shape.gated and shape.width >= _LEAST_WIDTH
 
 
-def _trained_in(store: Path) -> set[str]:
-    return {
-        recipe["settings"]["training"]["precision"]
-        for entry, recipe in entries(store)
-        if stage_of(recipe).spreads and has_work(entry)
-    }
+def _has_trained(store: Path) -> bool:
+    return any(stage_of(recipe).spreads and has_work(entry) for entry, recipe in entries(store))
 
 
 def trains_in_bfloat16(run: Run) -> bool:
     config = run.study.translation
     if not (config and config.finetune and cpu_has_bfloat16()) or visible_gpus():
         return False
-    combinations = config.combinations.values()
-    if any(each.small_model or not _gains(run, each.model) for each in combinations):
+    if (run.store / _CHOSEN).exists():
+        return True
+    # A cluster's nodes may differ, and each would decide for its own job.
+    if "SLURM_JOB_ID" in os.environ or _has_trained(run.store):
+        return False
+    models = {each.model for each in config.combinations.values()}
+    if config.small_model or not all(_gains(run, model) for model in models):
         return False
     # A new study borrows the work of those beside it that start from the same model.
-    names = {folder_name(each.model, each.model) for each in combinations}
+    names = [f"models/{folder_name(model, model)}" for model in models]
     lenders = (
-        store
-        for store in other_stores(run.store)
-        if any((store.parent / "models" / n).exists() for n in names)
+        each for each in other_stores(run.store) if any((each.parent / name).exists() for name in names)
     )
-    used = _trained_in(run.store) or set[str]().union(*map(_trained_in, lenders))
-    return not used or "bfloat16" in used
+    return all((each / _CHOSEN).exists() or not _has_trained(each) for each in lenders)
+
+
+def keep_to_bfloat16(store: Path) -> None:
+    """From its first training on, a study keeps the choice, whatever is added to its config."""
+    (store / _CHOSEN).touch()

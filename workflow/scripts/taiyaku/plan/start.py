@@ -29,6 +29,7 @@ from taiyaku.models.files.hub import fetch_settings, refusal
 from taiyaku.plan.commands import KEEP_FREED_MEMORY, ROOT
 from taiyaku.plan.model_checks import check_model
 from taiyaku.plan.pinning import CONFIG, hold_to_pins, write_config
+from taiyaku.plan.precision import keep_to_bfloat16
 from taiyaku.plan.run import Run, config_errors
 
 Behind = Callable[[Iterable[str]], Collection[str]]
@@ -220,4 +221,6 @@ class Start:
         ]
         self._pulse = begin_run(Path(results), planned)
         if needed and not self._remote:
+            if any(job.request.bfloat16_on_cpu for job in needed):
+                keep_to_bfloat16(self._run.store)
             warm_up([job.request for job in needed], KEEP_FREED_MEMORY)

@@ -16,8 +16,8 @@ from taiyaku.models.files.kinds import settings_file
 from taiyaku.models.files.weights import Model, best_device, load_weights, read_pretrained
 from taiyaku.models.products import check_int8, pack_weights
 
-# From here on, bfloat16 rounds a logit to a whole number or worse.
-_LARGEST_BFLOAT16_LOGIT = 128
+# From here on, bfloat16 counts in halves or worse. Most models stay under 40, and GPT-2 lies near 100.
+_LARGEST_BFLOAT16_LOGIT = 64
 
 
 @contextmanager

@@ -126,6 +126,9 @@ class Replayer:
         """Take a step of one token, or return None if the model's own code has to."""
         if _agrees.get(self._model) is False:
             return None
+        if mask.shape[1] > cache.layers[0].buffers[0].shape[2]:
+            # It would keep every old buffer in memory beside the new ones.
+            self._recorded = None
         for layer in cache.layers:
             layer.make_room(mask.shape[1])
         try:

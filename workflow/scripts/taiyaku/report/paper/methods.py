@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from taiyaku.config.endpoints import Endpoint
 from taiyaku.config.instructions import Instructions
 from taiyaku.config.neurons import Neurons
 from taiyaku.config.stage import read_record
@@ -39,7 +40,7 @@ def _instructions(run: FinishedRun, config: Instructions, references: References
     )
     yield f"The tasks were {joined(sets)}."
     if shots := [f"{task.shots} in {text(name)}" for name, task in config.tasks.items() if task.shots]:
-        yield f"Some of those instances served as solved examples, and were not scored: {joined(shots)}."
+        yield f"Further instances served as solved examples: {joined(shots)}."
     conditions = joined(text(row["instruction"]) for row in rows)
     wordings = span([int(row["wordings"]) for row in rows if row["wordings"]] or [1])
     yield f"The instructions were {conditions}, and a score is the mean over the {wordings} wordings of each."
@@ -52,6 +53,10 @@ def _instructions(run: FinishedRun, config: Instructions, references: References
     if any(row["labels"] for row in rows):
         tokens = "all its tokens" if config.label_scoring == "whole" else "its first token"
         yield f"In classification, the label with the highest probability of {tokens} was taken."
+        if any(isinstance(model, Endpoint) for model in config.models):
+            yield (
+                "An endpoint was judged by the probabilities that it gave, or else by the label in its reply."
+            )
     yield (
         f"95% intervals and two-sided tests come from a paired bootstrap{references.cite('koehn2004')} of"
         f" {counted(facts['resamples'], 'resample')} (seed {run.study.statistics.seed}), and the tests "

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from taiyaku.config.base import VARIANT
+from taiyaku.config.decoding import Decode
 from taiyaku.config.stage import read_record
 from taiyaku.config.translation import Translation
 from taiyaku.data.languages.codes import name_of
@@ -18,6 +19,10 @@ from taiyaku.translation.scoring.means import MEAN
 from taiyaku.translation.scoring.metrics.table import quality_metrics
 
 _SCHEDULES = {"cosine": "cosine", "inverse_sqrt": "inverse square root"}
+
+
+def _unit(work: Work) -> str:
+    return "texts" if len(work.facts["languages"]) == 1 else "pairs"
 
 
 class _Paragraph:
@@ -36,9 +41,9 @@ class _Paragraph:
     def data(self) -> Iterator[str]:
         sets = []
         for work in self._work("import_pairs"):
-            sample = work.record["settings"]["source"]["sample"]
-            drawn = f"a sample of {sample:,} of " if sample and sample < work.facts["read"] else ""
-            sets.append(f"{self._names.data(work.folder)} ({drawn}{work.facts['read']:,} rows)")
+            read, left = work.facts["read"], work.facts["dropped"].get("not_sampled", 0)
+            drawn = f", of which sampling left out {left:,}" * bool(left)
+            sets.append(f"{self._names.data(work.folder)} ({read:,} {_unit(work)}{drawn})")
         yield f"The study of {joined(map(name_of, self._config.languages))} drew on {joined(sets)}."
         translated = (entry.translate for each in self._combinations for entry in each.corpora.values())
         if models := [self._names.model(each.model) for each in translated if each]:
@@ -62,7 +67,7 @@ class _Paragraph:
             yield (
                 f"{f'With {text(variant)}, we' if variant else 'We'} kept {facts['kept']:,} of the "
                 f"{facts['read']:,}"
-                f" rows of {text(facts['label'])}"
+                f" {_unit(work)} of {text(facts['label'])}"
                 + (
                     f", with a cosine similarity from {band['min']:g} to below {band['max']:g}"
                     if band
@@ -70,12 +75,25 @@ class _Paragraph:
                 )
                 + (f", and dropped {joined(dropped)}." if dropped else ".")
             )
-        if held := [
-            f"{count:,} for {part}"
-            for part in ("test", "dev", "finetune")
-            if (count := getattr(self._config.split, part))
-        ]:
-            yield f"Pairs were held out from the corpus: {joined(held)}."
+        splits = [dict(each.split) for each in self._combinations]
+        parts = (part for part in ("test", "dev", "finetune") if any(split[part] for split in splits))
+        if held := [f"{values(splits, part)} for {part}" for part in parts]:
+            whence = joined(map(text, self._config.split.corpora or [])) or "parallel text"
+            each = "each corpus of " if len(self._config.corpora) > 1 else "the "
+            yield f"Rows were held out from {each}{whence}: {joined(held)}."
+        if len(self._config.corpora) > 1:
+            yield self._mixture()
+
+    def _mixture(self) -> str:
+        shares = []
+        for name in self._config.corpora:
+            own = (each.corpora[name].share for each in self._combinations if name in each.corpora)
+            shown = ("the rest" if share is None else f"{100 * share:g}%" for share in own)
+            shares.append(f"{text(name)} ({joined(shown, 'or')})")
+        temperature = values(map(dict, self._combinations), "temperature")
+        return (
+            f"The corpora shared the training tokens as {joined(shares)}, at a temperature of {temperature}."
+        )
 
     def _training(self, work: Sequence[Work], unit: str) -> str:
         settings = [each.record["settings"]["training"] for each in work]
@@ -91,11 +109,15 @@ class _Paragraph:
             )
         schedules = joined((_SCHEDULES[each["schedule"]] for each in settings), "or")
         epochs = values(settings, "epochs")
+        length = f"{epochs} epoch{'s' * (epochs != '1')}"
+        if budgets := [each.record["settings"] for each in work if each.record["settings"].get("max_tokens")]:
+            length = f"up to {length}, with a budget of {values(budgets, 'max_tokens')} tokens"
+            length += " or none" * (len(budgets) < len(work))
         kept = ", and kept the checkpoint with the lowest dev loss" * any(
             each["keep"] == "best" for each in settings
         )
         return (
-            f"trained {joined(methods, 'or')} for {epochs} epoch{'s' * (epochs != '1')}"
+            f"trained {joined(methods, 'or')} for {length}"
             f" ({span([each.facts['steps'] for each in work])} steps of {values(settings, 'batch_size')} "
             f"{unit}) with"
             f" AdamW{self._cite('loshchilov2019')}, at a peak learning rate of "
@@ -149,6 +171,18 @@ class _Paragraph:
         elif config.finetune:
             yield f"Each model was trained once, with seed {config.seed[0]}."
 
+    def _asked(self, outside: str) -> str:
+        """Say how an outside model was decoded, which depends on its kind."""
+        names = {name for name, system in self._run.systems.items() if system.outside == outside}
+        searches = []
+        for work in self._work("translate"):
+            settings = work.record["settings"]
+            if work.folder.parent.name in names:
+                # Only an encoder-decoder notes what it was told of the target language.
+                beams = Decode().model_dump() | {"beams": settings["outside"].get("beam_size")}
+                searches.append(beams if "target" in work.facts else settings["decode"])
+        return f"by {decoding(searches)}"
+
     def systems(self) -> Iterator[str]:
         config = self._config
         if config.untuned_shots:
@@ -159,9 +193,12 @@ class _Paragraph:
         outside = []
         for name, each in config.outside.items():
             models = each.model.values() if isinstance(each.model, dict) else [each.model]
-            outside.append(
-                f"{text(name)} ({joined(map(self._names.model, models)) if each.model else 'given outputs'})"
+            how = (
+                f"{joined(map(self._names.model, models))}, {self._asked(name)}"
+                if each.model
+                else "given outputs"
             )
+            outside.append(f"{text(name)} ({how})")
         if outside:
             yield f"The outside systems were {joined(outside)}."
         if config.uses_model:

@@ -14,7 +14,7 @@ from taiyaku.data.formats.parallel.xml_stream import root_name
 from taiyaku.data.formats.request import EMPTY_ROW, PairRequest, Role, Segment, Warn
 from taiyaku.data.formats.sides import within_limits
 from taiyaku.data.hub_sets import ROWS, fetch_rows
-from taiyaku.data.own_files import files_in
+from taiyaku.data.own_files import expanded, files_in
 from taiyaku.data.reading import read_source
 from taiyaku.data.sources import resolve
 from taiyaku.translation.systems.scored_files import (
@@ -52,7 +52,7 @@ class TestSet(NamedTuple):
 
 def seed_files(system: str) -> list[Path]:
     """Return a system's file, or a folder's file for each seed."""
-    folder = Path(system)
+    folder = expanded(system)
     # A study's output folder holds one run in several forms.
     if (folder / SEGMENTS).is_file() and (folder / RECORD).is_file():
         return [folder / SEGMENTS]
@@ -185,7 +185,7 @@ class GivenFiles:
         if not isinstance(given, str):
             return {"": [given]}
         paths = seed_files(given)
-        if paths != [Path(given)] or root_name(text := self._text(paths[0])) != "dataset":
+        if paths != [expanded(given)] or root_name(text := self._text(paths[0])) != "dataset":
             return {"": self._whole(given, paths, "hypothesis", segments, chosen)}
         if not (names := systems_in(text)):
             raise UserError(f"{given} holds no system's output, which would stand in <hyp>")
