@@ -176,9 +176,8 @@ def test_all_pairs_are_one_family_for_each_metric_and_give_ranks_and_clusters():
     assert list(tests.p_adjusted) == list(Comparison(dict(enumerate(tests.p_value))).p_adjusted.values())
     ranked = {row.system: (row.rank_low, row.rank_high, row.cluster) for row in rows.itertuples()}
     assert ranked == {"good": (1, 2, 1), "twin": (1, 2, 1), "middle": (3, 3, 2), "weak": (4, 4, 3)}
-    assert [line.split("|")[2].strip() for line in Path("t.md").read_text().splitlines()[4:8]] == list(
-        ranked
-    )[1:] + ["weak"]
+    listed = [line.split("|")[2].strip() for line in Path("t.md").read_text().splitlines()[4:8]]
+    assert listed == ["good", "twin", "middle", "weak"]
 
 
 def test_a_cluster_ends_only_where_all_above_beat_all_below():

@@ -118,7 +118,8 @@ def faster_products(model: torch.nn.Module) -> Iterator[None]:
     """For a model whose weights change, so that they cannot be packed."""
     with ExitStack() as stack:
         for _, layer in _plain_layers(model) if outruns_mkl() else ():
-            layer.forward = partial(_trained_forward, layer)
+            # The compiler takes oneDNN's product only with a constant weight.
+            layer.forward = torch.compiler.disable(partial(_trained_forward, layer))
             stack.callback(delattr, layer, "forward")
         yield
 
