@@ -9,6 +9,7 @@ from taiyaku.config.stage import Parallelism
 from taiyaku.engine.launch import launch, run_module
 from taiyaku.models.compiling import compiled_layers
 from taiyaku.models.files.loading import load_for_inference
+from taiyaku.models.products import faster_products
 from tiny import new_job, random_model, save_model, save_tokenizer, store_blocks
 
 PRETRAIN = "taiyaku.translation.training.pretrain"
@@ -46,6 +47,18 @@ def test_compiled_layers_train_as_plain_ones_do_and_fill_the_cache(
     assert compiled_losses == pytest.approx(losses, abs=1e-4)
     torch.testing.assert_close(compiled_weights, weights, atol=1e-3, rtol=0)
     assert any((tmp_path / "cache/compiled").rglob("*.so"))
+
+
+@pytest.mark.slow
+def test_layers_wide_enough_for_onednn_compile_too():
+    model = random_model("llama", hidden_size=256, intermediate_size=512, initializer_range=0.02)
+    tokens = torch.arange(256).view(2, 128)
+
+    def loss():
+        return [model(tokens, labels=tokens).loss.item()]
+
+    with faster_products(model), compiled_layers(model, loss, 1e-4) as is_compiled:
+        assert is_compiled
 
 
 @pytest.mark.parametrize("fault", ["no compiler", "another result"])
