@@ -152,3 +152,4 @@ def test_sft_without_a_corpus_is_tested_against_the_untuned_model(finished, tmp_
     for name in ("translation/table.md", "report.html"):
         assert "minus untuned.0-shot" in (text := (results / name).read_text())
         assert "not tested" not in text
+    assert "also prompted as it is, with 0 examples" in (results / "methods.md").read_text()

@@ -147,7 +147,8 @@ class _Paragraph:
                 f"{self._training(work, f'blocks of {blocks} tokens')};"
                 f" a model saw {span([each.facts['tokens_seen'] for each in work])} tokens."
             )
-        tuning_of = {line[-1]: each.tuning for each in self._run.systems.values() for line in each.trainings}
+        tuned = (each for each in self._run.systems.values() if each.tuning)
+        tuning_of = {line[-1]: each.tuning for each in tuned for line in each.trainings}
         by_tuning = defaultdict(list)
         for each in self._work("finetune"):
             by_tuning[tuning_of[f"models/{each.folder.name}"]].append(each)
