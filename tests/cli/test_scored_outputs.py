@@ -39,11 +39,14 @@ def model(request, tmp_path_factory):
     if pieces:
         (study.base / "tokenizer.json").unlink()
         save_sentencepiece(study.base, pieces)
+    write_json(
+        study.base / RECORD, {"format_version": 1, "stage": "fetch_model", "settings": {}, "facts": {}}
+    )
     # Barely tuned, so that the way of decoding matters.
     tuned = study.finetune("tuned", method, study.base, learning_rate=1e-4)
     folder = tuned.rename(study.folder / "models/original.tuned")
     settings = {"prompts": PROMPTS, "training": {"learning_rate": 0.01}}
-    write_json(folder / RECORD, read_record(folder) | {"settings": settings})
+    write_json(folder / RECORD, read_record(folder) | {"settings": settings, "versions": {"taiyaku": "1"}})
     for path in folder.iterdir():
         path.chmod(0o444)
     return folder

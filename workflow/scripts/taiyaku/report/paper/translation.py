@@ -113,12 +113,13 @@ class _Paragraph:
         if budgets := [each.record["settings"] for each in work if each.record["settings"].get("max_tokens")]:
             length = f"up to {length}, with a budget of {values(budgets, 'max_tokens')} tokens"
             length += " or none" * (len(budgets) < len(work))
+        steps = span([each.facts["steps"] for each in work])
         kept = ", and kept the checkpoint with the lowest dev loss" * any(
             each["keep"] == "best" for each in settings
         )
         return (
             f"trained {joined(methods, 'or')} for {length}"
-            f" ({span([each.facts['steps'] for each in work])} steps of {values(settings, 'batch_size')} "
+            f" ({steps} step{'s' * (steps != '1')} of {values(settings, 'batch_size')} "
             f"{unit}) with"
             f" AdamW{self._cite('loshchilov2019')}, at a peak learning rate of "
             f"{values(settings, 'learning_rate')}"
