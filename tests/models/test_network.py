@@ -66,6 +66,8 @@ def python(tmp_path):
         guard["PYTHONPATH"] += os.pathsep + str(Path(__file__).parents[1])
         variables = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "hub"), "CUDA_VISIBLE_DEVICES": ""}
         environment = {name: value for name, value in os.environ.items() if "OFFLINE" not in name}
+        # A Translator in an earlier test has set it.
+        environment.pop("USE_HUB_KERNELS", None)
 
         def run(*words):
             words = [sys.executable, *map(str, words)]

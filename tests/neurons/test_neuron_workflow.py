@@ -115,11 +115,12 @@ def test_the_tables_follow_from_the_dumps_as_the_manual_loads_them(runs, monkeyp
     assert float(test["delta"]) == pytest.approx(loaded["share"] - float(english["share"]))
 
 
-def test_each_model_has_its_figures_in_both_formats(runs):
+def test_each_model_has_its_figures_in_every_format(runs):
     folder, _ = runs
-    for suffix, start in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
+    for suffix, start in (("pdf", b"%PDF"), ("wide.pdf", b"%PDF"), ("png", b"\x89PNG")):
         paths = sorted((folder / RESULTS / "figures").glob(f"*.{suffix}"))
-        names = [re.sub(r"-\w+", "", path.stem) for path in paths]
+        paths = [path for path in paths if path.name.split(".", 2)[2] == suffix]
+        names = [re.sub(r"-\w+", "", path.name.removesuffix(f".{suffix}")) for path in paths]
         assert names == [
             f"{model}.{name}"
             for model in ("llama", "neox")

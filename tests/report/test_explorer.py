@@ -34,7 +34,7 @@ def report(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(report):
-    assert "<new>.de has the highest" in check_report(report)
+    assert "<new> has the highest" in check_report(report)
     with chromium() as opened:
         yield opened
 

@@ -159,7 +159,9 @@ def test_a_figures_pdf_fits_one_column_with_every_label_and_no_small_text(panels
 
 
 def test_a_figure_reads_no_mathtext(written):
-    assert text_of(written / "figures/figure.pdf").count(r"$\frac{$") == 2
+    assert text_of(written / "figures/figure.wide.pdf").count(r"$\frac{$") == 2
+    # The title is wrapped for one column, but a tick's label this long runs off its edge.
+    assert r"$\frac{$" in text_of(written / "figures/figure.pdf")
 
 
 def test_names_cannot_leave_the_folder_or_overwrite_each_other(tmp_path):
