@@ -29,6 +29,15 @@ def _repeated_layers(model: Any) -> list[torch.nn.Module]:
     return [part for part in model.modules() if kinds & {kind.__name__ for kind in type(part).__mro__}]
 
 
+def _compiled_parts(model: Any) -> Iterator[torch.nn.Module]:
+    for layer in _repeated_layers(model):
+        if getattr(layer, "gradient_checkpointing", False):
+            # The compiler silently gives up on a checkpointed call that it cannot trace whole.
+            yield from (part for part in layer.children() if "forward" not in vars(part))
+        else:
+            yield layer
+
+
 def _use_own_cache() -> None:
     """torch's default, which its import writes into the variable, is a temporary folder of one machine."""
     from torch._inductor.runtime.cache_dir_utils import default_cache_dir
@@ -50,10 +59,10 @@ def compiled_layers(model: Any, rehearse: Callable[[], Sequence[float]], toleran
     with ExitStack() as stack:
         try:
             expected = rehearse()
-            for layer in _repeated_layers(model):
-                # Hooks, and so sharding and checkpointing, stay outside.
-                layer.forward = _compiled_for_training(layer.forward)
-                stack.callback(delattr, layer, "forward")
+            for part in _compiled_parts(model):
+                # Hooks, and so sharding, stay outside.
+                part.forward = _compiled_for_training(part.forward)
+                stack.callback(delattr, part, "forward")
             torch.testing.assert_close(rehearse(), expected, rtol=tolerance, atol=0)
             # A shorter pass compiles again, and a failure there must not end the run.
             stack.enter_context(torch._dynamo.config.patch(suppress_errors=True))
