@@ -270,5 +270,5 @@ def test_it_runs_to_the_end_with_only_models_and_sizes_swapped(preset, publish, 
     assert "drcd: it may not be the published set" in page
     assert "not run" not in page.lower()
     assert len(read_table(results / "neurons/language_activation.tsv")) == 2 * 5 * 6
-    assert len(list(results.glob("neurons/figures/*.pdf"))) == 2
+    assert len(list(results.glob("neurons/figures/*.wide.pdf"))) == 2
     assert "published, not comparable" in (results / "report.html").read_text(encoding="utf-8")
