@@ -60,11 +60,12 @@ def test_killed_runs_end_with_the_weights_and_scores_of_an_unbroken_one(finished
         kill(run)
 
     kill_after("logs", 1)
-    kill_after("logs/embed/0.log", 5)
+    # A warm job takes under a second, and pre-training must be left for the next run.
+    kill_after("logs/embed/0.log", 0.2)
     only_pretraining = changed(config, formats=["en-de"])
     kill_inside_a_checkpoint(start(tmp_path, only_pretraining), tmp_path / "results/mine/store")
-    kill_after("logs/finetune/en-de.full.log", 6)
-    kill_after("logs/translate/en-de.lora.log", 4)
+    kill_after("logs/finetune/en-de.full.log", 0.6)
+    kill_after("logs/translate/en-de.lora.log", 0.2)
     snakemake(tmp_path, config)
 
     assert read_record(tmp_path / RESULTS / "pretrained/en-de")["facts"]["resumed_from"] > 0
