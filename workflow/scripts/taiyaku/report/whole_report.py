@@ -76,8 +76,9 @@ def write_report(name: str, sections: Sequence[Section], out: Path) -> Facts:
         ]:
             raise ValueError(f"two {folder} are called {twice[0]}")
     for table in tables:
+        records = records_of(table)
         for suffix, write in FORMATS.items():
-            write(out / "tables" / f"{table.name}{suffix}", table, records_of(table))
+            write(out / "tables" / f"{table.name}{suffix}", table, records)
     for figure in figures:
         save_figure(figure.figure, out / "figures", figure.name)
     (out / "tables.tex").write_text(latex_document(tables), encoding="utf-8")

@@ -27,7 +27,7 @@ _NAMED_LIBRARIES = {"torch": "PyTorch", "transformers": "Transformers", "peft": 
 
 def _instructions(run: FinishedRun, config: Instructions, references: References) -> Iterator[str]:
     names, rows = Names(run, references), read_table(run.results / "instructions/scores.tsv")
-    facts = read_record(run.results / "instructions/compared")["facts"]
+    compared = read_record(run.results / "instructions/compared")
     yield (
         f"After Enomoto et al.{references.cite('enomoto2025')}, we compared instructions in English with "
         "instructions"
@@ -46,9 +46,7 @@ def _instructions(run: FinishedRun, config: Instructions, references: References
     yield f"The instructions were {conditions}, and a score is the mean over the {wordings} wordings of each."
     if translators := list(map(names.model, config.translators.values())):
         yield f"Machine-translated instructions came from {joined(translators)}."
-    if any(
-        not each["labels"] for each in read_record(run.results / "instructions/compared")["settings"]["sets"]
-    ):
+    if any(not each["labels"] for each in compared["settings"]["sets"]):
         yield f"Answers were decoded by {decoding([dict(config.decode)])}, and matched with the gold answers."
     if any(row["labels"] for row in rows):
         tokens = "all its tokens" if config.label_scoring == "whole" else "its first token"
@@ -57,10 +55,10 @@ def _instructions(run: FinishedRun, config: Instructions, references: References
             yield (
                 "An endpoint was judged by the probabilities that it gave, or else by the label in its reply."
             )
+    resamples = counted(compared["facts"]["resamples"], "resample")
     yield (
         f"95% intervals and two-sided tests come from a paired bootstrap{references.cite('koehn2004')} of"
-        f" {counted(facts['resamples'], 'resample')} (seed {run.study.statistics.seed}), and the tests "
-        "include the"
+        f" {resamples} (seed {run.study.statistics.seed}), and the tests include the"
         " variance between wordings. p-values were adjusted by Holm's "
         f"method{references.cite('holm1979')} within each"
         f" model, task and metric, and count as significant below {ALPHA}."

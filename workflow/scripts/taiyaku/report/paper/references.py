@@ -35,7 +35,8 @@ class References:
     def cite(self, *keys: str) -> str:
         """Return Pandoc's citation of known works, with the space before it."""
         for key in keys:
-            self._cited.setdefault(key, self._cited.get(key) or known_works()[key])
+            if key not in self._cited:
+                self._cited[key] = known_works()[key]
         return f" [{'; '.join(f'@{key}' for key in keys)}]" if keys else ""
 
     def credit(self, credit: str, languages: Collection[str] = ()) -> str:

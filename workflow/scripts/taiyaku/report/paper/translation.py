@@ -11,7 +11,7 @@ from taiyaku.data.languages.codes import name_of
 from taiyaku.report.paper.references import References
 from taiyaku.report.paper.wording import Names, counted, decoding, joined, span, text, values
 from taiyaku.report.records import FinishedRun, Work, all_work
-from taiyaku.report.translation.data_section import REASONS
+from taiyaku.report.translation.data_section import reason_in_words
 from taiyaku.stats.comparisons import ALPHA
 from taiyaku.stats.tables import Row, grouped, read_table
 from taiyaku.translation.scoring.failed_training import failure_notes
@@ -59,9 +59,7 @@ class _Paragraph:
         for work in self._work("select_pairs"):
             facts, band = work.facts, work.record["settings"].get("band")
             dropped = [
-                f"{count:,} ({REASONS.get(why, why.replace('_', ' '))})"
-                for why, count in facts["dropped"].items()
-                if count
+                f"{count:,} ({reason_in_words(why)})" for why, count in facts["dropped"].items() if count
             ]
             variant = work.folder.name.partition(VARIANT)[2]
             yield (

@@ -21,7 +21,7 @@ from taiyaku.stats.tables import read_table
 from taiyaku.translation.corpus.select_pairs import IN_ANOTHER
 from taiyaku.translation.training.coverage import HEADER, Coverage
 
-REASONS = {
+_REASONS = {
     "empty": "an empty side",
     "duplicate": "repeats of another pair",
     "below_band": "below the similarity band",
@@ -43,6 +43,10 @@ def _percent(part: int, whole: int) -> str:
     return "<0.1%" if part and text == "0.0%" else ">99.9%" if part < whole and text == "100.0%" else text
 
 
+def reason_in_words(reason: str) -> str:
+    return _REASONS.get(reason, reason.replace("_", " "))
+
+
 def _filter_blocks(facts: Facts) -> Iterator[Block]:
     read, kept = facts["read"], facts["kept"]
     text = f"The filter kept {kept:,} of the {read:,} {unit_of(facts)} in {facts['label']}."
@@ -52,10 +56,7 @@ def _filter_blocks(facts: Facts) -> Iterator[Block]:
     ]:
         text += f" Of the faulty pairs planted in this synthetic corpus, it caught {', '.join(caught)}."
     yield Paragraph(text)
-    dropped = {
-        f"Dropped: {REASONS.get(reason, reason.replace('_', ' '))}": count
-        for reason, count in facts["dropped"].items()
-    }
+    dropped = {f"Dropped: {reason_in_words(reason)}": count for reason, count in facts["dropped"].items()}
     rows = [
         [Cell(step), _count(count, step == "Kept"), Cell(_percent(count, read), 100 * count / read)]
         for step, count in {"Read": read, **dropped, "Kept": kept}.items()

@@ -115,8 +115,9 @@ def run(settings: StageSettings, job: Job) -> Facts:
         rows = [row for row in scores if row["system"] == system.system]
         languages = [code.partition("_")[0] for code in settings.languages]
         base = job.inputs["base"][system.base]
-        used = [base, *(job.inputs["data"][place] for places in system.data.values() for place in places)]
-        inputs = checksum_table(map(read_record, used), {})
+        base_record = read_record(base)
+        data = (job.inputs["data"][place] for places in system.data.values() for place in places)
+        inputs = checksum_table([base_record, *map(read_record, data)], {})
         card = templates.get_template("model_card.md.jinja").render(
             header=yaml.safe_dump({"language": languages, "pipeline_tag": "translation"}),
             system=system,
@@ -145,7 +146,7 @@ def run(settings: StageSettings, job: Job) -> Facts:
             scores=score_table(rows, by_seed.get((system.system, str(system.seed)), [])),
             made=made_by(record),
             libraries={name: each for name, each in record["versions"].items() if name != "taiyaku"},
-            revision=read_record(base)["facts"].get("revision"),
+            revision=base_record["facts"].get("revision"),
             inputs=inputs and markdown.markdown_table(inputs),
             seeded=any(int(row["seeds"]) > 1 for row in rows),
             signatures=sorted({row["signature"] for row in rows if row["metric"] not in FAULTS}),
